@@ -1,0 +1,82 @@
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "leastwise needs GCC or Clang, found ${CMAKE_CXX_COMPILER_ID}")
+endif()
+
+include(cmake/eigen.cmake)
+find_package(Threads REQUIRED)
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef LEASTWISE_X86)
+
+# These come after a host project's own flags, and so override them: double-double arithmetic
+# needs every operation rounded as written, and the baseline must run on any processor.
+function(leastwise_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE
+    -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-lto
+    -Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${LEASTWISE_WERROR}>:-Werror>
+    $<$<BOOL:${LEASTWISE_X86}>:-march=x86-64>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
+add_library(leastwise STATIC
+  src/dispatch.cpp
+  src/engine.cpp
+  src/fit.cpp
+  src/leave_one_out.cpp
+  src/leja.cpp
+  src/model.cpp
+  src/newton_basis.cpp
+  src/power_sums.cpp
+  src/qr_solver.cpp
+  src/refine.cpp
+  src/rows.cpp
+  src/solution.cpp
+  src/sums_solver.cpp
+  src/tasks.cpp
+  src/view.cpp)
+add_library(leastwise::leastwise ALIAS leastwise)
+leastwise_configure(leastwise)
+target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(leastwise PRIVATE Threads::Threads)
+set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
+  LEASTWISE_VERSION="${PROJECT_VERSION}"
+  LEASTWISE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
+  LEASTWISE_EIGEN_VERSION="${eigen_version}"
+  $<$<BOOL:${LEASTWISE_X86}>:LEASTWISE_X86_KERNELS>)
+
+# The linker keeps one copy of each inline function, whichever instruction set it was built for.
+# So Eigen's namespace is renamed per kernel, and kernels are always optimised, which inlines the
+# little that they use of the standard library.
+function(leastwise_add_kernel isa)
+  set(target leastwise_${isa})
+  add_library(${target} OBJECT src/kernels/table.cpp src/kernels/householder.cpp)
+  leastwise_configure(${target})
+  target_compile_options(${target} PRIVATE -O3 ${ARGN}
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+  target_compile_definitions(${target} PRIVATE
+    LEASTWISE_ISA=${isa} LEASTWISE_ISA_NAME="${isa}"
+    Eigen=leastwise_eigen_${isa} EIGEN_NO_DEBUG EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  target_include_directories(${target} SYSTEM PRIVATE ${eigen_include_dir})
+  target_sources(leastwise PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+leastwise_add_kernel(baseline)
+if(LEASTWISE_X86)
+  leastwise_add_kernel(avx2 -mavx2 -mfma)
+  leastwise_add_kernel(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+endif()
+
+if(LEASTWISE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 3.0.2 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS
+    bindings/arrays.cpp
+    bindings/fit.cpp
+    bindings/module.cpp)
+  leastwise_configure(_core)
+  target_link_libraries(_core PRIVATE leastwise)
+  install(TARGETS _core DESTINATION leastwise)
+endif()

@@ -1,0 +1,10 @@
+// Linear least squares that gets every digit right. This header brings in the whole library.
+#pragma once
+
+#include "leastwise/build_info.hpp"
+#include "leastwise/errors.hpp"
+#include "leastwise/fit.hpp"
+#include "leastwise/leave_one_out.hpp"
+#include "leastwise/model.hpp"
+#include "leastwise/options.hpp"
+#include "leastwise/view.hpp"

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "leastwise/view.hpp"
+
+namespace leastwise {
+
+enum class Method : std::uint8_t {
+  kAuto,  // sums where their error bound allows, else QR
+  kQr,    // Householder QR with iterative refinement
+  kSums,  // normal equations in double-double; polynomials in one variable only
+};
+
+// What to do with a row that holds NaN or a masked value.
+enum class NanPolicy : std::uint8_t { kRaise, kOmit };
+
+// How a call runs. Results are the same to the bit whatever is set here.
+struct Execution {
+  // The most threads to use. Zero means one per available processor, up to OMP_NUM_THREADS.
+  unsigned threads = 1;
+  // Called on the caller's thread every few hundredths of a second. Throw from it to cancel.
+  std::function<void()> poll = {};
+};
+
+struct Options {
+  // Relative weights of the squared residuals. A zero deletes its row.
+  std::optional<View> weights = {};
+  // Known standard deviations of y. The covariance is then not scaled by the residuals.
+  std::optional<View> sigma = {};
+  NanPolicy nan_policy = NanPolicy::kRaise;
+  Method method = Method::kAuto;
+  Execution execution = {};
+};
+
+}  // namespace leastwise

@@ -1,0 +1,81 @@
+// Leave-one-out errors r / (1 − h) of nested models, without refits.
+//
+// On orthonormal terms the leverage h is a running sum upwards. The residual r is a running sum
+// downwards from the largest model's, so that small residuals never come from a cancellation.
+#pragma once
+
+#include "columns.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+// With less of 1 − h left than this the formula cancels, and the row is left to a real refit.
+inline constexpr double kLeastSlack = 0.01;
+
+inline bool add_held_out_errors(const HeldOutJob& job) {
+  const std::size_t rows = job.design.rows;
+  const std::size_t terms = job.design.terms;
+  double* const values = job.scratch;
+  double* const slacks = job.scratch + terms * kStepRows;
+  Vec least_slack = splat(1.0);
+  for (std::size_t first = 0; first < rows; first += kStepRows) {
+    Vec weight[kUnroll];
+    Vec slack[kUnroll];
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      weight[u] = load(job.weights, first + u * kLanes, rows).hi;
+      slack[u] = splat(1.0);
+    }
+    // The slacks' space first holds the design's own columns.
+    for (std::size_t j = 0; j < terms; ++j) {
+      const Term term = job.design.columns[j];
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        store(slacks + j * kStepRows + u * kLanes,
+              load(term.hi, first + u * kLanes, rows) * term.scale);
+      }
+    }
+    for (std::size_t j = 0; j < terms; ++j) {
+      Vec value[kUnroll] = {};
+      for (std::size_t i = 0; i <= j; ++i) {
+        const Vec factor = splat(job.orthonormal[j * terms + i]);
+        for (std::size_t u = 0; u < kUnroll; ++u) {
+          value[u] = mul_add(load(slacks + i * kStepRows + u * kLanes), factor, value[u]);
+        }
+      }
+      for (std::size_t u = 0; u < kUnroll; ++u)
+        store(values + j * kStepRows + u * kLanes, value[u]);
+    }
+    for (std::size_t j = 0; j < terms; ++j) {
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        const Vec value = load(values + j * kStepRows + u * kLanes);
+        slack[u] = mul_add(-weight[u] * value, value, slack[u]);
+        store(slacks + j * kStepRows + u * kLanes, slack[u]);
+      }
+    }
+
+    Vec residual[kUnroll];
+    Vec trusted[kUnroll] = {};
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      residual[u] = load(job.residuals + first + u * kLanes);
+      least_slack = min(least_slack, slack[u]);
+    }
+    for (std::size_t j = terms; j-- > 0;) {
+      Vec sum{};
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        const std::size_t at = j * kStepRows + u * kLanes;
+        const auto counts = load(slacks + at) >= kLeastSlack;
+        const Vec error = counts ? residual[u] / load(slacks + at) : Vec{};
+        trusted[u] = counts ? trusted[u] + 1 : trusted[u];
+        sum = mul_add(weight[u] * error, error, sum);
+        residual[u] = mul_add(load(values + at), splat(job.effects[j]), residual[u]);
+      }
+      store(job.squared_errors + j * kMaxLanes, load(job.squared_errors + j * kMaxLanes) + sum);
+    }
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      store(job.trusted_terms + first + u * kLanes, trusted[u]);
+    }
+  }
+  return lane_min(least_slack) < kLeastSlack;
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

@@ -1,0 +1,15 @@
+// The kernels that use Eigen, which only householder.cpp includes.
+#pragma once
+
+#include "kernel.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+void householder_update(double* r, std::size_t columns, double* block, std::size_t rows,
+                        std::size_t stride);
+
+void invert_triangle(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

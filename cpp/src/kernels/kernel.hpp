@@ -1,0 +1,159 @@
+// The loops that are compiled once per instruction set, and the plain data that they exchange with
+// the core. Nothing here has a member function, so no code is shared between instruction sets.
+#pragma once
+
+#include <cstddef>
+
+#include "../pair.hpp"
+
+namespace leastwise::detail {
+
+// Scratch columns are padded to a multiple of this many rows, so kernels may write whole vectors.
+inline constexpr std::size_t kRowPadding = 32;
+inline constexpr std::size_t kMaxLanes = 8;
+inline constexpr std::size_t kMaxSumsDegree = 50;
+// Rows that `householder_update` may overwrite above each column of its block.
+inline constexpr std::size_t kHeadroom = 32;
+
+// `sum` is NaN if any value is.
+struct Extent {
+  double min;
+  double max;
+  double sum;
+};
+
+// Row i weighs (hi[i] + lo[i])·scale. A null `hi` means one, and a null `lo` zero.
+struct Weights {
+  const double* hi;
+  const double* lo;
+  double scale;
+};
+
+// Maps a value to value·scale − centre, which lies within ±reach.
+struct Window {
+  double scale;
+  double centre;
+  double reach;
+};
+
+struct SumsChunk {
+  std::size_t rows;
+  const double* x;
+  const double* y;
+  Weights weights;
+  Window x_window;  // the centre is a multiple of 2^-6, or subtracts exactly
+  Window y_window;  // the centre subtracts exactly
+  double total_weight;
+  double max_weight;
+};
+
+// Normal equations whose matrix is constant along its antidiagonals.
+struct HankelSystem {
+  std::size_t terms;
+  const Pair* powers;    // 2·terms − 1
+  const Pair* products;  // terms
+  Pair squares;
+  const double* ridge;  // added to the diagonal, unless null
+};
+
+// q[0] = 1 and q[j + 1] = q[j]·(x·x_scale − nodes[j])·scales[j].
+struct NewtonForm {
+  std::size_t degree;
+  double x_scale;
+  const double* nodes;
+  const double* scales;
+};
+
+// Equally spaced scratch columns. A null `lo` asks for float64 alone.
+struct Columns {
+  double* hi;
+  double* lo;
+  std::size_t stride;
+};
+
+// One column of a design matrix: (hi + lo)·scale, where a null `lo` means zero.
+struct Term {
+  const double* hi;
+  const double* lo;
+  double scale;
+};
+
+struct Design {
+  std::size_t rows;
+  std::size_t terms;
+  const Term* columns;
+};
+
+// The fitted quantity: y·scale − offset.
+struct Target {
+  const double* y;
+  double scale;
+  double offset;
+};
+
+struct LaneSum {
+  double hi[kMaxLanes];
+  double lo[kMaxLanes];
+};
+
+struct ResidualSums {
+  LaneSum squares;  // Σ w·r²
+  double rounding;  // Σ w·min(|r|, half a last place of y)²
+  double misfit;    // max |r / y|, or |r| where y is zero
+};
+
+// Leave-one-out errors of the models made of the first 1, 2, ... terms.
+struct HeldOutJob {
+  Design design;
+  Weights weights;
+  const double* residuals;    // of the model with every term
+  const double* orthonormal;  // terms × terms: row j makes orthonormal term j
+  const double* effects;      // the fit's coefficients on the orthonormal terms
+  double* scratch;            // 2·terms·kRowPadding
+  double* squared_errors;     // terms·kMaxLanes running sums of w·e²
+  double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
+};
+
+struct Kernel {
+  const char* name;
+
+  Extent (*scan)(const double* values, std::size_t size);
+  // Turns standard deviations into weights (unit / sigma)².
+  void (*inverse_squares)(const double* sigma, std::size_t size, double unit, Columns weights);
+
+  // Adds Σw·t^j (j <= 2·degree), Σw·t^j·y (j <= degree) and Σw·y² to `sums`, in that order.
+  // Returns e such that each error is below e times the largest |term / w| that the windows allow.
+  double (*add_power_sums)(const SumsChunk& chunk, std::size_t degree, Pair* sums);
+  // Writes the solution followed by the residual sum of squares, and the zeroed terms × terms
+  // `orthonormal`. False if the matrix is not positive definite.
+  bool (*solve_hankel)(const HankelSystem& system, Pair* solution, Columns orthonormal);
+
+  // Multiplies each score by |x − node|·rescale and returns the position of the largest.
+  std::size_t (*leja_step)(const double* x, double* scores, std::size_t size, double node,
+                           double rescale);
+  void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
+  void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, double y_scale, const double* x,
+                          std::size_t size, double* out);
+  // Rewrites degree + 1 coefficients in powers of x·x_scale, and bounds on their errors with them.
+  void (*newton_expand)(const NewtonForm& form, Pair* coef, double* bounds);
+
+  // out = √w·(values·scale − offset)
+  void (*weigh_column)(Target column, Weights weights, std::size_t size, double* out);
+  // Replaces the column-major upper triangle `r` by that of itself stacked on `block`.
+  void (*householder_update)(double* r, std::size_t columns, double* block, std::size_t rows,
+                             std::size_t stride);
+  // Column-major inverse of the leading terms × terms triangle of `r`.
+  void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+
+  void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r.
+  void (*add_gradient)(const Design& design, Target target, Weights weights, Columns residuals,
+                       LaneSum* gradient, ResidualSums& sums);
+  // Returns whether some row's leverage was too near one to be counted.
+  bool (*add_held_out_errors)(const HeldOutJob& job);
+};
+
+// The widest kernel that the processor runs, or the one that LEASTWISE_KERNEL names.
+const Kernel& kernel();
+
+}  // namespace leastwise::detail

@@ -1,0 +1,125 @@
+// Polynomials in Newton's form: choosing nodes, making columns, evaluating and expanding.
+#pragma once
+
+#include "columns.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+inline std::size_t leja_step(const double* x, double* scores, std::size_t size, double node,
+                             double rescale) {
+  Vec best[kUnroll] = {};
+  for (std::size_t first = 0; first < size; first += kStepRows) {
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      const std::size_t i = first + u * kLanes;
+      const Vec score = load(scores, i, size) * rescale * abs(load(x, i, size) - node);
+      store(scores, i, size, score);
+      best[u] = max(best[u], score);
+    }
+  }
+  for (std::size_t u = 1; u < kUnroll; ++u) best[0] = max(best[0], best[u]);
+  const double top = lane_max(best[0]);
+  // Only the lane that holds the maximum is searched.
+  std::size_t position = 0;
+  while (best[0][position] != top) ++position;
+  while (scores[position] != top) position += kLanes;
+  return position;
+}
+
+// The factors (u − node)·scale of successive steps, for kUnroll vectors of rows.
+class NewtonFactors {
+ public:
+  LEASTWISE_INLINE NewtonFactors(const NewtonForm& form, const double* x, std::size_t first,
+                                 std::size_t size) {
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      scaled_x_[u] = load(x, first + u * kLanes, size, x[0]) * form.x_scale;
+    }
+  }
+
+  // Powers about one centre repeat their factor, which is then not computed again.
+  LEASTWISE_INLINE void move_to(double node, double scale) {
+    if (node == node_ && scale == scale_) return;
+    node_ = node;
+    scale_ = scale;
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      factors_[u] = scaled(exact_sum(scaled_x_[u], splat(-node)), scale);
+    }
+  }
+
+  LEASTWISE_INLINE VecPair operator[](std::size_t u) const { return factors_[u]; }
+
+ private:
+  Vec scaled_x_[kUnroll];
+  VecPair factors_[kUnroll] = {};
+  double node_ = 0;
+  double scale_ = 0;
+};
+
+template <bool kLowParts>
+void newton_columns(const NewtonForm& form, const double* x, std::size_t size, Columns out) {
+  for (std::size_t first = 0; first < size; first += kStepRows) {
+    NewtonFactors factors(form, x, first, size);
+    VecPair term[kUnroll];
+    for (VecPair& vector : term) vector = splat(pair(1.0));
+    for (std::size_t j = 0;; ++j) {
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        const std::size_t at = j * out.stride + first + u * kLanes;
+        store(out.hi + at, term[u].hi);
+        if constexpr (kLowParts) store(out.lo + at, term[u].lo);
+      }
+      if (j == form.degree) break;
+      factors.move_to(form.nodes[j], form.scales[j]);
+      for (std::size_t u = 0; u < kUnroll; ++u) term[u] = term[u] * factors[u];
+    }
+  }
+}
+
+inline void newton_columns(const NewtonForm& form, const double* x, std::size_t size, Columns out) {
+  (out.lo != nullptr ? newton_columns<true> : newton_columns<false>)(form, x, size, out);
+}
+
+// Horner's rule with its rounding errors carried along, so the result is rounded only once.
+inline void newton_evaluate(const NewtonForm& form, const Pair* coef, double y_scale,
+                            const double* x, std::size_t size, double* out) {
+  for (std::size_t first = 0; first < size; first += kStepRows) {
+    NewtonFactors factors(form, x, first, size);
+    VecPair value[kUnroll];
+    for (VecPair& vector : value) vector = splat(coef[form.degree]);
+    for (std::size_t j = form.degree; j-- > 0;) {
+      factors.move_to(form.nodes[j], form.scales[j]);
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        // At an outlying node the inner value may have overflowed, and must still count as zero.
+        const auto at_node = factors[u].hi == 0;
+        const VecPair product = value[u] * factors[u];
+        value[u] = loose_sum(VecPair{at_node ? Vec{} : product.hi, at_node ? Vec{} : product.lo},
+                             splat(coef[j]));
+      }
+    }
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      const std::size_t i = first + u * kLanes;
+      const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
+      const Vec raw_x = load(x, i, size);
+      const Vec result = (value[u].hi + correction) * y_scale;
+      store(out, i, size, abs(raw_x) <= kInfinity ? result : raw_x);
+    }
+  }
+}
+
+inline void newton_expand(const NewtonForm& form, Pair* coef, double* bounds) {
+  double scale = 1;
+  for (std::size_t j = 1; j <= form.degree; ++j) {
+    scale *= form.scales[j - 1];
+    coef[j] = scaled(coef[j], scale);
+    bounds[j] *= scale;
+  }
+  for (std::size_t j = form.degree; j-- > 0;) {
+    const double node = form.nodes[j];
+    for (std::size_t i = j; node != 0 && i < form.degree; ++i) {
+      coef[i] = coef[i] - coef[i + 1] * node;
+      bounds[i] += bounds[i + 1] * __builtin_fabs(node);
+    }
+  }
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

@@ -1,0 +1,147 @@
+// Power sums of one chunk of rows, in double-double.
+//
+// Each lane's sum starts from an anchor so large that the sum never leaves the anchor's binade.
+// Adding a term then rounds it to a fixed grid, and what was rounded off is recovered in two
+// operations where a general sum needs five. The lanes share that grid, so they add up exactly.
+#pragma once
+
+#include "columns.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+namespace power_sums {
+
+// For a sum that stays within ±bound.
+LEASTWISE_INLINE double anchor_for(double bound) { return 3 * power_of_two(exponent_above(bound)); }
+
+// Each `add` moves a term's leading part into `sum` and returns the rest.
+LEASTWISE_INLINE Vec add(Vec& sum, Vec term) {
+  const VecPair next = ordered_sum(sum, term);
+  sum = next.hi;
+  return next.lo;
+}
+
+LEASTWISE_INLINE Vec add(Vec& sum, VecPair term) { return add(sum, term.hi) + term.lo; }
+
+LEASTWISE_INLINE Vec add(Vec& sum, Vec a, Vec b) {
+  if constexpr (kHasFma) {
+    const Vec before = sum;
+    sum = mul_add(a, b, before);
+    return mul_add(a, b, before - sum);
+  } else {
+    return add(sum, exact_product(a, b));
+  }
+}
+
+LEASTWISE_INLINE Vec add(Vec& sum, VecPair a, Vec b) { return mul_add(a.lo, b, add(sum, a.hi, b)); }
+
+// Adds terms[u], or the products of their factors, to an anchored sum.
+template <class... Factor>
+LEASTWISE_INLINE void add_all(VecPair& total, const Factor*... factors) {
+  Vec sum = total.hi;
+  Vec rest = add(sum, factors[0]...);
+  for (std::size_t u = 1; u < kUnroll; ++u) rest += add(sum, factors[u]...);
+  total = {sum, total.lo + rest};
+}
+
+// Adds kStepRows rows. kPlain promises that they all exist and weigh one.
+template <bool kPlain>
+LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
+                               VecPair* __restrict powers) {
+  VecPair* const products = powers + 2 * degree + 1;
+  VecPair& squares = products[degree + 1];
+  VecPair t[kUnroll];
+  VecPair power[kUnroll];
+  Vec y[kUnroll];
+  for (std::size_t u = 0; u < kUnroll; ++u) {
+    const std::size_t i = first + u * kLanes;
+    const Vec raw_x = kPlain ? load(chunk.x + i) : load(chunk.x, i, chunk.rows, chunk.x[0]);
+    const Vec raw_y = kPlain ? load(chunk.y + i) : load(chunk.y, i, chunk.rows, chunk.y[0]);
+    t[u] = ordered_sum(splat(-chunk.x_window.centre), raw_x * chunk.x_window.scale);
+    y[u] = raw_y * chunk.y_window.scale - chunk.y_window.centre;
+  }
+  if constexpr (kPlain) {
+    powers[0].hi += static_cast<double>(kUnroll);
+    add_all(products[0], y);
+    add_all(squares, y, y);
+    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = t[u];
+  } else {
+    VecPair weighted_y[kUnroll];
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      power[u] = load(chunk.weights, first + u * kLanes, chunk.rows);
+      weighted_y[u] = power[u] * y[u];
+    }
+    add_all(powers[0], power);
+    add_all(products[0], weighted_y);
+    add_all(squares, weighted_y, y);
+    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+  }
+  if (degree == 0) return;
+  std::size_t j = 1;
+  for (; j <= degree; ++j) {
+    add_all(powers[j], power);
+    add_all(products[j], power, y);
+    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+  }
+  for (; j < 2 * degree; ++j) {
+    add_all(powers[j], power);
+    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+  }
+  add_all(powers[j], power);
+}
+
+// The next chunk usually follows this one, and is fetched while this one is summed.
+LEASTWISE_INLINE void prefetch_step(const double* values, std::size_t first) {
+  const auto address = __builtin_bit_cast(std::uintptr_t, values) + first * sizeof(double);
+  for (std::size_t byte = 0; byte < kStepRows * sizeof(double); byte += 64) {
+    __builtin_prefetch(__builtin_bit_cast(const void*, address + byte), 0, 2);
+  }
+}
+
+}  // namespace power_sums
+
+inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* sums) {
+  using namespace power_sums;
+  const SumsChunk chunk = rows;  // a local copy cannot alias the sums
+  const std::size_t count = 3 * degree + 3;
+  const std::size_t steps = round_up(chunk.rows, kStepRows) / kStepRows;
+
+  // An anchor must hold one lane, and its grid must hold the sum of all lanes.
+  const double full_lane = static_cast<double>(steps * kUnroll) * chunk.max_weight;
+  const double lane_weight =
+      __builtin_fmax(__builtin_fmin(full_lane, chunk.total_weight), chunk.total_weight / 4);
+  double anchors[3 * kMaxSumsDegree + 3];
+  double bound = lane_weight * (1 + 0x1p-20);
+  anchors[count - 1] = anchor_for(bound * chunk.y_window.reach * chunk.y_window.reach);
+  for (std::size_t j = 0; j <= 2 * degree; ++j, bound *= chunk.x_window.reach) {
+    anchors[j] = anchor_for(bound);
+    if (j <= degree) anchors[2 * degree + 1 + j] = anchor_for(bound * chunk.y_window.reach);
+  }
+  VecPair lanes[3 * kMaxSumsDegree + 3];
+  for (std::size_t j = 0; j < count; ++j) lanes[j] = splat(pair(anchors[j]));
+
+  for (std::size_t i = 0; i < chunk.rows; i += kStepRows) {
+    prefetch_step(chunk.x, i + chunk.rows);
+    prefetch_step(chunk.y, i + chunk.rows);
+    if (chunk.weights.hi != nullptr) prefetch_step(chunk.weights.hi, i + chunk.rows);
+    if (chunk.weights.hi == nullptr && i + kStepRows <= chunk.rows) {
+      add_rows<true>(chunk, i, degree, lanes);
+    } else {
+      add_rows<false>(chunk, i, degree, lanes);
+    }
+  }
+
+  for (std::size_t j = 0; j < count; ++j) {
+    sums[j] = sums[j] + Pair{lane_sum(lanes[j].hi - anchors[j]), lane_sum(lanes[j].lo)};
+  }
+
+  // A lane's rest grows by up to half a grid step per row, and is rounded once per step. The
+  // low part of t^j grows with j, and is rounded twice per power.
+  const auto top = static_cast<double>(2 * degree + 2);
+  const auto row_count = static_cast<double>(chunk.rows);
+  const double rests = lane_weight * row_count * (2 * static_cast<double>(steps) + 24 + top);
+  return kPairRoundoff * (rests + 2 * top * top * chunk.total_weight);
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

@@ -1,0 +1,34 @@
+// Compiled once per instruction set, with LEASTWISE_ISA naming it.
+#include "columns.hpp"
+#include "hankel.hpp"
+#include "held_out.hpp"
+#include "householder.hpp"
+#include "newton.hpp"
+#include "power_sums.hpp"
+#include "residuals.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+extern const Kernel kKernel;
+
+constinit const Kernel kKernel{
+    .name = LEASTWISE_ISA_NAME,
+    .scan = scan,
+    .inverse_squares = inverse_squares,
+    .add_power_sums = add_power_sums,
+    .solve_hankel = solve_hankel,
+    .leja_step = leja_step,
+    .newton_columns = newton_columns,
+    .newton_evaluate = newton_evaluate,
+    .newton_expand = newton_expand,
+    .weigh_column = weigh_column,
+    .householder_update = householder_update,
+    .invert_triangle = invert_triangle,
+    .residuals = residuals,
+    .add_gradient = add_gradient,
+    .add_held_out_errors = add_held_out_errors,
+};
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

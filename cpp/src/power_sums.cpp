@@ -1,0 +1,178 @@
+#include "power_sums.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "leastwise/errors.hpp"
+#include "text.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// Small enough to stay in the first-level cache, and for the lanes' rests to lose only 2^-90.
+constexpr std::size_t kChunkRows = 2048;
+
+Range joined(Range a, Range b) { return {std::min(a.min, b.min), std::max(a.max, b.max)}; }
+
+double magnitude(Range range) { return std::max(-range.min, range.max); }
+
+Frame frame_about(Range range, int exponent, double centre) {
+  const double scale = power_of_two(-exponent);
+  const double reach = std::max(range.max * scale - centre, centre - range.min * scale);
+  return {{.scale = scale, .centre = centre, .reach = reach}, exponent};
+}
+
+Frame frame_for_x(Range range) {
+  // The lower limit gives a single point a scale that any later range will dwarf.
+  const double radius = std::max(range.max / 2 - range.min / 2, magnitude(range) * 0x1p-60);
+  const int exponent = exponent_above(radius);
+  const double scale = power_of_two(-exponent);
+  const double middle = (range.min * scale + range.max * scale) / 2;
+  constexpr double kGrid = 0x1.8p46;  // adding this rounds to a multiple of 2^-6
+  const double centre = std::abs(middle) < 0x1p44 ? (middle + kGrid) - kGrid : middle;
+  return frame_about(range, exponent, centre);
+}
+
+Frame frame_for_y(Range range) {
+  const int exponent = exponent_above(magnitude(range));
+  const double low = range.min * power_of_two(-exponent);
+  const double high = range.max * power_of_two(-exponent);
+  // Values of one sign within a factor of two subtract exactly (Sterbenz).
+  const bool subtracts_exactly = high <= 2 * low || low >= 2 * high;
+  return frame_about(range, exponent, subtracts_exactly ? (low + high) / 2 : 0);
+}
+
+// With t' = ratio·t + shift, turns sums of t^j into sums of t'^j. Each sweep trades one more factor
+// t for t', since Σ t'^(i+1)·t^j = ratio·Σ t'^i·t^(j+1) + shift·Σ t'^i·t^j.
+template <class Number, class Scale>
+void shift_moments(std::span<Number> moments, double ratio, Number shift, Scale scale) {
+  double power = 1;
+  for (Number& moment : moments) {
+    moment = scale(moment, power);
+    power *= ratio;
+  }
+  for (std::size_t sweep = 1; sweep < moments.size(); ++sweep) {
+    for (std::size_t j = moments.size() - 1; j >= sweep; --j) {
+      moments[j] = moments[j] + moments[j - 1] * shift;
+    }
+  }
+}
+
+}  // namespace
+
+PowerSums::PowerSums(std::size_t degree) : degree_(degree) {
+  std::fill_n(sums_.begin(), count(), Pair{});
+  std::fill_n(power_errors_.begin(), 2 * degree + 1, 0.0);
+}
+
+PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner) {
+  const Pace pace{kChunkRows, 0.25 + 0.2 * static_cast<double>(degree)};
+  PowerSums sums = reduce(rows, runner, pace, [&] { return PowerSums(degree); });
+  if (sums.rows() == 0) {
+    throw InputError(text("there are 0 rows to fit: all ", rows.size(),
+                          " have a missing value or a zero weight"));
+  }
+  return sums;
+}
+
+void PowerSums::add(const Block& block) {
+  const Extent& x = block.x[0].extent;
+  const Extent& w = block.w.extent;
+  // Unit weights stay unscaled, which the kernel counts on.
+  const int w_exponent =
+      block.w.values == nullptr ? 0 : block.w_exponent + exponent_above(w.max) / 2 * 2;
+  cover({x.min, x.max}, {block.y.extent.min, block.y.extent.max}, w_exponent);
+
+  const Weights weights = block.weights_in(w_exponent_);
+  const double max_weight = w.max * weights.scale;
+  const SumsChunk chunk{
+      .rows = block.rows,
+      .x = block.x[0].values,
+      .y = block.y.values,
+      .weights = weights,
+      .x_window = x_frame_,
+      .y_window = y_frame_,
+      .total_weight = std::min(w.sum * weights.scale, static_cast<double>(block.rows) * max_weight),
+      .max_weight = max_weight};
+  add_error(kernel().add_power_sums(chunk, degree_, sums_.data()));
+  rows_ += block.rows;
+}
+
+void PowerSums::merge(const PowerSums& other) {
+  if (other.rows_ == 0) return;
+  cover(other.x_range_, other.y_range_, other.w_exponent_);
+  PowerSums moved = other;
+  moved.cover(x_range_, y_range_, w_exponent_);
+  for (std::size_t j = 0; j < count(); ++j) sums_[j] = sums_[j] + moved.sums_[j];
+  for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] += moved.power_errors_[j];
+  add_error(0);
+  rows_ += other.rows_;
+}
+
+double PowerSums::error() const {
+  double error = 0;
+  double bound = 1;
+  for (std::size_t j = 0; j <= 2 * degree_; ++j, bound *= x_frame_.reach) {
+    if (bound > 0) error = std::max(error, power_errors_[j] / bound);
+  }
+  return error;
+}
+
+// Widens the ranges, and moves the sums to the frames of the wider ones.
+void PowerSums::cover(Range x, Range y, int w_exponent) {
+  x = joined(x, x_range_);
+  y = joined(y, y_range_);
+  if (x != x_range_) move_x(frame_for_x(x));
+  if (y != y_range_) move_y(frame_for_y(y));
+  x_range_ = x;
+  y_range_ = y;
+  if (rows_ == 0) w_exponent_ = w_exponent;
+  if (w_exponent <= w_exponent_) return;
+  const double ratio = times_power_of_two(1, w_exponent_ - w_exponent);
+  for (std::size_t j = 0; j < count(); ++j) sums_[j] = scaled(sums_[j], ratio);
+  for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] *= ratio;
+  w_exponent_ = w_exponent;
+}
+
+void PowerSums::move_x(const Frame& to) {
+  const Frame from = std::exchange(x_frame_, to);
+  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre)) return;
+  const double ratio = times_power_of_two(1, from.exponent - to.exponent);
+  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
+  const auto scale_pair = [](Pair value, double factor) { return scaled(value, factor); };
+  const std::size_t powers = 2 * degree_ + 1;
+  shift_moments(std::span(sums_).first(powers), ratio, shift, scale_pair);
+  shift_moments(std::span(sums_).subspan(powers, degree_ + 1), ratio, shift, scale_pair);
+
+  // Each sweep rounds every sum once more.
+  const double rounding = 8 * kPairRoundoff * static_cast<double>(powers) * sums_[0].hi;
+  double bound = 1;
+  for (std::size_t j = 0; j < powers; ++j, bound *= from.reach)
+    power_errors_[j] += rounding * bound;
+  shift_moments(std::span(power_errors_).first(powers), ratio, std::abs(shift.hi),
+                std::multiplies<>());
+}
+
+// With v' = ratio·v + shift: Σv'·t^j = ratio·Σv·t^j + shift·Σt^j, and Σv'² follows likewise.
+void PowerSums::move_y(const Frame& to) {
+  const Frame from = std::exchange(y_frame_, to);
+  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre)) return;
+  const double ratio = times_power_of_two(1, from.exponent - to.exponent);
+  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
+  Pair* const products = sums_.data() + 2 * degree_ + 1;
+  const Pair old_total = scaled(products[0], ratio);
+  for (std::size_t j = 0; j <= degree_; ++j) {
+    products[j] = scaled(products[j], ratio) + sums_[j] * shift;
+  }
+  Pair& squares = products[degree_ + 1];
+  squares = scaled(squares, ratio * ratio) + (old_total + products[0]) * shift;
+  add_error(16 * kPairRoundoff * sums_[0].hi);
+}
+
+// Also counts one more rounding of the totals.
+void PowerSums::add_error(double error) {
+  error += 4 * kPairRoundoff * sums_[0].hi;
+  for (std::size_t j = 0; j <= 2 * degree_; ++j, error *= x_frame_.reach) power_errors_[j] += error;
+}
+
+}  // namespace leastwise::detail

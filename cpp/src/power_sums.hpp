@@ -1,0 +1,74 @@
+// The reducer for polynomials in one variable: Σw·t^j (j <= 2k), Σw·t^j·v (j <= k) and Σw·v² in
+// double-double, where t and v are x and y centred and scaled to about ±1.
+//
+// The centres and scales follow from the range seen so far, so no range is declared and memory is
+// read once. They are rounded coarsely and so change seldom; when they do, the sums move with them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "kernels/kernel.hpp"
+#include "reduce.hpp"
+#include "rows.hpp"
+
+namespace leastwise::detail {
+
+struct Range {
+  double min = kInfinity;
+  double max = -kInfinity;
+
+  bool operator==(const Range&) const = default;
+};
+
+// A Window, with its scale also as an exponent: scale = 2^-exponent.
+struct Frame : Window {
+  int exponent;
+};
+
+class PowerSums {
+ public:
+  explicit PowerSums(std::size_t degree);
+
+  // One pass over the rows. Throws if none of them is usable.
+  static PowerSums of(const Rows& rows, std::size_t degree, TaskRunner& runner);
+
+  void add(const Block& block);
+  void merge(const PowerSums& other);
+
+  [[nodiscard]] std::size_t degree() const { return degree_; }
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] const Range& x_range() const { return x_range_; }
+  [[nodiscard]] const Frame& x_frame() const { return x_frame_; }
+  [[nodiscard]] const Frame& y_frame() const { return y_frame_; }
+  // Weights count in units of 2^w_exponent, which is even.
+  [[nodiscard]] int w_exponent() const { return w_exponent_; }
+
+  [[nodiscard]] const Pair* powers() const { return sums_.data(); }
+  [[nodiscard]] const Pair* products() const { return powers() + 2 * degree_ + 1; }
+  [[nodiscard]] Pair squares() const { return products()[degree_ + 1]; }
+
+  // Σw·t^j·v^m is within error()·(reach of t)^j·(reach of v)^m of the truth.
+  [[nodiscard]] double error() const;
+
+ private:
+  [[nodiscard]] std::size_t count() const { return 3 * degree_ + 3; }
+  void cover(Range x, Range y, int w_exponent);
+  void move_x(const Frame& to);
+  void move_y(const Frame& to);
+  void add_error(double error);
+
+  std::size_t degree_;
+  std::size_t rows_ = 0;
+  Range x_range_;
+  Range y_range_;
+  Frame x_frame_{};
+  Frame y_frame_{};
+  int w_exponent_ = 0;
+  // Fixed in size, so that adding rows allocates nothing. Only the leading entries are set.
+  std::array<Pair, 3 * kMaxSumsDegree + 3> sums_;
+  std::array<double, 2 * kMaxSumsDegree + 1> power_errors_;
+};
+
+}  // namespace leastwise::detail

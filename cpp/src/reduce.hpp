@@ -1,0 +1,57 @@
+// One pass over the rows. A reducer has `add(const Block&)` and `merge(const Reducer&)`.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "rows.hpp"
+#include "tasks.hpp"
+
+namespace leastwise::detail {
+
+// How a reducer likes to be fed.
+struct Pace {
+  std::size_t block_rows;
+  double nanoseconds_per_row;
+  std::size_t least_blocks_per_part = 1;  // more where a merge is dear
+};
+
+// Each part of the rows gets its own reducer from `make`, and the parts merge in row order.
+template <class Make>
+auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
+  using Reducer = decltype(make());
+  const std::size_t checkpoint_rows = pace.block_rows * (pace.nanoseconds_per_row < 100 ? 32 : 1);
+  const auto reduce_part = [&](std::size_t first, std::size_t end) {
+    Reducer reducer = make();
+    RowReader reader(rows, pace.block_rows);
+    for (std::size_t row = first; row < end; row += pace.block_rows) {
+      if (row > first && (row - first) % checkpoint_rows == 0) runner.checkpoint();
+      const Block& block = reader.read(row, std::min(pace.block_rows, end - row));
+      if (block.rows > 0) reducer.add(block);
+    }
+    return reducer;
+  };
+  if (rows.size() <= pace.block_rows) return reduce_part(0, rows.size());
+
+  const Partition partition = Partition::of(
+      rows.size(), pace.block_rows * pace.least_blocks_per_part, pace.nanoseconds_per_row);
+  std::vector<std::unique_ptr<Reducer>> finished(partition.parts());
+  std::size_t merged = 1;
+  std::mutex mutex;
+  runner.run(partition, [&](std::size_t part, std::size_t first, std::size_t end) {
+    auto reducer = std::make_unique<Reducer>(reduce_part(first, end));
+    const std::scoped_lock lock(mutex);
+    finished[part] = std::move(reducer);
+    for (; finished[0] && merged < finished.size() && finished[merged]; ++merged) {
+      finished[0]->merge(*finished[merged]);
+      finished[merged].reset();
+    }
+  });
+  return Reducer(std::move(*finished[0]));
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,83 @@
+// The rules for rows. Every pass reads through a RowReader, so reducers see only blocks of finite
+// float64 values with positive weights.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/kernel.hpp"
+#include "leastwise/options.hpp"
+#include "leastwise/view.hpp"
+#include "scaling.hpp"
+#include "scratch.hpp"
+
+namespace leastwise::detail {
+
+// The caller's data, with its lengths checked.
+struct Rows {
+  static Rows of(const Inputs& x, const View& y, const Options& options);
+
+  [[nodiscard]] std::size_t size() const { return y.size(); }
+
+  std::span<const View> x;
+  View y;
+  const View* weights = nullptr;  // or sigma
+  bool weights_are_sigma = false;
+  NanPolicy nan_policy = NanPolicy::kRaise;
+  std::optional<std::size_t> held_out = {};
+  bool all_usable = false;  // set after a first pass, so that later ones need not scan
+};
+
+struct Column {
+  const double* values;
+  Extent extent;  // unknown if Rows::all_usable
+};
+
+struct Block {
+  // The weights in units of 2^exponent.
+  [[nodiscard]] Weights weights_in(int exponent) const {
+    return {w.values, w_low, power_of_two(w_exponent - exponent)};
+  }
+
+  // Where the block's i-th row stands in the caller's data.
+  [[nodiscard]] std::size_t source_row(std::size_t i) const {
+    return first_row + (kept == nullptr ? i : kept[i]);
+  }
+
+  std::size_t rows = 0;
+  std::span<const Column> x;
+  Column y{};
+  Column w{};  // null values where every weight is one
+  const double* w_low = nullptr;
+  int w_exponent = 0;  // the true weights are w·2^w_exponent
+  std::size_t first_row = 0;
+  const std::uint32_t* kept = nullptr;
+};
+
+class RowReader {
+ public:
+  RowReader(const Rows& rows, std::size_t capacity);
+
+  // The usable rows among `count` from `first`, valid until the next read. There may be none.
+  const Block& read(std::size_t first, std::size_t count);
+
+ private:
+  [[nodiscard]] const View& view(std::size_t column) const;
+  double* buffer(std::size_t column);
+  bool scan(std::size_t count);
+  std::size_t drop_unusable_rows(std::size_t first, std::size_t count);
+  void check_dropped_row(std::size_t first, std::size_t i) const;
+  void weigh(std::size_t count);
+
+  const Rows& rows_;
+  std::size_t capacity_;
+  std::vector<Column> columns_;  // x, then y, then any weights
+  Scratch buffers_;
+  std::vector<std::uint32_t> kept_;
+  Block block_;
+};
+
+}  // namespace leastwise::detail

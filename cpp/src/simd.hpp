@@ -1,0 +1,145 @@
+// The widest vector of doubles that this translation unit is compiled for.
+//
+// Inline code that kernels share with the core lives in a namespace named after the instruction
+// set. Otherwise the linker could keep a wide copy of a function and crash an older processor.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
+#ifndef LEASTWISE_ISA
+#define LEASTWISE_ISA baseline
+#endif
+
+#define LEASTWISE_INLINE [[gnu::always_inline]] inline
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+#ifdef __AVX512F__
+inline constexpr std::size_t kLanes = 8;
+#elif defined(__AVX2__)
+inline constexpr std::size_t kLanes = 4;
+#else
+inline constexpr std::size_t kLanes = 2;
+#endif
+
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+inline constexpr bool kHasFma = true;
+#else
+inline constexpr bool kHasFma = false;
+#endif
+
+using Vec = double __attribute__((vector_size(kLanes * sizeof(double))));
+
+// a·b + c, rounded once where the hardware can. libm's emulation is too slow to use elsewhere.
+LEASTWISE_INLINE double mul_add(double a, double b, double c) {
+  return kHasFma ? __builtin_fma(a, b, c) : a * b + c;
+}
+
+LEASTWISE_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
+#ifdef __AVX512F__
+  return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_pd(a, b, c);
+#else
+  return Vec{mul_add(a[0], b[0], c[0]), mul_add(a[1], b[1], c[1])};
+#endif
+}
+
+LEASTWISE_INLINE Vec splat(double value) { return value - Vec{}; }
+
+LEASTWISE_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
+
+LEASTWISE_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+
+LEASTWISE_INLINE Vec abs(Vec a) { return max(a, -a); }
+
+LEASTWISE_INLINE Vec sqrt(Vec a) {
+  for (std::size_t lane = 0; lane < kLanes; ++lane) a[lane] = __builtin_sqrt(a[lane]);
+  return a;
+}
+
+// 0, 1, 2, ...
+LEASTWISE_INLINE Vec lane_numbers() {
+  Vec numbers{};
+  for (std::size_t lane = 0; lane < kLanes; ++lane) numbers[lane] = static_cast<double>(lane);
+  return numbers;
+}
+
+// `count` rounded up to a whole number of `step`s.
+LEASTWISE_INLINE constexpr std::size_t round_up(std::size_t count, std::size_t step) {
+  return (count + step - 1) / step * step;
+}
+
+LEASTWISE_INLINE Vec load(const double* values) {
+  Vec vector;
+  std::memcpy(&vector, values, sizeof vector);
+  return vector;
+}
+
+// The vector at `first` of an array of `size`, with `padding` in the lanes past its end.
+LEASTWISE_INLINE Vec load(const double* values, std::size_t first, std::size_t size,
+                          double padding = 0.0) {
+  if (first + kLanes <= size) [[likely]] {
+    return load(values + first);
+  }
+  Vec vector = splat(padding);
+  if (first >= size) return vector;
+#ifdef __AVX512F__
+  return _mm512_mask_loadu_pd(vector, static_cast<__mmask8>((1U << (size - first)) - 1),
+                              values + first);
+#else
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    if (first + lane < size) vector[lane] = values[first + lane];
+  }
+  return vector;
+#endif
+}
+
+LEASTWISE_INLINE void store(double* values, Vec vector) {
+  std::memcpy(values, &vector, sizeof vector);
+}
+
+// Stores only the lanes that fall inside an array of `size`.
+LEASTWISE_INLINE void store(double* values, std::size_t first, std::size_t size, Vec vector) {
+  if (first + kLanes <= size) [[likely]] {
+    store(values + first, vector);
+    return;
+  }
+  for (std::size_t lane = 0; first + lane < size; ++lane) values[first + lane] = vector[lane];
+}
+
+// Combines the lanes pairwise, in a fixed order.
+template <class Combine>
+LEASTWISE_INLINE double fold_lanes(Vec v, Combine combine) {
+#ifdef __AVX512F__
+  v = combine(v, __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3));
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5));
+  return combine(v, __builtin_shufflevector(v, v, 1, 0, 3, 2, 5, 4, 7, 6))[0];
+#elif defined(__AVX2__)
+  v = combine(v, __builtin_shufflevector(v, v, 2, 3, 0, 1));
+  return combine(v, __builtin_shufflevector(v, v, 1, 0, 3, 2))[0];
+#else
+  return combine(v, Vec{v[1], v[0]})[0];
+#endif
+}
+
+LEASTWISE_INLINE double lane_sum(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+LEASTWISE_INLINE double lane_min(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return min(a, b); });
+}
+
+LEASTWISE_INLINE double lane_max(Vec v) {
+  return fold_lanes(v, [](Vec a, Vec b) { return max(a, b); });
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

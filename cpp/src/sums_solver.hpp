@@ -1,0 +1,13 @@
+// From power sums to a solution, without the rows.
+#pragma once
+
+#include "leastwise/model.hpp"
+#include "power_sums.hpp"
+#include "solution.hpp"
+
+namespace leastwise::detail {
+
+// Always returns: where the sums cannot hold the model, the solution's error bounds say so.
+Solution solve_sums(const PowerSums& sums, const Polynomial& model);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,115 @@
+#include "tasks.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <system_error>
+#include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include "simd.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// Long beside a merge of two parts, and beside the start of a thread.
+constexpr double kPartNanoseconds = 30e3;
+constexpr double kThreadNanoseconds = 60e3;
+constexpr std::size_t kMaxParts = 128;
+constexpr std::chrono::milliseconds kPollInterval{20};
+
+// Unwinds a worker once the caller has cancelled.
+struct Cancelled : std::exception {};
+
+}  // namespace
+
+unsigned available_threads() {
+  unsigned count = 0;
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+    count = static_cast<unsigned>(CPU_COUNT(&allowed));
+  }
+#endif
+  if (count == 0) count = std::max(1U, std::thread::hardware_concurrency());
+  if (const char* const setting = std::getenv("OMP_NUM_THREADS")) {
+    const long limit = std::strtol(setting, nullptr, 10);
+    if (limit > 0) count = static_cast<unsigned>(std::min<long>(count, limit));
+  }
+  return count;
+}
+
+Partition Partition::of(std::size_t rows, std::size_t granule, double nanoseconds_per_row) {
+  const auto worthwhile = static_cast<std::size_t>(kPartNanoseconds / nanoseconds_per_row);
+  return {.rows = rows,
+          .part_rows = round_up(std::max({worthwhile, rows / kMaxParts, granule}), granule),
+          .nanoseconds = static_cast<double>(rows) * nanoseconds_per_row};
+}
+
+void TaskRunner::run(const Partition& partition, const Task& task) {
+  const std::size_t parts = partition.parts();
+  std::atomic<std::size_t> next = 0;
+  std::mutex failure_mutex;
+  std::exception_ptr failure;
+  std::size_t failed_part = parts;
+  const auto work = [&] {
+    for (std::size_t part = next++; part < parts; part = next++) {
+      try {
+        const std::size_t first = part * partition.part_rows;
+        if (part > 0) checkpoint();
+        task(part, first, std::min(partition.rows, first + partition.part_rows));
+      } catch (const Cancelled&) {
+        return;
+      } catch (...) {
+        // Parts start in order, so every earlier one still finishes and may take this place.
+        next = parts;
+        const std::scoped_lock lock(failure_mutex);
+        if (part < failed_part) {
+          failed_part = part;
+          failure = std::current_exception();
+        }
+      }
+    }
+  };
+
+  std::size_t threads =
+      std::min(parts, static_cast<std::size_t>(partition.nanoseconds / kThreadNanoseconds));
+  if (threads > 1) {
+    threads = std::min<std::size_t>(
+        threads, execution_.threads == 0 ? available_threads() : execution_.threads);
+  }
+  std::vector<std::thread> workers;
+  if (threads > 1) workers.reserve(threads - 1);
+  while (workers.size() + 1 < threads) {
+    try {
+      workers.emplace_back(work);
+    } catch (const std::system_error&) {
+      break;  // the threads that did start share the work
+    }
+  }
+  work();
+  for (std::thread& worker : workers) worker.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void TaskRunner::checkpoint() {
+  if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled{};
+  if (!execution_.poll || std::this_thread::get_id() != caller_) return;
+  const Clock::time_point now = Clock::now();
+  if (now < next_poll_) return;
+  const bool first_visit = next_poll_ == Clock::time_point{};
+  next_poll_ = now + kPollInterval;
+  if (first_visit) return;
+  try {
+    execution_.poll();
+  } catch (...) {
+    cancelled_ = true;
+    throw;
+  }
+}
+
+}  // namespace leastwise::detail

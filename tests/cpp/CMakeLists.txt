@@ -1,0 +1,5 @@
+add_executable(leastwise_tests main.cpp test_fit.cpp test_power_sums.cpp test_tasks.cpp)
+leastwise_configure(leastwise_tests)
+target_include_directories(leastwise_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_link_libraries(leastwise_tests PRIVATE leastwise::leastwise)
+add_test(NAME leastwise_tests COMMAND leastwise_tests)
