@@ -1,0 +1,33 @@
+"""The package's warnings, which always point at the caller's line."""
+
+import sys
+import warnings
+from types import FrameType
+
+from leastwise import _core
+
+
+class AccuracyWarning(UserWarning):
+    """A result has fewer than six digits that are certain to be correct."""
+
+
+def warn(warning: Warning) -> None:
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("leastwise._"):
+        frame = frame.f_back
+        level += 1
+    warnings.warn(warning, stacklevel=level)
+
+
+def warn_of_few_digits(fit: _core.Fit) -> None:
+    figures = {"curve": fit.curve_digits(), "coefficients": fit.coef_digits()}
+    fallen = " and ".join(
+        f"{digits:.1f} digits of the {name}"
+        for name, digits in figures.items()
+        if digits < _core.DOUBTFUL_DIGITS
+    )
+    advice = ""
+    if figures["curve"] >= _core.DOUBTFUL_DIGITS:
+        advice = f"; fit(x) does not use them, and keeps {figures['curve']:.1f}"
+    warn(AccuracyWarning(f"only {fallen} are certain with method {fit.method()!r}{advice}"))
