@@ -6,10 +6,10 @@ import sys
 import numpy as np
 
 import leastwise as lw
-from bench import polynomials
+from bench import matrices, polynomials
 from bench.race import Entry, measure
 
-CASES = [*polynomials.CASES]
+CASES = [*polynomials.CASES, *matrices.CASES]
 
 
 def duration(seconds):

@@ -22,24 +22,38 @@ function(leastwise_configure target)
 endfunction()
 
 add_library(leastwise STATIC
+  src/bases/balanced_basis.cpp
+  src/bases/choose_basis.cpp
+  src/bases/leja.cpp
+  src/bases/newton_basis.cpp
+  src/bases/product_basis.cpp
+  src/bases/spline_basis.cpp
+  src/bases/sum_basis.cpp
+  src/coefficients.cpp
   src/dispatch.cpp
   src/engine.cpp
+  src/evaluate.cpp
   src/fit.cpp
+  src/functions.cpp
   src/leave_one_out.cpp
-  src/leja.cpp
+  src/lstsq.cpp
   src/model.cpp
-  src/newton_basis.cpp
+  src/orthonormalizer.cpp
   src/power_sums.cpp
   src/qr_solver.cpp
+  src/rank.cpp
   src/refine.cpp
   src/rows.cpp
-  src/solution.cpp
   src/sums_solver.cpp
   src/tasks.cpp
+  src/terms.cpp
+  src/tiles.cpp
+  src/triangle.cpp
   src/view.cpp)
 add_library(leastwise::leastwise ALIAS leastwise)
 leastwise_configure(leastwise)
-target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE src)
 target_link_libraries(leastwise PRIVATE Threads::Threads)
 set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
   LEASTWISE_VERSION="${PROJECT_VERSION}"
@@ -75,6 +89,8 @@ if(LEASTWISE_PYTHON)
   pybind11_add_module(_core NO_EXTRAS
     bindings/arrays.cpp
     bindings/fit.cpp
+    bindings/matrices.cpp
+    bindings/models.cpp
     bindings/module.cpp)
   leastwise_configure(_core)
   target_link_libraries(_core PRIVATE leastwise)

@@ -2,10 +2,12 @@
 library. Floats convert to Decimal exactly, so these are the solutions of the inputs as given."""
 
 import decimal
+import itertools
 import math
 from dataclasses import dataclass
 from decimal import Decimal
 
+import mpmath
 import numpy as np
 
 decimal.setcontext(decimal.Context(prec=700, Emin=-999999, Emax=999999))
@@ -29,6 +31,40 @@ def powers(x, degree, intercept=True):
     for _ in range(degree):
         columns.append(columns[-1] * x)
     return np.column_stack(columns[0 if intercept else 1 :])
+
+
+def monomials(inputs, exponents):
+    """One column for each tuple of exponents."""
+    tables = [powers(column, max(map(max, exponents))) for column in np.transpose(inputs)]
+    return np.column_stack(
+        [math.prod(t[:, e] for t, e in zip(tables, row, strict=True)) for row in exponents]
+    )
+
+
+def fourier(x, period, harmonics):
+    with mpmath.workdps(80):
+        turns = [mpmath.mpf(2) * value / period for value in np.asarray(x).tolist()]
+        waves = [(f, h) for h in range(1, harmonics + 1) for f in (mpmath.sinpi, mpmath.cospi)]
+        return decimals([[str(f(h * t)) for f, h in waves] for t in turns])
+
+
+def b_splines(x, knots, degree):
+    """From the defining recurrence, over all the knots at once."""
+    x, t = decimals(x), decimals(np.pad(knots, degree, mode="edge"))
+    zero = x * 0
+    columns = [
+        zero + ((low <= x) & ((x < high) | ((x == high) & (low < high == t[-1])))).astype(int)
+        for low, high in itertools.pairwise(t)
+    ]
+    for k in range(1, degree + 1):
+        ramps = [
+            (x - t[i]) / (t[i + k] - t[i]) if t[i + k] > t[i] else zero for i in range(len(columns))
+        ]
+        columns = [
+            ramps[i] * columns[i] + (1 - ramps[i + 1]) * columns[i + 1]
+            for i in range(len(columns) - 1)
+        ]
+    return np.column_stack(columns)
 
 
 def solve(matrix, right):
@@ -108,19 +144,24 @@ def polynomial_fit(x, y, degree, weights=None, intercept=True):
     return ExactFit(table[:, used], decimals(y), w, (w @ table)[used[:, None] + used])
 
 
-def polynomial_fit_of_levels(levels, choice, y, degree):
-    """The fit to x = levels[choice], at a cost that hardly grows with the number of rows."""
-    counts = np.bincount(choice, minlength=len(levels))
-    totals = decimals(np.zeros(len(levels)))
+def means_of_levels(level_count, choice, y):
+    """The mean of y and the number of rows at each level. Fitting those is fitting all the rows."""
+    counts = np.bincount(choice, minlength=level_count)
+    totals = decimals(np.zeros(level_count))
     rest = np.array(y, dtype=float)
     while rest.any():
         # Slices of 20 bits add up without rounding.
         unit = 2.0 ** (np.frexp(abs(rest).max())[1] - 20)
         part = np.round(rest / unit) * unit
-        totals += decimals(np.bincount(choice, part, len(levels)))
+        totals += decimals(np.bincount(choice, part, level_count))
         rest -= part
-    used = counts > 0
-    return polynomial_fit(levels[used], totals[used] / decimals(counts[used]), degree, counts[used])
+    return totals / decimals(np.maximum(counts, 1)), counts
+
+
+def polynomial_fit_of_levels(levels, choice, y, degree):
+    """The fit to x = levels[choice], at a cost that hardly grows with the number of rows."""
+    means, counts = means_of_levels(len(levels), choice, y)
+    return polynomial_fit(levels, means, degree, counts)
 
 
 def leave_one_out(design, y, weights=None):

@@ -69,3 +69,14 @@ def random_case(seed):
         "weight_kind": str(rng.choice(["none"] * 4 + list(WEIGHT_KINDS))),
     }
     return kinds, degree, degree == 0 or rng.random() < 0.8
+
+
+def ill_conditioned(seed, rows, columns, condition):
+    """A matrix of about that column-scaled condition number and columns from 1e-9 to 1e9 in size,
+    and a right-hand side whose residual is as large as its fitted part."""
+    rng = np.random.default_rng(seed)
+    left = np.linalg.qr(rng.normal(size=(rows, columns + 1))).Q
+    right = np.linalg.qr(rng.normal(size=(columns, columns))).Q
+    unit = left[:, :-1] * np.geomspace(1, 1 / condition, columns) @ right
+    b = unit @ rng.normal(size=columns) + left[:, -1]
+    return unit * rng.permutation(np.geomspace(1e-9, 1e9, columns)), b

@@ -37,17 +37,32 @@ struct Swapped {
   }
 };
 
-// A view for whichever of the types has the array's item size.
+using ViewMaker = View (*)(const void* data, std::size_t size, std::ptrdiff_t byte_stride);
+
+// For whichever of the types has the dtype's size.
 template <class T, class... Others>
-std::optional<View> view_as(const py::array& array, const py::dtype& dtype) {
+ViewMaker maker_among(const py::dtype& dtype) {
   if (dtype.itemsize() != sizeof(T)) {
-    if constexpr (sizeof...(Others) > 0) return view_as<Others...>(array, dtype);
-    return std::nullopt;
+    if constexpr (sizeof...(Others) > 0) return maker_among<Others...>(dtype);
+    return nullptr;
   }
   const bool swapped =
       dtype.byteorder() == (std::endian::native == std::endian::little ? '>' : '<');
-  const auto make = swapped ? View::of_bytes<Swapped<T>> : View::of_bytes<T>;
-  return make(array.data(), static_cast<std::size_t>(array.shape(0)), array.strides(0));
+  return swapped ? View::of_bytes<Swapped<T>> : View::of_bytes<T>;
+}
+
+ViewMaker maker_for(const py::dtype& dtype) {
+  ViewMaker maker = nullptr;
+  if (dtype.kind() == 'f') {
+    maker = maker_among<double, float, Half, long double>(dtype);
+  } else if (dtype.kind() == 'i') {
+    maker = maker_among<std::int64_t, std::int32_t, std::int16_t, std::int8_t>(dtype);
+  } else if (dtype.kind() == 'u' || dtype.kind() == 'b') {
+    maker = maker_among<std::uint64_t, std::uint32_t, std::uint16_t, std::uint8_t>(dtype);
+  }
+  if (maker == nullptr)
+    throw py::type_error("expected real numbers, got " + std::string(py::str(dtype)));
+  return maker;
 }
 
 py::array vector_of(py::handle object) {
@@ -70,17 +85,26 @@ View view_of(py::handle column) {
     return values.masked(static_cast<const bool*>(mask.data()), mask.strides(0));
   }
   const py::array array = vector_of(column);
-  const py::dtype dtype = array.dtype();
-  std::optional<View> view;
-  if (dtype.kind() == 'f') {
-    view = view_as<double, float, Half, long double>(array, dtype);
-  } else if (dtype.kind() == 'i') {
-    view = view_as<std::int64_t, std::int32_t, std::int16_t, std::int8_t>(array, dtype);
-  } else if (dtype.kind() == 'u' || dtype.kind() == 'b') {
-    view = view_as<std::uint64_t, std::uint32_t, std::uint16_t, std::uint8_t>(array, dtype);
+  return maker_for(array.dtype())(array.data(), static_cast<std::size_t>(array.shape(0)),
+                                  array.strides(0));
+}
+
+Inputs inputs_of(py::handle columns) {
+  std::vector<View> views;
+  if (PyList_Check(columns.ptr())) {
+    for (const py::handle column : columns) views.push_back(view_of(column));
+    return views;
   }
-  if (!view) throw py::type_error("expected real numbers, got " + std::string(py::str(dtype)));
-  return *view;
+  if (!py::isinstance<py::array>(columns)) return view_of(columns);
+  const auto array = py::reinterpret_borrow<py::array>(columns);
+  if (array.ndim() != 2) return view_of(columns);
+  const ViewMaker maker = maker_for(array.dtype());
+  views.reserve(static_cast<std::size_t>(array.shape(1)));
+  for (py::ssize_t j = 0; j < array.shape(1); ++j) {
+    views.push_back(maker(static_cast<const std::byte*>(array.data()) + j * array.strides(1),
+                          static_cast<std::size_t>(array.shape(0)), array.strides(0)));
+  }
+  return views;
 }
 
 py::array_t<double> to_array(std::span<const double> values) {

@@ -17,6 +17,9 @@ namespace py = pybind11;
 // A view of a one-dimensional array, or of a pair (array, mask). The caller keeps it alive.
 View view_of(py::handle column);
 
+// One such column, a list of them, or the columns of a two-dimensional array.
+Inputs inputs_of(py::handle columns);
+
 py::array_t<double> to_array(std::span<const double> values);
 
 // Ctrl-C stops the call.
@@ -30,6 +33,17 @@ auto without_gil(std::size_t work, const Job& job) {
   return job();
 }
 
+// A new array, which `fill` writes.
+template <class Fill>
+py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, const Fill& fill) {
+  py::array_t<double> array(static_cast<py::ssize_t>(size));
+  const std::span out(array.mutable_data(), size);
+  without_gil(size * work_per_value, [&] { fill(out); });
+  return array;
+}
+
+void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_matrices(py::module_& module);
 
 }  // namespace leastwise::python

@@ -1,13 +1,16 @@
 #include "engine.hpp"
 
+#include <optional>
 #include <utility>
 
+#include "bases/choose_basis.hpp"
+#include "functions.hpp"
 #include "leastwise/errors.hpp"
-#include "leja.hpp"
-#include "power_sums.hpp"
 #include "qr_solver.hpp"
+#include "rank.hpp"
 #include "refine.hpp"
 #include "sums_solver.hpp"
+#include "terms.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -17,49 +20,79 @@ namespace {
 constexpr std::size_t kMaxAutoSumsDegree = 20;
 // Refinement mends the coefficients but not the covariance, which is as good as this.
 constexpr double kMaxSumsDistortion = 1e-14;
+// Leverages are computed in float64, and so lose as many digits as the basis' condition has.
+constexpr double kMaxConditionForScores = 1e5;
 
-// The fit of a constant, whose residual sum of squares is the spread of y.
+// The polynomial to try the sums on, if any.
+const Polynomial* for_sums(const Polynomial* curve, Method method) {
+  if (method == Method::kSums) {
+    if (curve == nullptr) {
+      throw InputError("method 'sums' fits only a polynomial in one variable; use 'auto' or 'qr'");
+    }
+    if (curve->degree() > kMaxSumsDegree) {
+      throw InputError(text("method 'sums' holds degrees up to ", kMaxSumsDegree, ", got ",
+                            curve->degree(), "; use 'auto' or 'qr'"));
+    }
+    return curve;
+  }
+  const bool promising =
+      method == Method::kAuto && curve != nullptr && curve->degree() <= kMaxAutoSumsDegree;
+  return promising ? curve : nullptr;
+}
+
+Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
+  const bool curve_suffices =
+      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
+  UserCoefficients coefficients =
+      curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
+  solution.add_offset(solution.coef);
+  solution.y_offset = 0;
+  return {std::move(solution), std::move(coefficients)};
+}
+
+}  // namespace
+
 Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner) {
   Solution mean = solve_sums(sums, Polynomial(0));
-  if (!is_resolved(mean.spread)) {
+  if (!mean.spread.is_resolved()) {
     refine(rows, mean, runner);
     mean.spread = mean.rss;
   }
   return mean;
 }
 
-Solved finish(const Rows& rows, Solution&& solution, TaskRunner& runner) {
-  UserCoefficients coefficients = refine(rows, solution, runner);
-  solution.coef[0] = solution.coef[0] + pair(std::exchange(solution.y_offset, 0));
-  return {std::move(solution), std::move(coefficients)};
-}
-
-}  // namespace
-
-Solved solve(Rows rows, const Polynomial& model, Method method, TaskRunner& runner,
-             double max_condition) {
-  if (rows.x.size() != 1) throw InputError(text("x must have one column, got ", rows.x.size()));
-  if (method == Method::kSums && model.degree() > kMaxSumsDegree) {
-    throw InputError(text("method 'sums' holds degrees up to ", kMaxSumsDegree, ", got ",
-                          model.degree(), "; use 'auto' or 'qr'"));
-  }
-  const bool try_sums =
-      method == Method::kSums || (method == Method::kAuto && model.degree() <= kMaxAutoSumsDegree);
-  const PowerSums sums = PowerSums::of(rows, try_sums ? model.degree() : 0, runner);
+Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner) {
+  const std::size_t terms = model.terms(rows.x.size());
+  const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
+  const Polynomial* const summed = for_sums(curve, method);
+  const PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
   rows.all_usable = sums.rows() == rows.size();
-  if (try_sums && sums.rows() >= model.terms()) {
-    Solution solution = solve_sums(sums, model);
-    const bool holds =
-        solution.distortion <= kMaxSumsDistortion && solution.condition <= max_condition;
+
+  if (summed != nullptr && sums.rows() >= terms) {
+    Solution solution = solve_sums(sums, *summed);
+    const bool holds = solution.distortion <= kMaxSumsDistortion &&
+                       (purpose == Purpose::kFit || solution.condition <= kMaxConditionForScores);
     if (holds || method == Method::kSums) {
-      if (!holds) leja_basis(rows, sums, model, runner);  // throws on too few distinct x
-      if (!is_resolved(solution.spread)) solution.spread = mean_of(rows, sums, runner).spread;
-      return finish(rows, std::move(solution), runner);
+      if (!holds) choose_basis(rows, model, sums, runner);  // throws on too few distinct x
+      if (!solution.spread.is_resolved()) solution.spread = mean_of(rows, sums, runner).spread;
+      return finish(rows, std::move(solution), purpose, runner);
     }
   }
-  auto basis = leja_basis(rows, sums, model, runner);
-  return finish(rows, solve_qr(rows, std::move(basis), mean_of(rows, sums, runner), runner),
-                runner);
+
+  if (curve == nullptr && sums.rows() < terms) {
+    throw RankError(text(count_of(sums.rows(), "row"), " cannot tell ", terms, " terms apart"),
+                    sums.rows());
+  }
+  const std::shared_ptr<const Basis> basis = choose_basis(rows, model, sums, runner);
+  refuse_row_mixing(basis->functions(), rows);
+  const QrOptions options{.has_given_terms = !basis->functions().empty(),
+                          .seek_constant = curve == nullptr};
+  Factored factored = solve_qr(rows, basis, mean_of(rows, sums, runner), options, runner);
+  if (curve == nullptr) {
+    check_rank(factored.solution, factored.triangle,
+               [&] { return model.names(input_names(rows.input_names, rows.x.size())); });
+  }
+  return finish(rows, std::move(factored.solution), purpose, runner);
 }
 
 }  // namespace leastwise::detail

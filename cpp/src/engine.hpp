@@ -1,22 +1,30 @@
 // rows -> reducer -> summary -> solve: the choice between the two engines, and their passes.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 
+#include "coefficients.hpp"
 #include "leastwise/model.hpp"
+#include "power_sums.hpp"
 #include "rows.hpp"
 #include "solution.hpp"
 #include "tasks.hpp"
 
 namespace leastwise::detail {
 
+enum class Purpose : std::uint8_t {
+  kFit,
+  kScores,  // needs the curve and accurate leverages, but not the user's coefficients
+};
+
 struct Solved {
-  Solution solution;  // with y's offset back in the constant term
+  Solution solution;  // with y's offset back in the constant
   UserCoefficients coefficients;
 };
 
-// Under Method::kAuto, sums whose basis is conditioned worse than `max_condition` give way to QR.
-Solved solve(Rows rows, const Polynomial& model, Method method, TaskRunner& runner,
-             double max_condition = kInfinity);
+Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner);
+
+// The fit of a constant, whose residual sum of squares is the spread of y.
+Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner);
 
 }  // namespace leastwise::detail

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "engine.hpp"
+#include "evaluate.hpp"
 #include "leastwise/errors.hpp"
+#include "terms.hpp"
 #include "text.hpp"
 
 namespace leastwise {
@@ -15,7 +16,9 @@ namespace leastwise {
 using namespace detail;
 
 struct detail::FitState : Solved {
-  Polynomial model;
+  Model model;
+  std::size_t inputs;
+  std::vector<std::string> input_names;
   bool sigma_known;
 };
 
@@ -28,123 +31,89 @@ double digits_from(double relative_error) {
   return relative_error > 1e-16 ? -std::log10(relative_error) : 16;
 }
 
-// The residual standard deviation in the solution's own units.
-double scaled_residual_sd(const Solution& solution) {
-  if (solution.dof() == 0) return kNan;
-  return std::sqrt(solution.rss.value.hi / static_cast<double>(solution.dof()));
+double curve_error(const Solution& solution) {
+  return relative(solution.curve_error + solution.output_rounding, solution.signal_norm());
 }
 
-// The covariance is F·Fᵀ. Each row of F is held at order one with an exponent of its own, so that a
-// standard error can be right even where its square is out of range.
-class CovarianceFactor {
- public:
-  explicit CovarianceFactor(const FitState& state)
-      : entries_(user_orthonormalizer(state.solution)), exponents_(state.solution.terms()) {
-    const Solution& solution = state.solution;
-    std::vector<UserTerm> user_terms(solution.terms());
-    solution.basis->describe(user_terms);
-    const double deviation = state.sigma_known ? 1 : scaled_residual_sd(solution);
-    const int unit = state.sigma_known ? -solution.w_exponent / 2 : solution.y_exponent;
-    for (std::size_t i = 0; i < solution.terms(); ++i) {
-      const std::span row = std::span(entries_).subspan(i * solution.terms(), solution.terms());
-      const auto [least, most] = std::ranges::minmax(row);
-      const int size = exponent_above(std::max(-least, most));
-      for (double& entry : row) entry = entry * power_of_two(-size) * deviation;
-      exponents_[i] = size + unit + user_terms[i].exponent;
-    }
-  }
+Deviation residual_deviation(const Solution& solution) {
+  const auto dof = static_cast<double>(solution.dof());
+  return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
+}
 
-  [[nodiscard]] double covariance(std::size_t i, std::size_t j) const {
-    return times_power_of_two(product(i, j), exponents_[i] + exponents_[j]);
-  }
-
-  [[nodiscard]] double standard_error(std::size_t i) const {
-    return times_power_of_two(std::sqrt(product(i, i)), exponents_[i]);
-  }
-
- private:
-  [[nodiscard]] double product(std::size_t i, std::size_t j) const {
-    const std::size_t terms = exponents_.size();
-    const double* const row = &entries_[i * terms];
-    return std::transform_reduce(row, row + terms, &entries_[j * terms], 0.0);
-  }
-
-  std::vector<double> entries_;
-  std::vector<int> exponents_;
-};
+Deviation deviation(const FitState& state) {
+  return state.sigma_known ? Deviation{1, -state.solution.w_exponent / 2}
+                           : residual_deviation(state.solution);
+}
 
 }  // namespace
 
-Fit fit(const Inputs& x, const View& y, const Polynomial& model, const Options& options) {
+Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
   TaskRunner runner(options.execution);
   return Fit(std::make_shared<const FitState>(
-      FitState{solve(Rows::of(x, y, options), model, options.method, runner), model,
-               options.sigma.has_value()}));
+      FitState{solve(Rows::of(x, y, options), model, options.method, Purpose::kFit, runner), model,
+               x.columns().size(), options.input_names, options.sigma.has_value()}));
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
 
-const Polynomial& Fit::model() const noexcept { return state_->model; }
+const Model& Fit::model() const noexcept { return state_->model; }
+
+std::size_t Fit::inputs() const noexcept { return state_->inputs; }
+
+std::vector<std::string> Fit::names() const {
+  return model().names(input_names(state_->input_names, inputs()));
+}
 
 Method Fit::method() const noexcept { return state_->solution.method; }
 
 const std::vector<double>& Fit::coef() const noexcept { return state_->coefficients.values; }
 
 std::vector<double> Fit::standard_errors() const {
-  const CovarianceFactor factor(*state_);
-  std::vector<double> errors(coef().size());
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    errors[i] = factor.standard_error(i);
-  }
-  return errors;
+  return detail::standard_errors(state_->solution, deviation(*state_));
 }
 
-std::vector<double> Fit::cov() const {
-  const CovarianceFactor factor(*state_);
-  const std::size_t terms = coef().size();
-  std::vector<double> cov(terms * terms);
-  for (std::size_t i = 0; i < terms; ++i) {
-    for (std::size_t j = 0; j <= i; ++j) {
-      cov[i * terms + j] = cov[j * terms + i] = factor.covariance(i, j);
-    }
-  }
-  return cov;
+std::vector<double> Fit::cov() const { return covariance(state_->solution, deviation(*state_)); }
+
+std::vector<double> Fit::unscaled_cov() const {
+  return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
 }
 
 std::size_t Fit::n() const noexcept { return state_->solution.rows; }
 
 std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
 
-double Fit::rss() const noexcept {
-  const Solution& solution = state_->solution;
-  return times_power_of_two(solution.rss.value.hi, 2 * solution.y_exponent + solution.w_exponent);
-}
+double Fit::rss() const noexcept { return state_->solution.rss_in_units(); }
 
 double Fit::residual_sd() const noexcept {
-  const Solution& solution = state_->solution;
-  return times_power_of_two(scaled_residual_sd(solution),
-                            solution.y_exponent + solution.w_exponent / 2);
+  const auto [value, exponent] = residual_deviation(state_->solution);
+  return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
 }
 
 double Fit::r2() const noexcept {
   const Solution& solution = state_->solution;
-  const Pair total = solution.basis->starts_with_one() ? solution.spread.value : solution.y_squares;
+  const Pair total = solution.spans_constant ? solution.spread.value : solution.y_squares;
   if (!(total.hi > 0)) return kNan;
-  if (solution.basis->starts_with_one() && solution.terms() == 1) return 0;
+  if (solution.spans_constant && solution.terms() == 1) return 0;
   return std::max(0.0, rounded((total - solution.rss.value) / total));
 }
 
 double Fit::digits() const noexcept {
-  return digits_from(
-      std::max(relative_curve_error(state_->solution), state_->coefficients.normwise_error));
+  return digits_from(std::max(curve_error(state_->solution), state_->coefficients.normwise_error));
 }
 
-double Fit::curve_digits() const noexcept {
-  return digits_from(relative_curve_error(state_->solution));
-}
+double Fit::curve_digits() const noexcept { return digits_from(curve_error(state_->solution)); }
 
 double Fit::coef_digits() const noexcept {
   return digits_from(state_->coefficients.normwise_error);
+}
+
+// Only cancellation counts: the rounding of y's own size is no fault of the coefficients.
+double Fit::equation_digits() const noexcept {
+  const Solution& solution = state_->solution;
+  const double sizes = state_->coefficients.term_sizes * std::sqrt(solution.total_weight);
+  const double excess = std::max(0.0, sizes - 4 * std::sqrt(solution.y_squares.hi));
+  return digits_from(std::isnan(sizes) ? kInfinity
+                                       : relative(kRoundoff * excess, solution.signal_norm()));
 }
 
 double Fit::operator()(double x) const {
@@ -154,30 +123,11 @@ double Fit::operator()(double x) const {
 }
 
 void Fit::evaluate(const Inputs& x, std::span<double> out, const Execution& execution) const {
-  if (x.columns().size() != 1) {
-    throw InputError(text("x must have one column, got ", x.columns().size()));
+  if (x.columns().size() != inputs()) {
+    throw InputError(text("the model was fitted to ", count_of(inputs(), "input"), ", but x has ",
+                          x.columns().size()));
   }
-  const View& input = x.columns()[0];
-  if (input.size() != out.size()) {
-    throw InputError(text("lengths differ: x has ", count_of(input.size(), "value"),
-                          " and the output has ", out.size()));
-  }
-  constexpr std::size_t kBlockRows = 2048;
-  const Solution& solution = state_->solution;
-  TaskRunner runner(execution);
-  const auto evaluate_part = [&](std::size_t, std::size_t first, std::size_t end) {
-    for (std::size_t row = first; row < end; row += kBlockRows) {
-      if (row > first) runner.checkpoint();
-      const std::size_t count = std::min(kBlockRows, end - row);
-      double converted[kBlockRows];
-      const double* const direct = input.contiguous();
-      if (direct == nullptr) input.read(row, count, converted);
-      solution.basis->evaluate(solution.coef, power_of_two(solution.y_exponent),
-                               direct == nullptr ? converted : direct + row, count, &out[row]);
-    }
-  };
-  const double cost = 0.5 + 0.15 * static_cast<double>(solution.terms());
-  runner.run(Partition::of(out.size(), kBlockRows, cost), std::ref(evaluate_part));
+  detail::evaluate(state_->solution, x, out, execution);
 }
 
 }  // namespace leastwise

@@ -1,27 +1,83 @@
+// Checks the parameters of each kind of model.
 #include "leastwise/model.hpp"
+
+#include <cmath>
 
 #include "leastwise/errors.hpp"
 #include "text.hpp"
 
 namespace leastwise {
+namespace {
 
 using detail::text;
 
-Polynomial::Polynomial(std::int64_t degree, bool intercept)
-    : degree_(static_cast<std::size_t>(degree)), intercept_(intercept) {
+std::size_t checked_degree(std::int64_t degree, std::int64_t limit) {
   if (degree < 0) throw InputError(text("degree must not be negative, got ", degree));
-  if (degree > kMaxDegree) {
-    throw InputError(text("degree ", degree, " is above the limit of ", kMaxDegree));
-  }
-  if (terms() == 0) throw InputError("a polynomial of degree 0 without an intercept has no terms");
+  if (degree > limit) throw InputError(text("degree ", degree, " is above the limit of ", limit));
+  return static_cast<std::size_t>(degree);
 }
 
-std::vector<std::string> Polynomial::names() const {
-  std::vector<std::string> names;
-  if (intercept_) names.emplace_back("1");
-  if (degree_ >= 1) names.emplace_back("x");
-  for (std::size_t power = 2; power <= degree_; ++power) names.push_back(text("x^", power));
-  return names;
+}  // namespace
+
+Polynomial::Polynomial(std::int64_t degree, bool intercept)
+    : degree_(checked_degree(degree, kMaxDegree)), intercept_(intercept) {
+  if (degree == 0 && !intercept) {
+    throw InputError("a polynomial of degree 0 without an intercept has no terms");
+  }
+}
+
+Polynomial Polynomial::tensor(const std::vector<std::int64_t>& degrees, bool intercept) {
+  if (degrees.empty()) throw InputError("a tensor product needs at least one degree");
+  std::vector<std::size_t> checked;
+  std::int64_t total = 0;
+  for (const std::int64_t degree : degrees) {
+    checked.push_back(checked_degree(degree, kMaxDegree));
+    total += degree;
+  }
+  Polynomial polynomial(total, intercept);
+  polynomial.degrees_ = std::move(checked);
+  static_cast<void>(Model(polynomial).terms(degrees.size()));
+  return polynomial;
+}
+
+Fourier::Fourier(double period, std::int64_t harmonics)
+    : period_(period), harmonics_(static_cast<std::size_t>(harmonics)) {
+  if (!std::isfinite(period) || period <= 0) {
+    throw InputError(text("period must be positive and finite, got ", period));
+  }
+  if (harmonics < 1) throw InputError(text("harmonics must be at least 1, got ", harmonics));
+  static_cast<void>(Model(*this).terms());
+}
+
+Spline::Spline(std::vector<double> knots, std::int64_t degree)
+    : knots_(std::move(knots)), degree_(checked_degree(degree, kMaxSplineDegree)) {
+  if (knots_.size() < 2) {
+    throw InputError(text("a spline needs at least 2 knots, got ", knots_.size()));
+  }
+  for (std::size_t i = 0; i < knots_.size(); ++i) {
+    if (!std::isfinite(knots_[i])) throw InputError(text("knot ", i, " is ", knots_[i]));
+    if (i > 0 && knots_[i] <= knots_[i - 1]) {
+      throw InputError(
+          text("knots must increase, but knot ", i, " is ", knots_[i], " after ", knots_[i - 1]));
+    }
+  }
+  static_cast<void>(Model(*this).terms());
+}
+
+Function::Function(std::string name, Callback callback)
+    : name_(std::move(name)), callback_(std::make_shared<const Callback>(std::move(callback))) {
+  if (!*callback_) throw InputError(text("basis function ", name_, " is empty"));
+}
+
+Model::Model(std::vector<Part> parts)
+    : parts_(std::make_shared<const std::vector<Part>>(std::move(parts))) {
+  if (parts_->empty()) throw InputError("a model needs at least one term");
+}
+
+Model operator+(const Model& a, const Model& b) {
+  std::vector<Model::Part> parts(a.parts().begin(), a.parts().end());
+  parts.insert(parts.end(), b.parts().begin(), b.parts().end());
+  return Model(std::move(parts));
 }
 
 }  // namespace leastwise

@@ -16,6 +16,14 @@ struct Twofold {
 
 using Pair = Twofold<double>;
 
+// A running sum with a third level, for sums that cancel almost completely.
+template <class T>
+struct Threefold {
+  T hi;
+  T mid;
+  T lo;
+};
+
 inline constexpr double kRoundoff = 0x1p-53;
 inline constexpr double kPairRoundoff = 0x1p-106;
 
@@ -104,6 +112,21 @@ LEASTWISE_INLINE Twofold<T> operator/(Twofold<T> a, Twofold<T> b) {
 template <class T>
 LEASTWISE_INLINE Twofold<T> scaled(Twofold<T> a, double factor) {
   return {a.hi * factor, a.lo * factor};
+}
+
+// Adds a term of the size of the sum's last place.
+template <class T>
+LEASTWISE_INLINE void add_small(Threefold<T>& sum, T term) {
+  const Twofold<T> mid = exact_sum(sum.mid, term);
+  sum = {sum.hi, mid.hi, sum.lo + mid.lo};
+}
+
+template <class T>
+LEASTWISE_INLINE void add_to(Threefold<T>& sum, Threefold<T> term) {
+  const Twofold<T> hi = exact_sum(sum.hi, term.hi);
+  sum = {hi.hi, sum.mid, sum.lo + term.lo};
+  add_small(sum, hi.lo);
+  add_small(sum, term.mid);
 }
 
 LEASTWISE_INLINE Pair pair(double value) { return {value, 0.0}; }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "leastwise/errors.hpp"
+#include "reduce.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -11,10 +12,6 @@ namespace {
 
 // Small enough to stay in the first-level cache, and for the lanes' rests to lose only 2^-90.
 constexpr std::size_t kChunkRows = 2048;
-
-Range joined(Range a, Range b) { return {std::min(a.min, b.min), std::max(a.max, b.max)}; }
-
-double magnitude(Range range) { return std::max(-range.min, range.max); }
 
 Frame frame_about(Range range, int exponent, double centre) {
   const double scale = power_of_two(-exponent);
@@ -24,7 +21,7 @@ Frame frame_about(Range range, int exponent, double centre) {
 
 Frame frame_for_x(Range range) {
   // The lower limit gives a single point a scale that any later range will dwarf.
-  const double radius = std::max(range.max / 2 - range.min / 2, magnitude(range) * 0x1p-60);
+  const double radius = std::max(range.max / 2 - range.min / 2, range.magnitude() * 0x1p-60);
   const int exponent = exponent_above(radius);
   const double scale = power_of_two(-exponent);
   const double middle = (range.min * scale + range.max * scale) / 2;
@@ -34,12 +31,10 @@ Frame frame_for_x(Range range) {
 }
 
 Frame frame_for_y(Range range) {
-  const int exponent = exponent_above(magnitude(range));
+  const int exponent = exponent_above(range.magnitude());
   const double low = range.min * power_of_two(-exponent);
   const double high = range.max * power_of_two(-exponent);
-  // Values of one sign within a factor of two subtract exactly (Sterbenz).
-  const bool subtracts_exactly = high <= 2 * low || low >= 2 * high;
-  return frame_about(range, exponent, subtracts_exactly ? (low + high) / 2 : 0);
+  return frame_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
 }
 
 // With t' = ratio·t + shift, turns sums of t^j into sums of t'^j. Each sweep trades one more factor
@@ -66,7 +61,8 @@ PowerSums::PowerSums(std::size_t degree) : degree_(degree) {
 }
 
 PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner) {
-  const Pace pace{kChunkRows, 0.25 + 0.2 * static_cast<double>(degree)};
+  const Pace pace{block_rows_for(rows.x.size(), kChunkRows),
+                  0.3 * static_cast<double>(rows.x.size()) + 0.2 * static_cast<double>(degree)};
   PowerSums sums = reduce(rows, runner, pace, [&] { return PowerSums(degree); });
   if (sums.rows() == 0) {
     throw InputError(text("there are 0 rows to fit: all ", rows.size(),
@@ -76,12 +72,11 @@ PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner
 }
 
 void PowerSums::add(const Block& block) {
-  const Extent& x = block.x[0].extent;
   const Extent& w = block.w.extent;
   // Unit weights stay unscaled, which the kernel counts on.
   const int w_exponent =
       block.w.values == nullptr ? 0 : block.w_exponent + exponent_above(w.max) / 2 * 2;
-  cover({x.min, x.max}, {block.y.extent.min, block.y.extent.max}, w_exponent);
+  cover(Range::of(block.x[0].extent), Range::of(block.y.extent), w_exponent);
 
   const Weights weights = block.weights_in(w_exponent_);
   const double max_weight = w.max * weights.scale;
@@ -120,8 +115,8 @@ double PowerSums::error() const {
 
 // Widens the ranges, and moves the sums to the frames of the wider ones.
 void PowerSums::cover(Range x, Range y, int w_exponent) {
-  x = joined(x, x_range_);
-  y = joined(y, y_range_);
+  x = x.joined(x_range_);
+  y = y.joined(y_range_);
   if (x != x_range_) move_x(frame_for_x(x));
   if (y != y_range_) move_y(frame_for_y(y));
   x_range_ = x;

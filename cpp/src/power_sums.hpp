@@ -10,17 +10,11 @@
 #include <span>
 
 #include "kernels/kernel.hpp"
-#include "reduce.hpp"
+#include "range.hpp"
 #include "rows.hpp"
+#include "tasks.hpp"
 
 namespace leastwise::detail {
-
-struct Range {
-  double min = kInfinity;
-  double max = -kInfinity;
-
-  bool operator==(const Range&) const = default;
-};
 
 // A Window, with its scale also as an exponent: scale = 2^-exponent.
 struct Frame : Window {

@@ -2,109 +2,153 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "design_buffer.hpp"
-#include "reduce.hpp"
+#include "bases/balanced_basis.hpp"
+#include "tiles.hpp"
 
 namespace leastwise::detail {
 namespace {
 
-class QrReducer {
+// Past this, centring the given terms is worth two more passes.
+constexpr double kMaxUncentredCondition = 1e5;
+
+class QrReducer final : public TileReducer {
  public:
-  QrReducer(const Solution& frame, std::size_t capacity)
-      : frame_(frame),
-        columns_(frame.basis->terms() + 1),
-        design_(*frame.basis, capacity, false),
-        stack_(kHeadroom + capacity, columns_),
-        triangle_(columns_ * columns_) {}
+  QrReducer(const Solution& frame, bool with_ones, std::size_t capacity)
+      : triangle(frame.basis->layout(), with_ones ? 2 : 1, capacity),
+        y_{nullptr, power_of_two(-frame.y_exponent), frame.y_offset},
+        with_ones_(with_ones),
+        capacity_(capacity) {}
 
-  void add(const Block& block) {
-    const Design design = design_.fill(block);
-    const Weights weights = block.weights_in(frame_.w_exponent);
-    for (std::size_t j = 0; j < design.terms; ++j) {
-      const Term& term = design.columns[j];
-      kernel().weigh_column({term.hi, term.scale, 0}, weights, block.rows, column(j));
+  void add(const Tile& tile) override {
+    const std::size_t rows = tile.design.rows;
+    const double* factors = nullptr;
+    if (tile.weights.hi != nullptr) {
+      if (roots_.empty()) roots_ = Scratch(capacity_, 1);
+      kernel().root_weights(tile.weights, rows, roots_.column(0));
+      factors = roots_.column(0);
     }
-    kernel().weigh_column({block.y.values, power_of_two(-frame_.y_exponent), frame_.y_offset},
-                          weights, block.rows, column(design.terms));
-    absorb(block.rows);
-  }
-
-  // The other triangle is one more block of rows.
-  void merge(const QrReducer& other) {
-    for (std::size_t j = 0; j < columns_; ++j) {
-      std::copy_n(other.triangle_column(j), columns_, column(j));
+    std::size_t column = 0;
+    const auto stack = [&](Target values) {
+      kernel().weigh_column(values, factors, rows, triangle.block_column(column++));
+    };
+    for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+      stack({term.hi, term.scale, term.offset});
     }
-    absorb(columns_);
+    if (with_ones_) stack({tile.y, 0, -1});
+    stack({tile.y, y_.scale, y_.offset});
+    triangle.absorb(tile.cell, rows);
   }
 
-  [[nodiscard]] const double* triangle_column(std::size_t j) const {
-    return triangle_.data() + j * columns_;
-  }
+  void merge(const QrReducer& other) { triangle.merge(other.triangle); }
+
+  Triangle triangle;
 
  private:
-  [[nodiscard]] double* column(std::size_t j) const { return stack_.column(j) + kHeadroom; }
-
-  void absorb(std::size_t rows) {
-    kernel().householder_update(triangle_.data(), columns_, column(0), rows, stack_.stride());
-  }
-
-  const Solution& frame_;
-  std::size_t columns_;
-  DesignBuffer design_;
-  Scratch stack_;
-  std::vector<double> triangle_;
+  Target y_;
+  bool with_ones_;
+  std::size_t capacity_;
+  Scratch roots_;
 };
 
-Pace qr_pace(std::size_t terms) {
-  const std::size_t block_rows = terms <= 32 ? 1024 : 2048;
+// The range of each given term, which unlike a built-in one has no low part.
+class RangeReducer final : public TileReducer {
+ public:
+  explicit RangeReducer(std::size_t terms) : ranges(terms) {}
+
+  void add(const Tile& tile) override {
+    for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+      if (term.lo != nullptr) continue;
+      ranges[term.index] =
+          ranges[term.index].joined(Range::of(kernel().scan(term.hi, tile.design.rows)));
+    }
+  }
+
+  void merge(const RangeReducer& other) {
+    for (std::size_t j = 0; j < ranges.size(); ++j) ranges[j] = ranges[j].joined(other.ranges[j]);
+  }
+
+  std::vector<Range> ranges;
+};
+
+std::shared_ptr<const BalancedBasis> balance(Rows rows, const std::shared_ptr<const Basis>& basis,
+                                             TaskRunner& runner) {
+  rows.all_usable = false;  // a matrix is not checked until its factors look wrong
+  const RangeReducer found =
+      reduce_tiles(rows, runner, *basis, TilePlan::precise(*basis, 0),
+                   [&](std::size_t) { return RangeReducer(basis->terms()); });
+  return std::make_shared<BalancedBasis>(basis, found.ranges);
+}
+
+TilePlan qr_plan(const Solution& solution, std::size_t rows) {
+  const std::size_t terms = solution.basis->layout().local_terms;
   const auto width = static_cast<double>(terms + 1);
-  // A merge costs as much as `terms` rows.
-  return {block_rows, width * (0.3 + width / 15), 1 + 32 * terms / block_rows};
+  // A merge costs about as much as `terms` rows. Two parts pay for one well before many do.
+  const std::size_t least_part_rows = std::clamp(rows / 2, terms, 32 * terms);
+  return {.tile_rows = terms <= 128 ? 512U : 384U,  // a tile should stay in the second-level cache
+          .w_exponent = solution.w_exponent,
+          .nanoseconds_per_row = width * (0.8 + width / 45),
+          .low_parts = false,
+          .least_part_rows = least_part_rows};
+}
+
+Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
+                bool seek_constant, TaskRunner& runner) {
+  const std::size_t terms = basis->terms();
+  Solution solution;
+  solution.spans_constant = basis->constant().has_value();
+  solution.basis = std::move(basis);
+  restart(solution, mean);
+  const bool with_ones = seek_constant && !solution.spans_constant;
+  Triangle triangle =
+      reduce_tiles(rows, runner, *solution.basis, qr_plan(solution, rows.size()),
+                   [&](std::size_t capacity) { return QrReducer(solution, with_ones, capacity); })
+          .triangle;
+  triangle.join_cells();
+
+  const double root_weight = std::sqrt(solution.total_weight);
+  if (with_ones)
+    solution.spans_constant = std::abs(triangle.extra_column(0).back()) <= 1e-12 * root_weight;
+  solution.term_rms = triangle.column_norms();
+  solution.orthonormal = triangle.inverse(solution.term_rms);
+  double condition = 0;
+  for (std::size_t j = 0; j < terms; ++j)
+    condition += solution.orthonormal.scaled_squares(j, solution.term_rms);
+  solution.condition = std::sqrt(condition);
+  solution.distortion = 64 * kRoundoff * solution.condition;
+  for (double& norm : solution.term_rms) norm /= root_weight;
+
+  const std::vector<double> coef =
+      solution.orthonormal.times(triangle.extra_column(with_ones ? 1 : 0));
+  std::ranges::transform(coef, solution.coef.begin(), pair);
+  return {std::move(solution), std::move(triangle)};
 }
 
 }  // namespace
 
-Solution solve_qr(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
-                  TaskRunner& runner) {
-  const std::size_t terms = basis->terms();
-  Solution solution = mean;
+void restart(Solution& solution, const Solution& mean) {
+  static_cast<Sample&>(solution) = mean;
   solution.method = Method::kQr;
+  solution.coef.assign(solution.basis->terms(), Pair{});
   solution.fits_exactly = false;
   solution.zeroed_terms = 0;
   // Taking out the mean helps only where it is most of y; one huge y can make it far from typical.
-  const bool centre = basis->starts_with_one() && mean.spread.value.hi < mean.y_squares.hi / 2;
+  const bool centre = solution.basis->constant() && mean.spread.value.hi < mean.y_squares.hi / 2;
   solution.y_offset = centre ? rounded(mean.coef[0] + pair(mean.y_offset)) : 0;
-  solution.basis = std::move(basis);
+}
 
-  const Pace pace = qr_pace(terms);
-  const QrReducer reducer = reduce(rows, runner, pace, [&] {
-    return QrReducer(solution, std::min(pace.block_rows, rows.size()));
-  });
-  solution.orthonormal = Orthonormalizer(terms, false);
-  kernel().invert_triangle(reducer.triangle_column(0), terms + 1, terms,
-                           solution.orthonormal.storage().hi);
-
-  const double* const effects = reducer.triangle_column(terms);
-  solution.coef.assign(terms, Pair{});
-  solution.column_norms.resize(terms);
-  double condition = 0;
-  for (std::size_t j = 0; j < terms; ++j) {
-    const double* const column = reducer.triangle_column(j);
-    solution.column_norms[j] = std::sqrt(std::inner_product(column, column + j + 1, column, 0.0));
-    const double* const row = solution.orthonormal.row(j);
-    for (std::size_t i = 0; i <= j; ++i) {
-      solution.coef[i].hi += row[i] * effects[j];
-      const double entry = row[i] * solution.column_norms[i];
-      condition += entry * entry;
-    }
-  }
-  solution.condition = std::sqrt(condition);
-  solution.distortion = 64 * kRoundoff * solution.condition;
-  solution.curve_error = kInfinity;
-  solution.rss = {pair(effects[terms] * effects[terms]), kInfinity};
-  return solution;
+// Most given terms are fine as they come, so they are scaled and centred only on a second attempt.
+Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
+                  QrOptions options, TaskRunner& runner) {
+  Factored first = factor(rows, basis, mean, options.seek_constant, runner);
+  if (!options.has_given_terms) return first;
+  // Reflectors square their entries without scaling them.
+  const bool in_range = std::ranges::all_of(
+      first.solution.term_rms, [](double rms) { return rms > 0x1p-200 && rms < 0x1p200; });
+  if (in_range && first.solution.condition <= kMaxUncentredCondition) return first;
+  const auto balanced = balance(rows, basis, runner);
+  if (in_range && !balanced->centres_any()) return first;
+  return factor(rows, balanced, mean, options.seek_constant, runner);
 }
 
 }  // namespace leastwise::detail

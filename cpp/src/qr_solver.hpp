@@ -1,16 +1,30 @@
-// The reducer for any basis: Householder QR of √W·[A | y], of which only the triangle is kept.
+// The engine for any basis: Householder QR of √W·[A | y], of which only the triangle is kept.
 #pragma once
 
 #include <memory>
 
-#include "basis.hpp"
+#include "bases/basis.hpp"
 #include "solution.hpp"
 #include "tasks.hpp"
+#include "triangle.hpp"
 
 namespace leastwise::detail {
 
-// `mean` is the fit of a constant to the same rows. The result has float64 accuracy until refined.
-Solution solve_qr(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
-                  TaskRunner& runner);
+struct QrOptions {
+  bool has_given_terms = false;  // which may need scaling and centring
+  bool seek_constant = false;    // find out whether the terms span one, if the basis cannot say
+};
+
+struct Factored {
+  Solution solution;  // of float64 accuracy until refined, and meaningless unless of full rank
+  Triangle triangle;
+};
+
+// `mean` is the fit of a constant to the same rows.
+Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
+                  QrOptions options, TaskRunner& runner);
+
+// Starts a solution over, from zero, for the y whose fit by a constant is `mean`.
+void restart(Solution& solution, const Solution& mean);
 
 }  // namespace leastwise::detail

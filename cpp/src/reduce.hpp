@@ -1,7 +1,9 @@
-// One pass over the rows. A reducer has `add(const Block&)` and `merge(const Reducer&)`.
+// One pass over the rows. A reducer has `add(const Block&)` and `merge(const Reducer&)`,
+// and may have a `finish()` for the end of its part.
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -17,8 +19,13 @@ namespace leastwise::detail {
 struct Pace {
   std::size_t block_rows;
   double nanoseconds_per_row;
-  std::size_t least_blocks_per_part = 1;  // more where a merge is dear
+  std::size_t least_part_rows = 1;  // more where a merge is dear
 };
+
+// Rows per block that keep a copy of this many columns within about a megabyte.
+inline std::size_t block_rows_for(std::size_t columns, std::size_t most) {
+  return std::clamp<std::size_t>(std::bit_floor(131072 / columns), 256, most);
+}
 
 // Each part of the rows gets its own reducer from `make`, and the parts merge in row order.
 template <class Make>
@@ -33,12 +40,14 @@ auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& 
       const Block& block = reader.read(row, std::min(pace.block_rows, end - row));
       if (block.rows > 0) reducer.add(block);
     }
+    if constexpr (requires { reducer.finish(); }) reducer.finish();
     return reducer;
   };
   if (rows.size() <= pace.block_rows) return reduce_part(0, rows.size());
 
-  const Partition partition = Partition::of(
-      rows.size(), pace.block_rows * pace.least_blocks_per_part, pace.nanoseconds_per_row);
+  const Partition partition =
+      Partition::of(rows.size(), pace.block_rows, pace.nanoseconds_per_row, pace.least_part_rows);
+
   std::vector<std::unique_ptr<Reducer>> finished(partition.parts());
   std::size_t merged = 1;
   std::mutex mutex;

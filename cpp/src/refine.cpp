@@ -7,47 +7,50 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "design_buffer.hpp"
-#include "reduce.hpp"
+#include "tiles.hpp"
 
 namespace leastwise::detail {
 namespace {
 
 constexpr int kMaxPasses = 12;
+// Rounding in g reaches the coefficients times the square of the condition, so that past this one
+// double-double is no longer enough.
+constexpr double kFineGradientCondition = 1e5;
 // Residuals this far below y cannot come from rounded data.
 constexpr double kExactMisfit = 0x1p-70;
 
+Threefold<double> lane_of(const LaneSum& lanes, std::size_t lane) {
+  return {lanes.hi[lane], lanes.mid[lane], lanes.lo[lane]};
+}
+
 Pair total(const LaneSum& lanes) {
-  Pair sum{};
-  for (std::size_t lane = 0; lane < kMaxLanes; ++lane) {
-    sum = loose_sum(sum, Pair{lanes.hi[lane], lanes.lo[lane]});
-  }
-  return normalized(sum);
+  Threefold<double> sum{};
+  for (std::size_t lane = 0; lane < kMaxLanes; ++lane) add_to(sum, lane_of(lanes, lane));
+  return exact_sum(sum.hi, sum.mid) + pair(sum.lo);
 }
 
-void add_lanes(LaneSum& sum, const LaneSum& other) {
+void add_lanes(LaneSum& lanes, const LaneSum& other) {
   for (std::size_t lane = 0; lane < kMaxLanes; ++lane) {
-    const Pair value = Pair{sum.hi[lane], sum.lo[lane]} + Pair{other.hi[lane], other.lo[lane]};
-    sum.hi[lane] = value.hi;
-    sum.lo[lane] = value.lo;
+    Threefold<double> sum = lane_of(lanes, lane);
+    add_to(sum, lane_of(other, lane));
+    lanes.hi[lane] = sum.hi;
+    lanes.mid[lane] = sum.mid;
+    lanes.lo[lane] = sum.lo;
   }
 }
 
-class GradientReducer {
+class GradientReducer final : public TileReducer {
  public:
   GradientReducer(const Solution& solution, std::size_t capacity)
-      : gradient(solution.terms()),
-        solution_(solution),
-        design_(*solution.basis, capacity, true),
-        residuals_(capacity, 2) {}
+      : gradient(solution.terms()), solution_(solution), residuals_(capacity, 2) {}
 
-  void add(const Block& block) {
-    const Design design = design_.fill(block);
-    const Target target{block.y.values, power_of_two(-solution_.y_exponent), solution_.y_offset};
-    kernel().residuals(design, solution_.coef.data(), target, residuals_.pair_at(0));
-    kernel().add_gradient(design, target, block.weights_in(solution_.w_exponent),
-                          residuals_.pair_at(0), gradient.data(), sums);
+  void add(const Tile& tile) override {
+    const Target target = solution_.target(tile.y);
+    kernel().residuals(tile.design, solution_.coef.data(), target, residuals_.pair_at(0));
+    kernel().add_gradient(tile.design, target, tile.weights, residuals_.pair_at(0),
+                          solution_.condition > kFineGradientCondition, gradient.data(), sums);
   }
 
   void merge(const GradientReducer& other) {
@@ -62,41 +65,29 @@ class GradientReducer {
 
  private:
   const Solution& solution_;
-  DesignBuffer design_;
   Scratch residuals_;
 };
 
-// Adds `amount` of orthonormal term j to the fit.
-void add_effect(Solution& solution, std::size_t j, double amount) {
-  const double* const row = solution.orthonormal.row(j);
-  for (std::size_t i = 0; i <= j; ++i) solution.coef[i] = solution.coef[i] + pair(row[i] * amount);
+// Adds these amounts of the orthonormal terms to the fit.
+void add_effects(Solution& solution, const std::vector<double>& effects) {
+  const std::vector<double> change = solution.orthonormal.times(effects);
+  for (std::size_t j = 0; j < change.size(); ++j)
+    solution.coef[j] = solution.coef[j] + pair(change[j]);
 }
 
 // Returns the length of the step.
 double take_step(Solution& solution, const std::vector<LaneSum>& lanes) {
-  const std::size_t terms = solution.terms();
-  std::vector<double> gradient(terms);
-  std::vector<double> change(terms);
-  double squared_length = 0;
-  for (std::size_t j = 0; j < terms; ++j) {
-    gradient[j] = total(lanes[j]).hi;
-    const double* const row = solution.orthonormal.row(j);
-    double effect = 0;
-    for (std::size_t i = 0; i <= j; ++i) effect += row[i] * gradient[i];
-    for (std::size_t i = 0; i <= j; ++i) change[i] += row[i] * effect;
-    squared_length += effect * effect;
-  }
-  for (std::size_t j = 0; j < terms; ++j) solution.coef[j] = solution.coef[j] + pair(change[j]);
-  return std::sqrt(squared_length);
+  std::vector<double> gradient(lanes.size());
+  std::ranges::transform(lanes, gradient.begin(), [](const LaneSum& sum) { return total(sum).hi; });
+  const std::vector<double> effects = solution.orthonormal.transposed_times(gradient);
+  add_effects(solution, effects);
+  return std::sqrt(std::transform_reduce(effects.begin(), effects.end(), effects.begin(), 0.0));
 }
 
 // The rounding in one pass's residuals, as a norm.
 double residual_noise(const Solution& solution, double residual_norm) {
-  double size = residual_norm;
-  for (std::size_t j = 0; j < solution.terms(); ++j) {
-    size += std::abs(solution.coef[j].hi) * solution.column_norms[j];
-  }
-  return kPairRoundoff * static_cast<double>(12 + 4 * solution.terms()) * size;
+  const auto roundings = static_cast<double>(12 + 4 * solution.basis->layout().local_terms);
+  return kPairRoundoff * roundings * (residual_norm + solution.term_sizes());
 }
 
 // Exact data leaves nothing but rounding in the terms that it does not need. Far from the origin
@@ -105,17 +96,19 @@ double residual_noise(const Solution& solution, double residual_norm) {
 // digits.
 void drop_unneeded_terms(Solution& solution) {
   const std::vector<double> effects = solution.orthonormal.effects(solution.coef);
-  for (std::size_t j = solution.terms(); j-- > 0;) {
+  std::vector<double> removal(effects.size());
+  for (std::size_t j = effects.size(); j-- > 0;) {
     if (std::abs(effects[j]) > solution.curve_error) break;
-    add_effect(solution, j, -effects[j]);
-    solution.coef[j] = {};
+    removal[j] = -effects[j];
     ++solution.zeroed_terms;
   }
+  add_effects(solution, removal);
+  std::ranges::fill(std::span(solution.coef).subspan(solution.live_terms()), Pair{});
 }
 
 bool is_settled(const Solution& solution, const UserCoefficients& coefficients) {
-  return coefficients.are_settled() && solution.curve_error <= 0x1p-55 * signal_norm(solution) &&
-         (solution.dof() == 0 || is_resolved(solution.rss));
+  return coefficients.are_settled() && solution.curve_error <= 0x1p-55 * solution.signal_norm() &&
+         (solution.dof() == 0 || solution.rss.is_resolved());
 }
 
 }  // namespace
@@ -123,7 +116,7 @@ bool is_settled(const Solution& solution, const UserCoefficients& coefficients) 
 UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner) {
   // One dominant weight inflates the bound on the output's rounding, until a pass measures it.
   const auto rounding_in_doubt = [&] {
-    return rows.weights != nullptr && solution.output_rounding > 0x1p-44 * signal_norm(solution);
+    return rows.weights != nullptr && solution.output_rounding > 0x1p-44 * solution.signal_norm();
   };
   UserCoefficients coefficients;
   if (solution.method == Method::kSums) {
@@ -132,14 +125,13 @@ UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner
     if (solution.curve_error == kInfinity) return coefficients;
   }
 
-  const auto terms = static_cast<double>(solution.terms());
-  const Pace pace{DesignBuffer::cached_rows(solution.terms()), 0.8 + 0.3 * terms};
+  const TilePlan plan = TilePlan::precise(*solution.basis, solution.w_exponent);
   double contraction = solution.distortion + 4 * kRoundoff * solution.condition;
   double last_step = kInfinity;
   for (int pass = 1;; ++pass) {
-    const GradientReducer found = reduce(rows, runner, pace, [&] {
-      return GradientReducer(solution, std::min(pace.block_rows, rows.size()));
-    });
+    const GradientReducer found =
+        reduce_tiles(rows, runner, *solution.basis, plan,
+                     [&](std::size_t capacity) { return GradientReducer(solution, capacity); });
     const double step = take_step(solution, found.gradient);
     const Pair squares = total(found.sums.squares);
     const double residual_norm = std::sqrt(squares.hi);

@@ -11,9 +11,20 @@ namespace leastwise::detail {
 namespace {
 
 std::string column_name(const Rows& rows, std::size_t column) {
+  if (column < rows.input_names.size()) return rows.input_names[column];
   if (column < rows.x.size()) return rows.x.size() == 1 ? "x" : text("column ", column, " of x");
   if (column == rows.x.size()) return "y";
-  return rows.weights_are_sigma ? "sigma" : "weights";
+  return rows.weight_kind == WeightKind::kSigma ? "sigma" : "weights";
+}
+
+bool is_row_major(std::span<const View> columns) {
+  for (std::size_t j = 1; j < columns.size(); ++j) {
+    const double* const before = columns[j - 1].doubles();
+    if (before == nullptr || columns[j].doubles() != before + 1 ||
+        columns[j].step() != columns[0].step())
+      return false;
+  }
+  return columns.size() > 1;
 }
 
 bool is_finite(const Extent& extent) {
@@ -23,13 +34,19 @@ bool is_finite(const Extent& extent) {
 }  // namespace
 
 Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
-  if (options.weights && options.sigma) throw InputError("give weights or sigma, not both");
-  const std::optional<View>& weights = options.sigma ? options.sigma : options.weights;
-  const Rows rows{.x = x.columns(),
-                  .y = y,
-                  .weights = weights ? &*weights : nullptr,
-                  .weights_are_sigma = options.sigma.has_value(),
-                  .nan_policy = options.nan_policy};
+  Rows rows{.x = x.columns(),
+            .y = y,
+            .input_names = options.input_names,
+            .nan_policy = options.nan_policy};
+  const auto weigh_by = [&](const std::optional<View>& weights, WeightKind kind) {
+    if (!weights) return;
+    if (rows.weights != nullptr) throw InputError("give weights or sigma, not both");
+    rows.weights = &*weights;
+    rows.weight_kind = kind;
+  };
+  weigh_by(options.weights, WeightKind::kRelative);
+  weigh_by(options.sigma, WeightKind::kSigma);
+  weigh_by(options.root_weights, WeightKind::kRoot);
   const auto check_length = [&](const View& view, std::size_t column) {
     if (view.size() == y.size()) return;
     throw InputError(text("lengths differ: ", column_name(rows, column), " has ",
@@ -39,7 +56,11 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
   for (std::size_t column = 0; column < rows.x.size(); ++column) {
     check_length(rows.x[column], column);
   }
-  if (weights) check_length(*weights, rows.x.size() + 1);
+  if (rows.weights != nullptr) check_length(*rows.weights, rows.x.size() + 1);
+  if (!rows.input_names.empty() && rows.input_names.size() != rows.x.size()) {
+    throw InputError(text("x has ", count_of(rows.x.size(), "column"), " but ",
+                          count_of(rows.input_names.size(), "name")));
+  }
   if (y.size() == 0) throw InputError("x and y are empty: there are 0 rows to fit");
   return rows;
 }
@@ -47,6 +68,7 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
 RowReader::RowReader(const Rows& rows, std::size_t capacity)
     : rows_(rows),
       capacity_(std::min(capacity, rows.size())),
+      x_is_row_major_(is_row_major(rows.x)),
       columns_(rows.x.size() + (rows.weights == nullptr ? 1 : 2)) {}
 
 const View& RowReader::view(std::size_t column) const {
@@ -60,8 +82,16 @@ double* RowReader::buffer(std::size_t column) {
 }
 
 const Block& RowReader::read(std::size_t first, std::size_t count) {
+  if (x_is_row_major_) {
+    const std::ptrdiff_t step = rows_.x[0].step();
+    double* const out = buffer(0);
+    kernel().transpose(rows_.x[0].doubles() + static_cast<std::ptrdiff_t>(first) * step, step,
+                       count, rows_.x.size(), {out, nullptr, buffers_.stride()});
+  }
   for (std::size_t column = 0; column < columns_.size(); ++column) {
-    if (const double* const values = view(column).contiguous()) {
+    if (x_is_row_major_ && column < rows_.x.size()) {
+      columns_[column].values = buffer(column);
+    } else if (const double* const values = view(column).contiguous()) {
       columns_[column].values = values + first;
     } else {
       view(column).read(first, count, buffer(column));
@@ -137,7 +167,8 @@ void RowReader::check_dropped_row(std::size_t first, std::size_t i) const {
   if (rows_.weights != nullptr) {
     const double weight = columns_.back().values[i];
     const std::size_t last = columns_.size() - 1;
-    if (rows_.weights_are_sigma && weight <= 0) refuse(last, "; sigma must be positive");
+    if (rows_.weight_kind == WeightKind::kSigma && weight <= 0)
+      refuse(last, "; sigma must be positive");
     if (weight < 0) refuse(last, "; weights must not be negative");
     if (weight == 0) return;
   }
@@ -156,14 +187,16 @@ void RowReader::weigh(std::size_t count) {
     return;
   }
   block_.w = columns_.back();
-  if (!rows_.weights_are_sigma) return;
-  // Relative to the smallest sigma, whose own square may be out of range.
-  const int exponent = exponent_above(kernel().scan(block_.w.values, count).min);
+  if (rows_.weight_kind == WeightKind::kRelative) return;
+  // Relative to the heaviest row, whose own square may be out of range.
+  const bool invert = rows_.weight_kind == WeightKind::kSigma;
+  const Extent extent = kernel().scan(block_.w.values, count);
+  const int exponent = exponent_above(invert ? extent.min : extent.max);
   const Columns weights{buffer(columns_.size()), buffer(columns_.size() + 1), 0};
-  kernel().inverse_squares(block_.w.values, count, power_of_two(exponent), weights);
+  kernel().squares(block_.w.values, count, power_of_two(exponent), invert, weights);
   block_.w = {weights.hi, kernel().scan(weights.hi, count)};
   block_.w_low = weights.lo;
-  block_.w_exponent = -2 * exponent;
+  block_.w_exponent = 2 * (invert ? -exponent : exponent);
 }
 
 }  // namespace leastwise::detail

@@ -16,6 +16,8 @@
 
 namespace leastwise::detail {
 
+enum class WeightKind : std::uint8_t { kRelative, kSigma, kRoot };
+
 // The caller's data, with its lengths checked.
 struct Rows {
   static Rows of(const Inputs& x, const View& y, const Options& options);
@@ -24,8 +26,9 @@ struct Rows {
 
   std::span<const View> x;
   View y;
-  const View* weights = nullptr;  // or sigma
-  bool weights_are_sigma = false;
+  const View* weights = nullptr;
+  WeightKind weight_kind = WeightKind::kRelative;
+  std::span<const std::string> input_names = {};
   NanPolicy nan_policy = NanPolicy::kRaise;
   std::optional<std::size_t> held_out = {};
   bool all_usable = false;  // set after a first pass, so that later ones need not scan
@@ -74,6 +77,7 @@ class RowReader {
 
   const Rows& rows_;
   std::size_t capacity_;
+  bool x_is_row_major_;
   std::vector<Column> columns_;  // x, then y, then any weights
   Scratch buffers_;
   std::vector<std::uint32_t> kept_;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -64,6 +65,12 @@ LEASTWISE_INLINE Vec sqrt(Vec a) {
   return a;
 }
 
+// To the nearest integer.
+LEASTWISE_INLINE Vec nearest_integer(Vec a) {
+  const Vec shift = a < 0 ? splat(-0x1p52) : splat(0x1p52);
+  return abs(a) < 0x1p52 ? (a + shift) - shift : a;
+}
+
 // 0, 1, 2, ...
 LEASTWISE_INLINE Vec lane_numbers() {
   Vec numbers{};
@@ -75,6 +82,12 @@ LEASTWISE_INLINE Vec lane_numbers() {
 LEASTWISE_INLINE constexpr std::size_t round_up(std::size_t count, std::size_t step) {
   return (count + step - 1) / step * step;
 }
+
+#ifdef __AVX512F__
+LEASTWISE_INLINE __mmask8 lanes_before(std::size_t lane) {
+  return static_cast<__mmask8>((1U << lane) - 1);
+}
+#endif
 
 LEASTWISE_INLINE Vec load(const double* values) {
   Vec vector;
@@ -91,8 +104,7 @@ LEASTWISE_INLINE Vec load(const double* values, std::size_t first, std::size_t s
   Vec vector = splat(padding);
   if (first >= size) return vector;
 #ifdef __AVX512F__
-  return _mm512_mask_loadu_pd(vector, static_cast<__mmask8>((1U << (size - first)) - 1),
-                              values + first);
+  return _mm512_mask_loadu_pd(vector, lanes_before(size - first), values + first);
 #else
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     if (first + lane < size) vector[lane] = values[first + lane];
@@ -111,7 +123,11 @@ LEASTWISE_INLINE void store(double* values, std::size_t first, std::size_t size,
     store(values + first, vector);
     return;
   }
+#ifdef __AVX512F__
+  if (first < size) _mm512_mask_storeu_pd(values + first, lanes_before(size - first), vector);
+#else
   for (std::size_t lane = 0; first + lane < size; ++lane) values[first + lane] = vector[lane];
+#endif
 }
 
 // Combines the lanes pairwise, in a fixed order.
@@ -131,6 +147,24 @@ LEASTWISE_INLINE double fold_lanes(Vec v, Combine combine) {
 
 LEASTWISE_INLINE double lane_sum(Vec v) {
   return fold_lanes(v, [](Vec a, Vec b) { return a + b; });
+}
+
+// The sums of neighbouring lanes: those of a, then those of b.
+template <std::size_t... kLane>
+LEASTWISE_INLINE Vec pair_sums(Vec a, Vec b, std::index_sequence<kLane...> /*lanes*/) {
+  return __builtin_shufflevector(a, b, (2 * kLane)...) +
+         __builtin_shufflevector(a, b, (2 * kLane + 1)...);
+}
+
+// Lane j of the result is the sum of vectors[j].
+template <std::size_t kCount = kLanes>
+LEASTWISE_INLINE Vec lane_sums(const Vec* vectors) {
+  if constexpr (kCount == 1) {
+    return vectors[0];
+  } else {
+    return pair_sums(lane_sums<kCount / 2>(vectors), lane_sums<kCount / 2>(vectors + kCount / 2),
+                     std::make_index_sequence<kLanes>());
+  }
 }
 
 LEASTWISE_INLINE double lane_min(Vec v) {

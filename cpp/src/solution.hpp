@@ -5,65 +5,72 @@
 #include <memory>
 #include <vector>
 
-#include "basis.hpp"
+#include "bases/basis.hpp"
 #include "leastwise/options.hpp"
+#include "orthonormalizer.hpp"
 #include "pair.hpp"
 
 namespace leastwise::detail {
 
-// R⁻¹, where RᵀR = AᵀWA. Row j, which ends at entry j, makes the j-th orthonormal term.
-class Orthonormalizer {
- public:
-  Orthonormalizer() = default;
-  Orthonormalizer(std::size_t terms, bool low_parts)
-      : terms_(terms), entries_(terms * terms * (low_parts ? 2 : 1)) {}
-
-  [[nodiscard]] const double* row(std::size_t j) const { return entries_.data() + j * terms_; }
-
-  [[nodiscard]] Pair at(std::size_t j, std::size_t i) const {
-    return {row(j)[i], has_low_parts() ? row(terms_ + j)[i] : 0};
-  }
-
-  [[nodiscard]] Columns storage() {
-    return {entries_.data(), has_low_parts() ? entries_.data() + terms_ * terms_ : nullptr, terms_};
-  }
-
-  // R·coef: the same function's coefficients on the orthonormal terms.
-  [[nodiscard]] std::vector<double> effects(const std::vector<Pair>& coef) const;
-
- private:
-  [[nodiscard]] bool has_low_parts() const { return entries_.size() > terms_ * terms_; }
-
-  std::size_t terms_ = 0;
-  std::vector<double> entries_;
-};
-
 // A value and a bound on its error.
 struct Bounded {
+  // Whether it is known to about fourteen digits.
+  [[nodiscard]] bool is_resolved() const { return error <= 0x1p-47 * value.hi; }
+
   Pair value{};
   double error = 0;
 };
 
+// What is known of y and the weights, whatever the model.
 // y counts in units of 2^y_exponent and weights in units of 2^w_exponent. Norms are weighted.
-struct Solution {
-  [[nodiscard]] std::size_t terms() const { return coef.size(); }
-  [[nodiscard]] std::size_t live_terms() const { return terms() - zeroed_terms; }
-  [[nodiscard]] std::size_t dof() const { return rows - terms(); }
+struct Sample {
+  // The norm against which errors of the curve are measured: ‖y − ȳ‖, unless that is zero.
+  [[nodiscard]] double signal_norm() const {
+    return __builtin_sqrt(spread.value.hi > 0 ? spread.value.hi : y_squares.hi);
+  }
 
-  std::shared_ptr<const Basis> basis;
-  Method method = Method::kSums;
   int y_exponent = 0;
   int w_exponent = 0;
-  double y_offset = 0;  // kept out of the constant term while solving
-
-  std::vector<Pair> coef;
-  Orthonormalizer orthonormal;
-  std::vector<double> column_norms;  // upper bounds
-
   std::size_t rows = 0;
   double total_weight = 0;
   Pair y_squares{};  // Σw·y²
   Bounded spread;    // Σw·(y − ȳ)²
+};
+
+struct Solution : Sample {
+  [[nodiscard]] std::size_t terms() const { return coef.size(); }
+  [[nodiscard]] std::size_t live_terms() const { return terms() - zeroed_terms; }
+  [[nodiscard]] std::size_t dof() const { return rows - terms(); }
+
+  [[nodiscard]] double rss_in_units() const {
+    return times_power_of_two(rss.value.hi, 2 * y_exponent + w_exponent);
+  }
+
+  // Σ‖coefficient·term‖, to which the rounding of a residual is in proportion.
+  [[nodiscard]] double term_sizes() const {
+    double sum = 0;
+    for (std::size_t j = 0; j < terms(); ++j) sum += __builtin_fabs(coef[j].hi) * term_rms[j];
+    return sum * __builtin_sqrt(total_weight);
+  }
+
+  // y as the coefficients fit it.
+  [[nodiscard]] Target target(const double* y) const {
+    return {y, power_of_two(-y_exponent), y_offset};
+  }
+
+  // Adds y's offset to a copy of the coefficients, or to the coefficients themselves.
+  void add_offset(std::span<Pair> to) const {
+    if (y_offset != 0) basis->constant()->add(pair(y_offset), to);
+  }
+
+  std::shared_ptr<const Basis> basis;
+  Method method = Method::kSums;
+  bool spans_constant = false;
+  double y_offset = 0;  // kept out of the constant while solving
+
+  std::vector<Pair> coef;
+  Orthonormalizer orthonormal;
+  std::vector<double> term_rms;
   Bounded rss;
 
   double curve_error = 0;        // bounds ‖A·(coef − exact)‖
@@ -73,25 +80,5 @@ struct Solution {
   bool fits_exactly = false;     // every residual is far below the last place of its y
   std::size_t zeroed_terms = 0;  // trailing terms that an exact fit does not need
 };
-
-// The coefficients in the user's terms, rounded once.
-struct UserCoefficients {
-  [[nodiscard]] bool are_settled() const { return worst_relative_error <= 0x1p-50; }
-
-  std::vector<double> values;
-  double worst_relative_error = 0;  // before that rounding
-  double normwise_error = 0;        // the measure behind Fit::coef_digits
-};
-
-UserCoefficients user_coefficients(const Solution& solution);
-
-// R⁻¹ in the user's terms: entry i·terms + j is coefficient i of orthonormal term j.
-std::vector<double> user_orthonormalizer(const Solution& solution);
-
-// The measure behind Fit::curve_digits.
-double relative_curve_error(const Solution& solution);
-
-// The norm against which errors of the curve are measured: ‖y − ȳ‖, unless that is zero.
-double signal_norm(const Solution& solution);
 
 }  // namespace leastwise::detail

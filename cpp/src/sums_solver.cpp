@@ -7,7 +7,8 @@
 #include <array>
 #include <cmath>
 
-#include "newton_basis.hpp"
+#include "bases/newton_basis.hpp"
+#include "terms.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 class NormalEquations {
  public:
   NormalEquations(const PowerSums& sums, const Polynomial& model)
-      : system{model.terms(), sums.powers(), sums.products(), sums.squares(), nullptr},
+      : system{terms_of(model), sums.powers(), sums.products(), sums.squares(), nullptr},
         y_reach(sums.y_frame().reach),
         y_offset(sums.y_frame().centre) {
     if (!model.intercept()) multiply_by_x(sums);
@@ -87,7 +88,7 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
 }  // namespace
 
 Solution solve_sums(const PowerSums& sums, const Polynomial& model) {
-  const std::size_t terms = model.terms();
+  const std::size_t terms = terms_of(model);
   NormalEquations equations(sums, model);
   // The elimination's own rounding acts as a further error in the sums.
   const double error =
@@ -99,6 +100,7 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model) {
   Solution solution;
   solution.basis = centred_basis(sums, model, equations.x_factor);
   solution.y_offset = equations.y_offset;
+  solution.spans_constant = model.intercept();
   summarize_y(sums, error, solution);
   solution.coef.resize(terms + 1);
   solution.orthonormal = Orthonormalizer(terms, true);
@@ -123,21 +125,22 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model) {
   double fitted_reach = equations.y_reach;
   double orthonormal_reach = 0;  // squared
   double condition = 0;
-  solution.column_norms.resize(terms);
+  solution.term_rms.resize(terms);
   for (std::size_t j = 0; j < terms; ++j) {
     fitted_reach += std::abs(solution.coef[j].hi) * reach[j];
-    solution.column_norms[j] = std::sqrt(std::abs(equations.system.powers[2 * j].hi));
+    solution.term_rms[j] =
+        std::sqrt(std::abs(equations.system.powers[2 * j].hi) / solution.total_weight);
     const double* const row = solution.orthonormal.row(j);
     double row_reach = 0;
     double row_norm = 0;
     for (std::size_t i = 0; i <= j; ++i) {
       row_reach += std::abs(row[i]) * reach[i];
-      row_norm += std::abs(row[i]) * solution.column_norms[i];
+      row_norm += std::abs(row[i]) * solution.term_rms[i];
     }
     orthonormal_reach += row_reach * row_reach;
     condition += row_norm * row_norm;
   }
-  solution.condition = std::sqrt(condition);
+  solution.condition = std::sqrt(condition * solution.total_weight);
   solution.distortion = definite ? error * orthonormal_reach : kInfinity;
 
   // The bounds are of first order, which is safe while the distortion is small.

@@ -1,6 +1,7 @@
 #include "tasks.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
@@ -43,10 +44,14 @@ unsigned available_threads() {
   return count;
 }
 
-Partition Partition::of(std::size_t rows, std::size_t granule, double nanoseconds_per_row) {
+Partition Partition::of(std::size_t rows, std::size_t granule, double nanoseconds_per_row,
+                        std::size_t least_rows) {
   const auto worthwhile = static_cast<std::size_t>(kPartNanoseconds / nanoseconds_per_row);
+  std::size_t parts =
+      std::clamp<std::size_t>(rows / std::max(worthwhile, least_rows), 1, kMaxParts);
+  parts = std::bit_floor(parts);  // shares evenly among the usual numbers of threads
   return {.rows = rows,
-          .part_rows = round_up(std::max({worthwhile, rows / kMaxParts, granule}), granule),
+          .part_rows = std::max(round_up(round_up(rows, parts) / parts, granule), granule),
           .nanoseconds = static_cast<double>(rows) * nanoseconds_per_row};
 }
 

@@ -22,7 +22,8 @@ struct Partition {
   double nanoseconds;  // a rough cost of the whole job
 
   // Parts are whole multiples of `granule` rows.
-  static Partition of(std::size_t rows, std::size_t granule, double nanoseconds_per_row);
+  static Partition of(std::size_t rows, std::size_t granule, double nanoseconds_per_row,
+                      std::size_t least_rows = 1);
 
   [[nodiscard]] std::size_t parts() const { return (rows + part_rows - 1) / part_rows; }
 };

@@ -6,9 +6,10 @@
 
 namespace leastwise {
 
-const double* View::contiguous() const noexcept {
+const double* View::doubles() const noexcept {
   const bool aligned = std::bit_cast<std::uintptr_t>(data_) % alignof(double) == 0;
-  const bool plain = is_double_ && stride_ == sizeof(double) && aligned && mask_ == nullptr;
+  const bool plain =
+      is_double_ && stride_ % std::ptrdiff_t{sizeof(double)} == 0 && aligned && mask_ == nullptr;
   return plain ? reinterpret_cast<const double*>(data_) : nullptr;
 }
 

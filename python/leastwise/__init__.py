@@ -3,7 +3,10 @@
 from leastwise import datasets
 from leastwise._core import RankError, build_info
 from leastwise._fitting import fit
-from leastwise._models import Polynomial
+from leastwise._lstsq import lstsq
+from leastwise._matlab import mldivide, mrdivide
+from leastwise._models import Fourier, Functions, Model, Polynomial, Spline
+from leastwise._polyfit import polyfit, polyval
 from leastwise._result import Fit
 from leastwise._selection import Selection, select
 from leastwise._warnings import AccuracyWarning
@@ -13,11 +16,20 @@ __version__: str = build_info()["version"]
 __all__ = [
     "AccuracyWarning",
     "Fit",
+    "Fourier",
+    "Functions",
+    "Model",
     "Polynomial",
     "RankError",
     "Selection",
+    "Spline",
     "build_info",
     "datasets",
     "fit",
+    "lstsq",
+    "mldivide",
+    "mrdivide",
+    "polyfit",
+    "polyval",
     "select",
 ]

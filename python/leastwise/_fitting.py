@@ -3,7 +3,7 @@
 from numpy.typing import ArrayLike
 
 from leastwise import _core
-from leastwise._inputs import Method, NanPolicy, as_column, row_settings
+from leastwise._inputs import Method, NanPolicy, as_column, as_inputs, row_settings
 from leastwise._models import ModelLike, as_model
 from leastwise._result import Fit
 from leastwise._warnings import warn_of_few_digits
@@ -23,7 +23,8 @@ def fit(
     """Fit a model to y by least squares.
 
     Args:
-        x, y: The data, one value per row.
+        x: One value for each row, or an array with one column for each input.
+        y: One value for each row.
         model: A model, or an integer for the polynomial of that degree.
         weights: Relative weights of the squared residuals. A zero deletes its row.
         sigma: Known standard deviations of y, in place of weights.
@@ -37,7 +38,7 @@ def fit(
     """
     model = as_model(model)
     settings = row_settings(weights, sigma, nan_policy, method, threads)
-    native, digits = _core.fit(as_column(x, "x"), as_column(y, "y"), model._native, settings)
+    native, digits = _core.fit(as_inputs(x), as_column(y, "y"), model._native, settings)
     if digits < _core.DOUBTFUL_DIGITS:
         warn_of_few_digits(native)
     return Fit(native, model)

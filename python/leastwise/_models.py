@@ -1,52 +1,176 @@
 """Models: values that say which terms to fit."""
 
 import operator
-from dataclasses import dataclass, field
-from functools import cache
-from typing import SupportsIndex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from leastwise import _core
-
-
-def whole_number(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, SupportsIndex):
-        raise TypeError(f"{name} must be an integer, got {value!r}")
-    number = operator.index(value)
-    if number.bit_length() > 31:
-        raise ValueError(f"{name} is far out of range: {number}")
-    return number
+from leastwise._callables import checked, term_names
+from leastwise._inputs import as_array, whole_number
 
 
 @dataclass(frozen=True, repr=False)
-class Polynomial:
-    """The terms 1, x, x², ... up to `degree`; without the 1 if `intercept` is false."""
+class Model:
+    """The base of all models. `a + b` has the terms of a and then those of b."""
 
-    degree: int
-    intercept: bool = True
-    _native: _core.Polynomial = field(init=False, compare=False)
+    @property
+    def _parts(self) -> tuple["Model", ...]:
+        return (self,)
 
-    def __post_init__(self) -> None:
-        if self.intercept not in (True, False):
-            raise TypeError(f"intercept must be True or False, got {self.intercept!r}")
-        object.__setattr__(self, "degree", whole_number(self.degree, "degree"))
-        object.__setattr__(self, "intercept", bool(self.intercept))
-        object.__setattr__(self, "_native", _core.Polynomial(self.degree, self.intercept))
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        raise TypeError("Model is only the base class of the models")
+
+    @cached_property
+    def _native(self) -> _core.Model:
+        functions = [f for p in self._parts if isinstance(p, Functions) for f in p.functions]
+        names = iter(term_names(functions))
+        return _core.Model.sum([native for p in self._parts for native in p._native_parts(names)])
+
+    def _set(self, **values: object) -> None:
+        """Stores checked fields, and has the core check the model as a whole."""
+        self.__dict__.update(values)
+        self._native  # noqa: B018
+
+    def __add__(self, other: "Model") -> "Model":
+        if not isinstance(other, Model):
+            return NotImplemented
+        return Sum(self._parts + other._parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Polynomial(Model):
+    """The terms 1, x, x², ... up to `degree`; without the 1 if `intercept` is false.
+
+    With several inputs the terms go by total degree: 1, x0, x1, x0², x0·x1, x1², ... A tuple of
+    degrees, one for each input, gives every product of powers up to those.
+    """
+
+    degree: int | tuple[int, ...]
+    intercept: bool
+
+    def __init__(
+        self, degree: SupportsIndex | Sequence[SupportsIndex], intercept: bool = True
+    ) -> None:
+        if intercept not in (True, False):
+            raise TypeError(f"intercept must be True or False, got {intercept!r}")
+        if isinstance(degree, tuple | list):
+            self._set(
+                degree=tuple(whole_number(d, "degree") for d in degree), intercept=bool(intercept)
+            )
+        else:
+            self._set(degree=whole_number(degree, "degree"), intercept=bool(intercept))
+
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        if isinstance(self.degree, tuple):
+            return [_core.Model.tensor(self.degree, self.intercept)]
+        return [_core.Model.polynomial(self.degree, self.intercept)]
 
     def __repr__(self) -> str:
         return f"Polynomial({self.degree}{'' if self.intercept else ', intercept=False'})"
 
-    def __reduce__(self) -> tuple[type["Polynomial"], tuple[int, bool]]:
-        return Polynomial, (self.degree, self.intercept)
+
+@dataclass(frozen=True, init=False, repr=False)
+class Fourier(Model):
+    """The terms sin 1, cos 1, sin 2, cos 2, ... of 2π·x / period. There is no constant."""
+
+    period: float
+    harmonics: int
+
+    def __init__(self, period: float, harmonics: SupportsIndex = 1) -> None:
+        number = as_array(period, "period")
+        if number.ndim != 0:
+            raise TypeError(f"period must be one number, got {period!r}")
+        self._set(period=float(number), harmonics=whole_number(harmonics, "harmonics"))
+
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        return [_core.Model.fourier(self.period, self.harmonics)]
+
+    def __repr__(self) -> str:
+        return f"Fourier({self.period}, harmonics={self.harmonics})"
 
 
-ModelLike = Polynomial | SupportsIndex
+@dataclass(frozen=True, init=False, repr=False)
+class Spline(Model):
+    """The B-splines on increasing breakpoints, ends included. x must lie between the ends."""
+
+    knots: tuple[float, ...]
+    degree: int
+
+    def __init__(self, knots: ArrayLike, degree: SupportsIndex = 3) -> None:
+        array = as_array(knots, "knots")
+        if array.ndim != 1:
+            raise ValueError(f"knots must be a sequence of breakpoints, got shape {array.shape}")
+        if len(array) > _core.MAX_TERMS + 1:
+            raise ValueError(
+                f"{len(array)} knots give more terms than the limit of {_core.MAX_TERMS}"
+            )
+        self._set(
+            knots=tuple(array.astype(np.float64).tolist()), degree=whole_number(degree, "degree")
+        )
+
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        return [_core.Model.spline(self.knots, self.degree)]
+
+    def __repr__(self) -> str:
+        shown = [*map(str, self.knots)]
+        if len(shown) > 6:
+            shown[2:-1] = [f"... {len(shown) - 3} more ..."]
+        return f"Spline([{', '.join(shown)}], degree={self.degree})"
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Functions(Model):
+    """One term for each callable, which gets one array per input and may return a scalar.
+
+    The callables run on blocks of rows, on the caller's thread, and must treat each row alone.
+    """
+
+    functions: tuple[Callable[..., ArrayLike], ...]
+
+    def __init__(self, *functions: Callable[..., ArrayLike]) -> None:
+        for function in functions:
+            if not callable(function):
+                raise TypeError(f"each basis function must be callable, got {function!r}")
+        self._set(functions=functions)
+
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        named = zip(self.functions, function_names, strict=False)
+        return [_core.Model.function(name, checked(function, name)) for function, name in named]
+
+    def __repr__(self) -> str:
+        return f"Functions({', '.join(term_names(self.functions))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Sum(Model):
+    parts: tuple[Model, ...]
+
+    @property
+    def _parts(self) -> tuple[Model, ...]:
+        return self.parts
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
+
+ModelLike = Model | SupportsIndex
 
 _polynomial_of_degree = cache(Polynomial)
 
 
-def as_model(model: ModelLike) -> Polynomial:
+def as_model(model: ModelLike) -> Model:
     if type(model) is int:
         return _polynomial_of_degree(model)
-    if isinstance(model, Polynomial):
+    if isinstance(model, Model):
         return model
-    return _polynomial_of_degree(whole_number(model, "a degree"))
+    if isinstance(model, bool) or not isinstance(model, SupportsIndex):
+        raise TypeError(f"a model must be a leastwise model or an integer, got {model!r}")
+    return _polynomial_of_degree(operator.index(model))

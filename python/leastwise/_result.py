@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leastwise import _core
-from leastwise._inputs import as_array, as_column, thread_count
-from leastwise._models import Polynomial
+from leastwise._inputs import as_array, as_inputs, thread_count
+from leastwise._models import Model
 
 
 class Fit:
@@ -15,22 +15,22 @@ class Fit:
 
     __slots__ = ("_model", "_native")
 
-    def __init__(self, native: _core.Fit, model: Polynomial) -> None:
+    def __init__(self, native: _core.Fit, model: Model) -> None:
         self._native = native
         self._model = model
 
     @property
-    def model(self) -> Polynomial:
+    def model(self) -> Model:
         return self._model
 
     @property
     def names(self) -> tuple[str, ...]:
         """The name of each term."""
-        return tuple(self._model._native.names())
+        return tuple(self._native.names())
 
     @property
     def coef(self) -> NDArray[np.float64]:
-        """The coefficients in the data's own units, lowest power first."""
+        """The coefficients in the data's own units, in the order of `names`."""
         return self._native.coef()
 
     @property
@@ -86,12 +86,20 @@ class Fit:
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float64]: ...
 
     def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Any:
-        """The fitted curve at x, in the shape of x. Missing x gives NaN."""
+        """The fitted curve at x, whose last axis holds the inputs if there are several.
+
+        Missing x gives NaN.
+        """
         if isinstance(x, int | float):
             return self._native.at(x)
         array = as_array(x, "x")
-        values = self._native.evaluate(as_column(array.reshape(-1), "x"), thread_count(threads))
-        return values.reshape(array.shape)[()]
+        inputs = self._native.inputs()
+        if inputs > 1 and array.shape[-1:] != (inputs,):
+            raise ValueError(
+                f"x must have {inputs} inputs on its last axis, got shape {array.shape}"
+            )
+        values = self._native.evaluate(as_inputs(array.reshape(-1, inputs)), thread_count(threads))
+        return values.reshape(array.shape[:-1] if inputs > 1 else array.shape)[()]
 
     def __copy__(self) -> Self:
         return self

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from leastwise import _core
 from leastwise._fitting import fit
-from leastwise._inputs import NanPolicy, as_array, as_column, row_settings
-from leastwise._models import ModelLike, Polynomial, as_model
+from leastwise._inputs import NanPolicy, as_array, as_column, as_inputs, row_settings
+from leastwise._models import ModelLike, as_model
 from leastwise._result import Fit
 
 _DEFAULT_DEGREES = range(11)
@@ -57,14 +57,9 @@ def select(
     x, y = as_array(x, "x"), as_array(y, "y")
     settings = row_settings(weights, sigma, nan_policy, "auto", threads)
 
-    # Within a family every model is the leading part of the largest, and is scored with it.
-    largest = {model.intercept: model for model in sorted(models.values(), key=_terms)}
-    found = {
-        family: _core.leave_one_out(as_column(x, "x"), as_column(y, "y"), model._native, settings)
-        for family, model in largest.items()
-    }
-    family_scores = {family: result.scores for family, result in found.items()}
-    scores = {c: family_scores[m.intercept][_terms(m) - 1] for c, m in models.items()}
+    natives = [model._native for model in models.values()]
+    found = _core.leave_one_out(as_inputs(x), as_column(y, "y"), natives, settings)
+    scores = dict(zip(models, found.scores, strict=True))
 
     lowest = min(scores.values())
     if lowest == math.inf:
@@ -74,12 +69,8 @@ def select(
         )
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score < math.inf}
-    resolution = max(result.resolution for result in found.values())
-    tied = [c for c in scores if scores[c] <= lowest * (1 + _SCORE_TOLERANCE) + resolution]
-    winner = models[min(tied, key=lambda c: (_terms(models[c]), scores[c]))]
+    inputs = x.shape[1] if x.ndim == 2 else 1
+    tied = [c for c in scores if scores[c] <= lowest * (1 + _SCORE_TOLERANCE) + found.resolution]
+    winner = models[min(tied, key=lambda c: (models[c]._native.terms(inputs), scores[c]))]
     best = fit(x, y, winner, weights=weights, sigma=sigma, nan_policy=nan_policy, threads=threads)
     return Selection(best, MappingProxyType(scores))
-
-
-def _terms(model: Polynomial) -> int:
-    return model.degree + model.intercept

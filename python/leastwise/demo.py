@@ -11,13 +11,13 @@ def main() -> None:
     best = choice.best
     print(f"United States census, {year[0]:.0f} to {year[-1]:.0f}, in millions\n")
     print(choice)
-    print(f"\nChosen: degree {best.model.degree}")
+    print(f"\nChosen: degree {len(best.coef) - 1}")
     for name, value, error in zip(best.names, best.coef, best.stderr, strict=True):
         print(f"  {name:<4}{value:>22.15g}  +/- {error:.3g}")
     print(f"Prediction for {FORECAST_YEAR}: {best(FORECAST_YEAR):.3f} million")
 
     print("\nHigher degrees follow the past more closely, and would have predicted:")
-    for degree in range(best.model.degree + 1, len(choice.scores)):
+    for degree in range(len(best.coef), len(choice.scores)):
         rival = lw.fit(year, population, degree)
         print(f"  degree {degree:>2}  {rival(FORECAST_YEAR):>9.3f} million  (rss {rival.rss:.1f})")
 

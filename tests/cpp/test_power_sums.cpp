@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "check.hpp"
+#include "coefficients.hpp"
 #include "power_sums.hpp"
 #include "sums_solver.hpp"
 

@@ -5,6 +5,8 @@
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
 #include "leastwise/leave_one_out.hpp"
+#include "leastwise/lstsq.hpp"
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
+#include "leastwise/polyval.hpp"
 #include "leastwise/view.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "leastwise/model.hpp"
@@ -9,15 +10,16 @@
 namespace leastwise {
 
 struct LeaveOneOut {
-  // scores[j] is √(Σw·e² / Σw) of the held-out errors e of the model's first j + 1 terms, or
-  // infinity where some row cannot be predicted from the others.
+  // For each candidate, √(Σw·e² / Σw) of the errors e in predicting each row from all the others.
+  // It is infinite where some row cannot be predicted so.
   std::vector<double> scores;
   // Scores closer than this differ only by the rounding of y.
   double resolution = 0;
 };
 
-// Scores the model and every leading part of it from one factorisation.
-[[nodiscard]] LeaveOneOut leave_one_out(const Inputs& x, const View& y, const Polynomial& model,
+// Candidates whose terms are the leading terms of another share its factorisation.
+[[nodiscard]] LeaveOneOut leave_one_out(const Inputs& x, const View& y,
+                                        std::span<const Model> candidates,
                                         const Options& options = {});
 
 }  // namespace leastwise

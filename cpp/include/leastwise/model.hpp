@@ -1,29 +1,119 @@
+// Models: values that say which terms to fit.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 namespace leastwise {
 
 inline constexpr std::int64_t kMaxDegree = 1000;
+inline constexpr std::int64_t kMaxSplineDegree = 20;
+inline constexpr std::size_t kMaxTerms = 10000;
 
-// The terms 1, x, x², ..., x^degree.
+// 1, x, x², ... With several inputs the terms go by total degree: 1, x0, x1, x0², x0·x1, x1², ...
 class Polynomial {
  public:
   explicit Polynomial(std::int64_t degree, bool intercept = true);
 
+  // Every product of powers up to each input's own degree.
+  static Polynomial tensor(const std::vector<std::int64_t>& degrees, bool intercept = true);
+
+  // The highest total degree.
   [[nodiscard]] std::size_t degree() const noexcept { return degree_; }
+  // Each input's own degree in a tensor product, else empty.
+  [[nodiscard]] const std::vector<std::size_t>& degrees() const noexcept { return degrees_; }
   [[nodiscard]] bool intercept() const noexcept { return intercept_; }
-  [[nodiscard]] std::size_t terms() const noexcept { return degree_ + (intercept_ ? 1 : 0); }
-  [[nodiscard]] std::vector<std::string> names() const;
 
   bool operator==(const Polynomial&) const = default;
 
  private:
   std::size_t degree_;
+  std::vector<std::size_t> degrees_;
   bool intercept_;
 };
+
+// sin 1, cos 1, sin 2, cos 2, ... of 2π·x / period. There is no constant.
+class Fourier {
+ public:
+  explicit Fourier(double period, std::int64_t harmonics = 1);
+
+  [[nodiscard]] double period() const noexcept { return period_; }
+  [[nodiscard]] std::size_t harmonics() const noexcept { return harmonics_; }
+
+  bool operator==(const Fourier&) const = default;
+
+ private:
+  double period_;
+  std::size_t harmonics_;
+};
+
+// The B-splines on increasing breakpoints, ends included. x must lie between the ends.
+class Spline {
+ public:
+  explicit Spline(std::vector<double> knots, std::int64_t degree = 3);
+
+  [[nodiscard]] const std::vector<double>& knots() const noexcept { return knots_; }
+  [[nodiscard]] std::size_t degree() const noexcept { return degree_; }
+
+  bool operator==(const Spline&) const = default;
+
+ private:
+  std::vector<double> knots_;
+  std::size_t degree_;
+};
+
+// One term of the caller's own. Copies compare equal.
+class Function {
+ public:
+  // Sets out[i] from x[0][i], x[1][i], ... It is called on blocks of rows, on the caller's thread.
+  using Callback = std::function<void(std::span<const double* const> x, std::span<double> out)>;
+
+  Function(std::string name, Callback callback);
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] const Callback& callback() const noexcept { return *callback_; }
+
+  bool operator==(const Function&) const = default;
+
+ private:
+  std::string name_;
+  std::shared_ptr<const Callback> callback_;
+};
+
+// The terms of one or more parts, in order. Copies are cheap.
+class Model {
+ public:
+  using Part = std::variant<Polynomial, Fourier, Spline, Function>;
+
+  explicit Model(std::vector<Part> parts);
+
+  template <class One>
+    requires std::constructible_from<Part, One>
+  Model(One part) : Model(std::vector<Part>{Part(std::move(part))}) {}
+
+  [[nodiscard]] std::span<const Part> parts() const noexcept { return *parts_; }
+
+  // Throws if the model does not take this many inputs, or has more than kMaxTerms.
+  [[nodiscard]] std::size_t terms(std::size_t inputs = 1) const;
+
+  // The name of each term, given the name of each input.
+  [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& inputs = {
+                                                   "x"}) const;
+
+  bool operator==(const Model& other) const { return *parts_ == *other.parts_; }
+
+ private:
+  std::shared_ptr<const std::vector<Part>> parts_;
+};
+
+[[nodiscard]] Model operator+(const Model& a, const Model& b);
 
 }  // namespace leastwise

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "leastwise/view.hpp"
 
@@ -30,9 +32,13 @@ struct Options {
   std::optional<View> weights = {};
   // Known standard deviations of y. The covariance is then not scaled by the residuals.
   std::optional<View> sigma = {};
+  // Weights of the residuals before they are squared, as NumPy's polyfit takes them.
+  std::optional<View> root_weights = {};
   NanPolicy nan_policy = NanPolicy::kRaise;
   Method method = Method::kAuto;
   Execution execution = {};
+  // For the names of terms. By default x, or x0, x1, ...
+  std::vector<std::string> input_names = {};
 };
 
 }  // namespace leastwise

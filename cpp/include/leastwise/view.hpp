@@ -57,8 +57,14 @@ class View {
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
-  // The values themselves if they are contiguous doubles, else null.
-  [[nodiscard]] const double* contiguous() const noexcept;
+  // The values themselves if they are plain doubles, `step()` elements apart, else null.
+  [[nodiscard]] const double* doubles() const noexcept;
+  [[nodiscard]] std::ptrdiff_t step() const noexcept {
+    return stride_ / std::ptrdiff_t{sizeof(double)};
+  }
+  [[nodiscard]] const double* contiguous() const noexcept {
+    return step() == 1 ? doubles() : nullptr;
+  }
 
   // Copies `count` values from row `first`, with NaN for the missing ones.
   void read(std::size_t first, std::size_t count, double* out) const;

@@ -12,6 +12,13 @@ inline constexpr std::size_t kUnroll = 4;
 inline constexpr std::size_t kStepRows = kUnroll * kLanes;
 static_assert(kRowPadding % kStepRows == 0);
 
+// The address may lie outside the array, so it is never formed as a pointer into it.
+LEASTWISE_INLINE void prefetch(const double* values, std::ptrdiff_t ahead) {
+  const auto address =
+      __builtin_bit_cast(std::intptr_t, values) + ahead * std::ptrdiff_t{sizeof(double)};
+  __builtin_prefetch(__builtin_bit_cast(const void*, address), 0, 2);
+}
+
 // One in the lanes before `size`, zero past it.
 LEASTWISE_INLINE Vec row_mask(std::size_t first, std::size_t size) {
   return lane_numbers() + static_cast<double>(first) < static_cast<double>(size) ? splat(1.0)
@@ -25,12 +32,17 @@ LEASTWISE_INLINE VecPair load(Weights weights, std::size_t first, std::size_t si
 }
 
 LEASTWISE_INLINE VecPair load(Columns columns, std::size_t at) {
-  return {load(columns.hi + at), load(columns.lo + at)};
+  return {load(columns.hi + at), columns.lo == nullptr ? Vec{} : load(columns.lo + at)};
 }
 
 LEASTWISE_INLINE void store(Columns columns, std::size_t at, VecPair value) {
   store(columns.hi + at, value.hi);
-  store(columns.lo + at, value.lo);
+  if (columns.lo != nullptr) store(columns.lo + at, value.lo);
+}
+
+// The leading part of one vector of a design column.
+LEASTWISE_INLINE Vec leading_part(const Term& term, Vec stored) {
+  return mul_add(stored, splat(term.scale), splat(-term.offset));
 }
 
 inline Extent scan(const double* values, std::size_t size) {
@@ -61,20 +73,62 @@ inline Extent scan(const double* values, std::size_t size) {
   return {lane_min(least[0]), lane_max(most[0]), lane_sum(sum[0])};
 }
 
-inline void inverse_squares(const double* sigma, std::size_t size, double unit, Columns weights) {
-  for (std::size_t i = 0; i < size; i += kLanes) {
-    // Past this ratio the weight underflows anyway, and the product could not be split.
-    const Vec ratio = min(load(sigma, i, size, unit) * (1 / unit), splat(0x1p900));
-    const VecPair inverse = splat(pair(1.0)) / VecPair{ratio, Vec{}};
-    store(weights, i, inverse * inverse);
+// Dealing the lanes into evens and odds log2(kLanes) times over transposes a square.
+template <std::size_t... kLane>
+LEASTWISE_INLINE void transpose_square(Vec* square, std::index_sequence<kLane...> /*lanes*/) {
+  for (std::size_t span = 1; span < kLanes; span *= 2) {
+    const Vec before[] = {square[kLane]...};
+    for (std::size_t k = 0; k < kLanes / 2; ++k) {
+      square[k] = __builtin_shufflevector(before[2 * k], before[2 * k + 1], (2 * kLane)...);
+      square[k + kLanes / 2] =
+          __builtin_shufflevector(before[2 * k], before[2 * k + 1], (2 * kLane + 1)...);
+    }
   }
 }
 
-inline void weigh_column(Target column, Weights weights, std::size_t size, double* out) {
+inline void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
+                      std::size_t columns, Columns out) {
+  const auto lookahead = static_cast<std::ptrdiff_t>(kLanes + 512 / columns) * row_stride;
+  for (std::size_t i = 0; i < rows; i += kLanes) {
+    for (std::size_t j = 0; j < columns; j += kLanes) {
+      Vec square[kLanes];
+      for (std::size_t k = 0; k < kLanes; ++k) {
+        const double* const row =
+            values + static_cast<std::ptrdiff_t>(i + k < rows ? i + k : i) * row_stride;
+        prefetch(row + j, lookahead);
+        square[k] = load(row, j, columns);
+      }
+      transpose_square(square, std::make_index_sequence<kLanes>());
+      for (std::size_t k = 0; k < kLanes; ++k) {
+        if (j + k < columns) store(out.hi + (j + k) * out.stride + i, square[k]);
+      }
+    }
+  }
+}
+
+inline void squares(const double* values, std::size_t size, double unit, bool invert,
+                    Columns weights) {
   for (std::size_t i = 0; i < size; i += kLanes) {
-    Vec value = load(column.y, i, size) * column.scale - column.offset;
-    if (weights.hi != nullptr) value *= sqrt(load(weights, i, size).hi);
-    store(out, i, size, value);
+    // Past this ratio the inverse underflows anyway, and the product could not be split.
+    const VecPair ratio{min(load(values, i, size, unit) * (1 / unit), splat(0x1p900)), Vec{}};
+    const VecPair root = invert ? splat(pair(1.0)) / ratio : ratio;
+    store(weights, i, root * root);
+  }
+}
+
+inline void multiply_columns(Columns left, Columns right, std::size_t size, Columns out) {
+  for (std::size_t i = 0; i < size; i += kLanes) store(out, i, load(left, i) * load(right, i));
+}
+
+inline void root_weights(Weights weights, std::size_t size, double* out) {
+  for (std::size_t i = 0; i < size; i += kLanes) store(out + i, sqrt(load(weights, i, size).hi));
+}
+
+inline void weigh_column(Target column, const double* factors, std::size_t size, double* out) {
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    prefetch(column.y + i, static_cast<std::ptrdiff_t>(size));
+    const Vec value = load(column.y, i, size) * column.scale - column.offset;
+    store(out, i, size, factors == nullptr ? value : value * load(factors, i, size));
   }
 }
 

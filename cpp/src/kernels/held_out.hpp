@@ -12,6 +12,17 @@ inline namespace LEASTWISE_ISA {
 // With less of 1 − h left than this the formula cancels, and the row is left to a real refit.
 inline constexpr double kLeastSlack = 0.01;
 
+// With one division, which costs as much as twenty multiplications.
+LEASTWISE_INLINE void invert_four(Vec (&v)[4]) {
+  const Vec inverse = 1 / ((v[0] * v[1]) * (v[2] * v[3]));
+  const Vec halves[] = {inverse * (v[2] * v[3]), inverse * (v[0] * v[1])};
+  for (std::size_t k = 0; k < 2; ++k) {
+    const Vec first = v[2 * k];
+    v[2 * k] = halves[k] * v[2 * k + 1];
+    v[2 * k + 1] = halves[k] * first;
+  }
+}
+
 inline bool add_held_out_errors(const HeldOutJob& job) {
   const std::size_t rows = job.design.rows;
   const std::size_t terms = job.design.terms;
@@ -30,7 +41,7 @@ inline bool add_held_out_errors(const HeldOutJob& job) {
       const Term term = job.design.columns[j];
       for (std::size_t u = 0; u < kUnroll; ++u) {
         store(slacks + j * kStepRows + u * kLanes,
-              load(term.hi, first + u * kLanes, rows) * term.scale);
+              leading_part(term, load(term.hi, first + u * kLanes, rows)));
       }
     }
     for (std::size_t j = 0; j < terms; ++j) {
@@ -59,11 +70,16 @@ inline bool add_held_out_errors(const HeldOutJob& job) {
       least_slack = min(least_slack, slack[u]);
     }
     for (std::size_t j = terms; j-- > 0;) {
+      Vec gains[kUnroll];
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        gains[u] = max(load(slacks + j * kStepRows + u * kLanes), splat(kLeastSlack));
+      }
+      invert_four(gains);
       Vec sum{};
       for (std::size_t u = 0; u < kUnroll; ++u) {
         const std::size_t at = j * kStepRows + u * kLanes;
         const auto counts = load(slacks + at) >= kLeastSlack;
-        const Vec error = counts ? residual[u] / load(slacks + at) : Vec{};
+        const Vec error = counts ? residual[u] * gains[u] : Vec{};
         trusted[u] = counts ? trusted[u] + 1 : trusted[u];
         sum = mul_add(weight[u] * error, error, sum);
         residual[u] = mul_add(load(values + at), splat(job.effects[j]), residual[u]);

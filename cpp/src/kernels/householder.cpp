@@ -2,55 +2,50 @@
 // Langou, 2012, sequential TSQR).
 //
 // R is zero below each panel's own rows, so only those rows take part. They are copied into the
-// headroom above the block, which lets Eigen see one dense matrix. This is the only file that
-// includes Eigen; it uses Eigen::internal because the public class fixes the panel width at 48.
+// headroom above the block, and Eigen factors the panel there. Its reflectors then reach the other
+// columns through BlockReflector, because Eigen's general product spends half its time repacking
+// such thin factors. This is the only file that includes Eigen.
 #include "householder.hpp"
 
 #include <Eigen/Core>
 #include <Eigen/Householder>
 #include <Eigen/QR>
 
+#include "block_reflector.hpp"
+
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
-namespace {
 
 using Eigen::Index;
 using MatrixMap = Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>>;
-using Reflectors = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kHeadroom, 1>;
 
-// Measured: narrow matrices gain nothing from blocking, and wide ones want wide panels.
-Index panel_width(Index columns) {
-  if (columns <= 20) return columns;
-  if (columns <= 64) return 8;
-  return columns <= 400 ? 16 : static_cast<Index>(kHeadroom);
-}
-
-}  // namespace
-
-void householder_update(double* r, std::size_t columns, double* block, std::size_t rows,
-                        std::size_t stride) {
-  const auto size = static_cast<Index>(columns);
-  const Index panel = panel_width(size);
-  const auto head = static_cast<Index>(round_up(static_cast<std::size_t>(panel), kMaxLanes));
-  MatrixMap triangle(r, size, size, Eigen::OuterStride<>(size));
-  MatrixMap stack(block - head, head + static_cast<Index>(rows), size,
-                  Eigen::OuterStride<>(static_cast<Index>(stride)));
-  double scratch[kHeadroom];
-  for (Index first = 0; first < size; first += panel) {
-    const Index rest = size - first;
-    const Index width = rest < panel ? rest : panel;
-    stack.topRightCorner(width, rest) = triangle.block(first, first, width, rest);
-    stack.block(width, first, head - width, rest).setZero();
-
-    auto leading = stack.middleCols(first, width);
-    Reflectors coefficients(width);
-    Eigen::internal::householder_qr_inplace_unblocked(leading, coefficients, scratch);
-    if (width < rest) {
-      auto trailing = stack.rightCols(rest - width);
-      Eigen::internal::apply_block_householder_on_the_left(trailing, leading, coefficients, false);
+void householder_update(double* r, std::size_t columns, std::size_t first_column, double* block,
+                        std::size_t rows, std::size_t stride) {
+  const std::size_t padded_rows = round_up(rows, kLanes);
+  for (std::size_t j = first_column; j < columns; ++j) {
+    for (std::size_t i = rows; i < padded_rows; ++i) block[j * stride + i] = 0;
+  }
+  for (std::size_t first = first_column; first < columns; first += kLanes) {
+    const std::size_t width = columns - first < kLanes ? columns - first : kLanes;
+    double* const corner = r + first * columns + first;
+    double* const panel = block + first * stride;
+    for (std::size_t j = 0; j < width; ++j) {
+      store(panel + j * stride - kLanes, load(corner + j * columns, 0, j + 1));
     }
-    triangle.block(first, first, width, rest).triangularView<Eigen::Upper>() =
-        stack.topRightCorner(width, rest);
+    MatrixMap stack(panel - kLanes, static_cast<Index>(kLanes + padded_rows),
+                    static_cast<Index>(width), Eigen::OuterStride<>(static_cast<Index>(stride)));
+    double scales[kLanes];
+    double scratch[kLanes];
+    Eigen::Map<Eigen::VectorXd> scale_vector(scales, static_cast<Index>(width));
+    // The public class would allocate, and copy the panel.
+    Eigen::internal::householder_qr_inplace_unblocked(stack, scale_vector, scratch);
+    for (std::size_t j = 0; j < width; ++j) {
+      store(corner + j * columns, 0, j + 1, load(panel + j * stride - kLanes));
+    }
+    if (first + width == columns) break;
+    BlockReflector(panel, padded_rows, stride, scales)
+        .apply(corner + kLanes * columns, columns, panel + kLanes * stride,
+               columns - first - kLanes);
   }
 }
 

@@ -6,8 +6,8 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-void householder_update(double* r, std::size_t columns, double* block, std::size_t rows,
-                        std::size_t stride);
+void householder_update(double* r, std::size_t columns, std::size_t first_column, double* block,
+                        std::size_t rows, std::size_t stride);
 
 void invert_triangle(const double* r, std::size_t stride, std::size_t terms, double* inverse);
 

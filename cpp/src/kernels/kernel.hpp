@@ -13,7 +13,7 @@ inline constexpr std::size_t kRowPadding = 32;
 inline constexpr std::size_t kMaxLanes = 8;
 inline constexpr std::size_t kMaxSumsDegree = 50;
 // Rows that `householder_update` may overwrite above each column of its block.
-inline constexpr std::size_t kHeadroom = 32;
+inline constexpr std::size_t kHeadroom = kMaxLanes;
 
 // `sum` is NaN if any value is.
 struct Extent {
@@ -71,11 +71,13 @@ struct Columns {
   std::size_t stride;
 };
 
-// One column of a design matrix: (hi + lo)·scale, where a null `lo` means zero.
+// One column of a design matrix: hi + lo, or hi·scale − offset where `lo` is null.
 struct Term {
   const double* hi;
   const double* lo;
   double scale;
+  double offset;
+  std::size_t index;  // among all of the model's terms
 };
 
 struct Design {
@@ -84,7 +86,7 @@ struct Design {
   const Term* columns;
 };
 
-// The fitted quantity: y·scale − offset.
+// A column, read as y·scale − offset.
 struct Target {
   const double* y;
   double scale;
@@ -93,6 +95,7 @@ struct Target {
 
 struct LaneSum {
   double hi[kMaxLanes];
+  double mid[kMaxLanes];
   double lo[kMaxLanes];
 };
 
@@ -118,8 +121,13 @@ struct Kernel {
   const char* name;
 
   Extent (*scan)(const double* values, std::size_t size);
-  // Turns standard deviations into weights (unit / sigma)².
-  void (*inverse_squares)(const double* sigma, std::size_t size, double unit, Columns weights);
+  // Copies rows of adjacent values, `row_stride` apart, into padded columns.
+  void (*transpose)(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
+                    std::size_t columns, Columns out);
+  // Makes the weights (value / unit)², or their inverses.
+  void (*squares)(const double* values, std::size_t size, double unit, bool invert,
+                  Columns weights);
+  void (*multiply_columns)(Columns left, Columns right, std::size_t size, Columns out);
 
   // Adds Σw·t^j (j <= 2·degree), Σw·t^j·y (j <= degree) and Σw·y² to `sums`, in that order.
   // Returns e such that each error is below e times the largest |term / w| that the windows allow.
@@ -128,27 +136,42 @@ struct Kernel {
   // `orthonormal`. False if the matrix is not positive definite.
   bool (*solve_hankel)(const HankelSystem& system, Pair* solution, Columns orthonormal);
 
-  // Multiplies each score by |x − node|·rescale and returns the position of the largest.
-  std::size_t (*leja_step)(const double* x, double* scores, std::size_t size, double node,
-                           double rescale);
+  // Multiplies each score by |distance|·rescale and returns the position of the largest.
+  std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);
   void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
   void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, double y_scale, const double* x,
                           std::size_t size, double* out);
   // Rewrites degree + 1 coefficients in powers of x·x_scale, and bounds on their errors with them.
   void (*newton_expand)(const NewtonForm& form, Pair* coef, double* bounds);
 
-  // out = √w·(values·scale − offset)
-  void (*weigh_column)(Target column, Weights weights, std::size_t size, double* out);
-  // Replaces the column-major upper triangle `r` by that of itself stacked on `block`.
-  void (*householder_update)(double* r, std::size_t columns, double* block, std::size_t rows,
-                             std::size_t stride);
+  // sin 1, cos 1, sin 2, ...
+  void (*fourier_columns)(double period, std::size_t harmonics, const double* x, std::size_t size,
+                          Columns out);
+  // The B-splines that are nonzero from knots[0] to knots[1]. `degree` knots lie before and after.
+  void (*spline_columns)(const double* knots, std::size_t degree, double x_scale, const double* x,
+                         std::size_t size, Columns out);
+
+  // Writes √w to a padded column.
+  void (*root_weights)(Weights weights, std::size_t size, double* out);
+  // out = factor·(values·scale − offset), where null factors are one.
+  void (*weigh_column)(Target column, const double* factors, std::size_t size, double* out);
+  // Replaces the column-major upper triangle `r` by that of itself stacked on `block`, whose
+  // columns are padded, and are taken as zero before `first_column`.
+  void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
+                             double* block, std::size_t rows, std::size_t stride);
+  // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
+  // matrix is too large for this kernel.
+  bool (*singular_values)(const double* matrix, std::size_t size, double* out);
   // Column-major inverse of the leading terms × terms triangle of `r`.
   void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
 
   void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
-  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r.
+  // The same in float64 alone, for residuals that dwarf its rounding.
+  void (*rough_residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `fine`, the products and their sums
+  // are kept to three times the precision of float64.
   void (*add_gradient)(const Design& design, Target target, Weights weights, Columns residuals,
-                       LaneSum* gradient, ResidualSums& sums);
+                       bool fine, LaneSum* gradient, ResidualSums& sums);
   // Returns whether some row's leverage was too near one to be counted.
   bool (*add_held_out_errors)(const HeldOutJob& job);
 };

@@ -6,13 +6,13 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-inline std::size_t leja_step(const double* x, double* scores, std::size_t size, double node,
-                             double rescale) {
+inline std::size_t leja_step(Target distances, double* scores, std::size_t size, double rescale) {
   Vec best[kUnroll] = {};
   for (std::size_t first = 0; first < size; first += kStepRows) {
     for (std::size_t u = 0; u < kUnroll; ++u) {
       const std::size_t i = first + u * kLanes;
-      const Vec score = load(scores, i, size) * rescale * abs(load(x, i, size) - node);
+      const Vec distance = abs(load(distances.y, i, size) * distances.scale - distances.offset);
+      const Vec score = load(scores, i, size) * rescale * distance;
       store(scores, i, size, score);
       best[u] = max(best[u], score);
     }

@@ -92,10 +92,8 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
 
 // The next chunk usually follows this one, and is fetched while this one is summed.
 LEASTWISE_INLINE void prefetch_step(const double* values, std::size_t first) {
-  const auto address = __builtin_bit_cast(std::uintptr_t, values) + first * sizeof(double);
-  for (std::size_t byte = 0; byte < kStepRows * sizeof(double); byte += 64) {
-    __builtin_prefetch(__builtin_bit_cast(const void*, address + byte), 0, 2);
-  }
+  for (std::size_t i = 0; i < kStepRows; i += 8)
+    prefetch(values, static_cast<std::ptrdiff_t>(first + i));
 }
 
 }  // namespace power_sums

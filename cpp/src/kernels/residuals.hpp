@@ -11,9 +11,9 @@ template <bool kWhole>
 LEASTWISE_INLINE VecPair term_times(const Term& term, std::size_t i, std::size_t rows,
                                     VecPair factor) {
   const auto read = [&](const double* values) {
-    return (kWhole ? load(values + i) : load(values, i, rows)) * term.scale;
+    return kWhole ? load(values + i) : load(values, i, rows);
   };
-  if (term.lo == nullptr) return factor * read(term.hi);
+  if (term.lo == nullptr) return factor * leading_part(term, read(term.hi));
   return factor * VecPair{read(term.hi), read(term.lo)};
 }
 
@@ -28,7 +28,7 @@ LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Targ
   }
   for (std::size_t j = 0; j < design.terms; ++j) {
     const Term term = design.columns[j];
-    const VecPair factor = splat(-coef[j]);
+    const VecPair factor = splat(-coef[term.index]);
     for (std::size_t u = 0; u < kUnroll; ++u) {
       residual[u] =
           loose_sum(residual[u], term_times<kWhole>(term, first + u * kLanes, design.rows, factor));
@@ -47,13 +47,54 @@ inline void residuals(const Design& design, const Pair* coef, Target target, Col
   if (first < design.rows) residual_step<false>(design, coef, target, first, out);
 }
 
-LEASTWISE_INLINE void add_to(LaneSum& total, VecPair part) {
-  const Columns lanes{total.hi, total.lo, 0};
-  store(lanes, 0, load(lanes, 0) + normalized(part));
+inline void rough_residuals(const Design& design, const Pair* coef, Target target, Columns out) {
+  weigh_column(target, nullptr, design.rows, out.hi);
+  for (std::size_t i = design.rows; i % kStepRows != 0; ++i) out.hi[i] = 0;
+  for (std::size_t j = 0; j < design.terms; ++j) {
+    const Term term = design.columns[j];
+    const Vec factor = splat(-coef[term.index].hi);
+    for (std::size_t i = 0, rows = design.rows; i < rows; i += kLanes) {
+      store(out.hi + i,
+            mul_add(leading_part(term, load(term.hi, i, rows)), factor, load(out.hi + i)));
+    }
+  }
+}
+
+LEASTWISE_INLINE void add_to(LaneSum& lanes, Threefold<Vec> part) {
+  Threefold<Vec> total{load(lanes.hi), load(lanes.mid), load(lanes.lo)};
+  add_to(total, part);
+  store(lanes.hi, total.hi);
+  store(lanes.mid, total.mid);
+  store(lanes.lo, total.lo);
+}
+
+LEASTWISE_INLINE Threefold<Vec> dot(const Term& term, Columns factors, std::size_t rows) {
+  VecPair sum{};
+  std::size_t i = 0;
+  for (; i + kLanes <= rows; i += kLanes) {
+    prefetch(term.hi + i, static_cast<std::ptrdiff_t>(rows));
+    sum = loose_sum(sum, term_times<true>(term, i, rows, load(factors, i)));
+  }
+  if (i < rows) sum = loose_sum(sum, term_times<false>(term, i, rows, load(factors, i)));
+  return {sum.hi, sum.lo, Vec{}};
+}
+
+LEASTWISE_INLINE Threefold<Vec> fine_dot(const Term& term, Columns factors, std::size_t rows) {
+  Threefold<Vec> sum{};
+  for (std::size_t i = 0; i < rows; i += kLanes) {
+    const VecPair factor = load(factors, i);
+    const Vec value = leading_part(term, load(term.hi, i, rows));
+    const VecPair large = exact_product(value, factor.hi);
+    const VecPair small = exact_product(value, factor.lo);
+    add_to(sum, {large.hi, large.lo, small.lo});
+    add_small(sum, small.hi);
+    if (term.lo != nullptr) add_small(sum, load(term.lo, i, rows) * factor.hi);
+  }
+  return sum;
 }
 
 inline void add_gradient(const Design& design, Target target, Weights weights, Columns residuals,
-                         LaneSum* gradient, ResidualSums& sums) {
+                         bool fine, LaneSum* gradient, ResidualSums& sums) {
   const std::size_t rows = design.rows;
   VecPair squares{};
   Vec rounding{};
@@ -72,19 +113,14 @@ inline void add_gradient(const Design& design, Target target, Weights weights, C
     rounding = mul_add(weight.hi * moved, moved, rounding);
     misfit = max(misfit, weight.hi > 0 ? size / (y > 0 ? y : splat(1.0)) : Vec{});
   }
-  add_to(sums.squares, squares);
+  add_to(sums.squares, {squares.hi, squares.lo, Vec{}});
   sums.rounding += lane_sum(rounding);
   sums.misfit = __builtin_fmax(sums.misfit, lane_max(misfit));
 
   for (std::size_t j = 0; j < design.terms; ++j) {
     const Term term = design.columns[j];
-    VecPair sum{};
-    std::size_t i = 0;
-    for (; i + kLanes <= rows; i += kLanes) {
-      sum = loose_sum(sum, term_times<true>(term, i, rows, load(residuals, i)));
-    }
-    if (i < rows) sum = loose_sum(sum, term_times<false>(term, i, rows, load(residuals, i)));
-    add_to(gradient[j], sum);
+    add_to(gradient[term.index],
+           fine ? fine_dot(term, residuals, rows) : dot(term, residuals, rows));
   }
 }
 

@@ -6,30 +6,34 @@
 #include <cstddef>
 #include <vector>
 
-#include "basis.hpp"
-#include "power_sums.hpp"
+#include "bases/basis.hpp"
+#include "range.hpp"
 
 namespace leastwise::detail {
 
 class NewtonBasis final : public Basis {
  public:
-  // Nodes count in units of 2^x_exponent, and are all zero until set.
+  // Nodes count in units of 2^x_exponent. They are zero, and the scales one, until set.
   NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Range x_range);
 
   void set_step(std::size_t step, double node, double scale);
 
-  [[nodiscard]] std::size_t terms() const override { return degree_ + 1 - first_power_; }
-  [[nodiscard]] bool starts_with_one() const override { return first_power_ == 0; }
+  [[nodiscard]] NewtonForm form() const;
+  [[nodiscard]] UserTerm user_term(std::size_t power) const;
+
+  // `coef` with a zero for a missing constant, as the kernels take it.
+  [[nodiscard]] std::vector<Pair> with_constant(std::span<const Pair> coef) const;
+
+  [[nodiscard]] Layout layout() const override { return {degree_ + 1 - first_power_}; }
+  [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] bool is_full_polynomial() const override { return first_power_ == 0; }
   [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
-  void fill(const Block& block, Columns scratch, std::span<Term> out) const override;
-  void evaluate(std::span<const Pair> coef, double y_scale, const double* x, std::size_t size,
-                double* out) const override;
+  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
   void to_user(std::span<Pair> coef, std::span<double> bounds) const override;
-  void describe(std::span<UserTerm> out) const override;
+  void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
 
  private:
-  [[nodiscard]] NewtonForm form() const;
+  [[nodiscard]] UserTerm next_power(UserTerm term) const;
 
   std::size_t degree_;
   std::size_t first_power_;

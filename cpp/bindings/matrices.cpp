@@ -1,0 +1,43 @@
+// The calls behind NumPy's and MATLAB's names.
+#include "bindings.hpp"
+
+namespace leastwise::python {
+namespace {
+
+// (x or A·x, rss, singular values or the square factor), or the number of leading columns that are
+// independent. Deficiency is an ordinary outcome here, so it is not an exception.
+py::object solve_matrix(py::handle a, py::handle b, bool fitted) {
+  const Inputs columns = inputs_of(a);
+  const Inputs sides = inputs_of(b);
+  const std::size_t size = columns.columns().size();
+  const std::size_t work =
+      size * (size + sides.columns().size()) * (size == 0 ? 0 : columns.columns()[0].size());
+  try {
+    const LstsqResult result = without_gil(
+        work, [&] { return lstsq(columns, sides.columns(), interruptible(0), fitted); });
+    return py::make_tuple(
+        to_array(fitted ? result.fitted : result.x), to_array(result.rss),
+        to_array(result.singular_values.empty() ? result.square_factor : result.singular_values));
+  } catch (const RankError& error) {
+    return py::int_(error.independent_terms());
+  }
+}
+
+py::array_t<double> evaluate_powers(py::handle coef, py::handle x) {
+  const View given = view_of(coef);
+  std::vector<double> values(given.size());
+  given.read(0, values.size(), values.data());
+  const View input = view_of(x);
+  return filled_array(input.size(), values.size(), [&](std::span<double> out) {
+    polyval(values, input, out, interruptible(0));
+  });
+}
+
+}  // namespace
+
+void bind_matrices(py::module_& module) {
+  module.def("lstsq", solve_matrix);
+  module.def("polyval", evaluate_powers);
+}
+
+}  // namespace leastwise::python

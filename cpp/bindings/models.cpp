@@ -1,0 +1,63 @@
+#include <pybind11/stl.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "bindings.hpp"
+
+namespace leastwise::python {
+namespace {
+
+// `callable` takes one fresh array per input, and returns one value for each row.
+Model function_model(std::string name, py::object callable) {
+  // Copies of the callback share one reference, so that only its release needs the GIL.
+  const std::shared_ptr<py::object> shared(new py::object(std::move(callable)),
+                                           [](py::object* object) {
+                                             const py::gil_scoped_acquire gil;
+                                             delete object;
+                                           });
+  return Function(std::move(name),
+                  [shared](std::span<const double* const> x, std::span<double> out) {
+                    const py::gil_scoped_acquire gil;
+                    const py::tuple inputs(x.size());
+                    for (std::size_t i = 0; i < x.size(); ++i)
+                      inputs[i] = to_array({x[i], out.size()});
+                    const py::object result = (*shared)(*inputs);
+                    const View values = view_of(result);
+                    if (values.size() != out.size())
+                      throw py::value_error("expected one value for each row");
+                    values.read(0, out.size(), out.data());
+                  });
+}
+
+}  // namespace
+
+void bind_models(py::module_& module) {
+  module.attr("MAX_TERMS") = kMaxTerms;
+  py::class_<Model>(module, "Model")
+      .def_static("polynomial", [](std::int64_t degree,
+                                   bool intercept) { return Model(Polynomial(degree, intercept)); })
+      .def_static("tensor",
+                  [](const std::vector<std::int64_t>& degrees, bool intercept) {
+                    return Model(Polynomial::tensor(degrees, intercept));
+                  })
+      .def_static(
+          "fourier",
+          [](double period, std::int64_t harmonics) { return Model(Fourier(period, harmonics)); })
+      .def_static("spline",
+                  [](std::vector<double> knots, std::int64_t degree) {
+                    return Model(Spline(std::move(knots), degree));
+                  })
+      .def_static("function", function_model)
+      .def_static("sum",
+                  [](const std::vector<Model>& models) {
+                    std::vector<Model::Part> parts;
+                    for (const Model& model : models)
+                      std::ranges::copy(model.parts(), std::back_inserter(parts));
+                    return Model(std::move(parts));
+                  })
+      .def("terms", &Model::terms);
+}
+
+}  // namespace leastwise::python

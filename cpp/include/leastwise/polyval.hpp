@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "leastwise/options.hpp"
+#include "leastwise/view.hpp"
+
+namespace leastwise {
+
+// The polynomial with these coefficients, lowest power first, evaluated in double-double.
+void polyval(std::span<const double> coef, const View& x, std::span<double> out,
+             const Execution& execution = {});
+
+}  // namespace leastwise

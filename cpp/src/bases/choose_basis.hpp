@@ -1,0 +1,18 @@
+// From a model and its data to the basis that QR works in.
+#pragma once
+
+#include <memory>
+
+#include "bases/basis.hpp"
+#include "leastwise/model.hpp"
+#include "power_sums.hpp"
+#include "tasks.hpp"
+
+namespace leastwise::detail {
+
+// `survey` holds sums of any degree over the same rows. A polynomial in one variable needs only as
+// many distinct x as terms, so for it that test is made here, and throws RankError.
+std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
+                                          const PowerSums& survey, TaskRunner& runner);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,65 @@
+#include "bases/spline_basis.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "leastwise/errors.hpp"
+#include "range.hpp"
+#include "text.hpp"
+
+namespace leastwise::detail {
+
+SplineBasis::SplineBasis(const Spline& spline)
+    : degree_(spline.degree()),
+      cells_(spline.knots().size() - 1),
+      x_scale_(power_of_two(
+          -exponent_above(Range{spline.knots().front(), spline.knots().back()}.magnitude()))),
+      knots_(cells_ + 1 + 2 * degree_) {
+  for (std::size_t i = 0; i < knots_.size(); ++i) {
+    knots_[i] = spline.knots()[std::clamp(i, degree_, degree_ + cells_) - degree_] * x_scale_;
+  }
+  slots_per_unit_ = static_cast<double>(4 * cells_) / (knots_.back() - knots_.front());
+  first_cell_of_slot_.resize(slot_of(knots_.back()) + 2);
+  for (std::size_t cell = 1; cell < cells_; ++cell) {
+    ++first_cell_of_slot_[slot_of(knots_[degree_ + cell]) + 1];
+  }
+  std::partial_sum(first_cell_of_slot_.begin(), first_cell_of_slot_.end(),
+                   first_cell_of_slot_.begin());
+}
+
+std::size_t SplineBasis::slot_of(double scaled_x) const {
+  return static_cast<std::uint32_t>((scaled_x - knots_.front()) * slots_per_unit_);
+}
+
+void SplineBasis::locate(const Block& block, std::uint32_t* cells) const {
+  const double* const upper_ends = &knots_[degree_ + 1];
+  for (std::size_t i = 0; i < block.rows; ++i) {
+    const double x = block.x[0].values[i] * x_scale_;
+    if (x < knots_.front() || x > knots_.back()) {
+      throw InputError(text("x is ", block.x[0].values[i], " at row ", block.source_row(i),
+                            ", outside the spline's knots, which run from ",
+                            knots_.front() / x_scale_, " to ", knots_.back() / x_scale_));
+    }
+    const std::size_t slot = slot_of(x);
+    std::uint32_t cell = first_cell_of_slot_[slot];
+    std::uint32_t candidates = first_cell_of_slot_[slot + 1] - cell;
+    // Bisection by selects, since random x would defeat the branch predictor.
+    for (; candidates > 1; candidates -= candidates / 2) {
+      cell += upper_ends[cell + candidates / 2 - 1] <= x ? candidates / 2 : 0;
+    }
+    cells[i] = cell + candidates * static_cast<std::uint32_t>(upper_ends[cell] <= x);
+  }
+}
+
+void SplineBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+  kernel().spline_columns(&knots_[points.cell + degree_], degree_, x_scale_, points.columns[0],
+                          points.rows, scratch);
+  point_at(scratch, 0, out);
+}
+
+// Against its own norm, a term that the data barely touch would pass for a determined one.
+void SplineBasis::rank_scales(std::span<const double> /*rms*/, std::span<RankScale> out) const {
+  std::ranges::fill(out, RankScale{1, 1});
+}
+
+}  // namespace leastwise::detail

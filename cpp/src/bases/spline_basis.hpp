@@ -1,0 +1,36 @@
+// B-splines with repeated end knots. Each interval between knots is a cell.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "bases/basis.hpp"
+
+namespace leastwise::detail {
+
+class SplineBasis final : public Basis {
+ public:
+  explicit SplineBasis(const Spline& spline);
+
+  [[nodiscard]] Layout layout() const override { return {degree_ + 1, cells_, degree_ + 1}; }
+  [[nodiscard]] std::optional<Constant> constant() const override {
+    return Constant{0, terms(), pair(1)};
+  }
+  void locate(const Block& block, std::uint32_t* cells) const override;
+  [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
+  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
+  void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;
+
+ private:
+  [[nodiscard]] std::size_t slot_of(double scaled_x) const;
+
+  std::size_t degree_;
+  std::size_t cells_;
+  double x_scale_;
+  std::vector<double> knots_;  // scaled, and each end repeated `degree` more times
+  // The range is cut into equal slots, so that finding a cell needs no search of all the knots.
+  double slots_per_unit_;
+  std::vector<std::uint32_t> first_cell_of_slot_;
+};
+
+}  // namespace leastwise::detail

@@ -1,0 +1,149 @@
+#include "coefficients.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace leastwise::detail {
+namespace {
+
+// Beyond this many terms, rewriting all of R⁻¹ costs more than a loose bound does.
+constexpr std::size_t kMaxTermsForTightBounds = 64;
+
+std::vector<UserTerm> user_terms(const Solution& solution) {
+  std::vector<UserTerm> terms(solution.terms());
+  solution.basis->describe(solution.term_rms, terms);
+  return terms;
+}
+
+// Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
+template <class Visit>
+void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
+  std::vector<Pair> coef(solution.terms());
+  std::vector<double> unused_bounds(solution.terms());
+  for (std::size_t j = 0; j < count; ++j) {
+    std::ranges::fill(coef, Pair{});
+    for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i)
+      coef[i] = solution.orthonormal.at(j, i);
+    solution.basis->to_user(coef, unused_bounds);
+    visit(coef);
+  }
+}
+
+// How far each of the user's coefficients can move when the curve moves by one.
+std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
+  std::vector<double> norms(solution.terms());
+  for_each_orthonormal_term(solution, count, [&](const std::vector<Pair>& coef) {
+    for (std::size_t i = 0; i < coef.size(); ++i) {
+      if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
+    }
+  });
+  return norms;
+}
+
+// The same for the internal coefficients, times the curve's error. Rewriting these in the user's
+// terms is cheap, but ignores all cancellation.
+void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
+  for (std::size_t j = 0; j < solution.live_terms(); ++j) {
+    const double* const row = solution.orthonormal.row(j);
+    for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i) bounds[i] += row[i] * row[i];
+  }
+  for (double& bound : bounds) bound = std::sqrt(bound) * solution.curve_error;
+}
+
+UserCoefficients rewrite(const Solution& solution, bool tight) {
+  const std::size_t terms = solution.terms();
+  std::vector<Pair> coef = solution.coef;
+  solution.add_offset(coef);
+  std::vector<double> bounds(terms);
+  if (!tight) set_loose_bounds(solution, bounds);
+  const double expansion_rounding = 4 * kPairRoundoff * static_cast<double>(terms);
+  for (std::size_t j = 0; j < terms; ++j) bounds[j] += expansion_rounding * std::abs(coef[j].hi);
+  solution.basis->to_user(coef, bounds);
+  if (tight) {
+    const std::vector<double> norms = sensitivities(solution, solution.live_terms());
+    for (std::size_t j = 0; j < terms; ++j) bounds[j] += norms[j] * solution.curve_error;
+  }
+
+  const std::vector<UserTerm> described = user_terms(solution);
+  // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square.
+  double largest = std::sqrt(solution.y_squares.hi / solution.total_weight);
+  for (std::size_t j = 0; j < terms; ++j) {
+    const double certain = (std::abs(coef[j].hi) - bounds[j]) * described[j].least;
+    if (certain > largest && certain < kInfinity) largest = certain;
+  }
+  UserCoefficients result{.values = std::vector<double>(terms)};
+  for (std::size_t j = 0; j < terms; ++j) {
+    double value = rounded(coef[j]);
+    double error = bounds[j];
+    result.worst_relative_error =
+        std::max(result.worst_relative_error, relative(error, std::abs(value)));
+    // In an exact fit, what cannot be told from zero is zero.
+    if (solution.fits_exactly && std::abs(value) <= error && error < kInfinity) {
+      error += std::abs(value);
+      value = 0;
+    }
+    const int exponent = solution.y_exponent + described[j].exponent;
+    const double in_units = times_power_of_two(value, exponent);
+    result.values[solution.basis->user_position(j)] = in_units;
+    if (!std::isnormal(in_units))
+      error += std::abs(times_power_of_two(in_units, -exponent) - value);
+    if (value != 0) result.term_sizes += std::abs(value) * described[j].greatest;
+    const double against_itself = relative(error, std::max(std::abs(value) - error, 0.0));
+    const double against_all = error == 0 ? 0 : relative(error * described[j].greatest, largest);
+    result.normwise_error = std::max(result.normwise_error, std::min(against_itself, against_all));
+  }
+  result.normwise_error += 2 * kRoundoff;
+  return result;
+}
+
+}  // namespace
+
+double relative(double error, double size) {
+  if (error == 0) return 0;
+  const double ratio = error / size;
+  return std::isnan(ratio) ? kInfinity : ratio;
+}
+
+UserCoefficients user_coefficients(const Solution& solution) {
+  UserCoefficients result = rewrite(solution, false);
+  if (result.are_settled() || solution.terms() > kMaxTermsForTightBounds) return result;
+  return rewrite(solution, true);
+}
+
+std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {
+  const std::vector<double> norms = sensitivities(solution, solution.terms());
+  const std::vector<UserTerm> described = user_terms(solution);
+  std::vector<double> errors(norms.size());
+  for (std::size_t i = 0; i < norms.size(); ++i) {
+    errors[solution.basis->user_position(i)] =
+        times_power_of_two(norms[i] * deviation.value, deviation.exponent + described[i].exponent);
+  }
+  return errors;
+}
+
+// Summed as correlations, which cannot overflow.
+std::vector<double> covariance(const Solution& solution, Deviation deviation) {
+  const std::size_t terms = solution.terms();
+  const std::vector<double> norms = sensitivities(solution, terms);
+  std::vector<double> matrix(terms * terms);
+  std::vector<std::pair<std::size_t, double>> nonzero;
+  for_each_orthonormal_term(solution, terms, [&](const std::vector<Pair>& coef) {
+    nonzero.clear();
+    for (std::size_t i = 0; i < terms; ++i) {
+      if (coef[i].hi != 0)
+        nonzero.emplace_back(solution.basis->user_position(i), rounded(coef[i]) / norms[i]);
+    }
+    for (const auto& [i, a] : nonzero) {
+      for (const auto& [k, b] : nonzero) matrix[i * terms + k] += a * b;
+    }
+  });
+  const std::vector<double> errors = standard_errors(solution, deviation);
+  for (std::size_t i = 0; i < terms; ++i) {
+    for (std::size_t k = 0; k < terms; ++k) {
+      matrix[i * terms + k] = (i == k ? 1 : matrix[i * terms + k]) * (errors[i] * errors[k]);
+    }
+  }
+  return matrix;
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,34 @@
+// A solution in the user's terms and units: coefficients, their accuracy and their covariance.
+#pragma once
+
+#include <vector>
+
+#include "solution.hpp"
+
+namespace leastwise::detail {
+
+struct UserCoefficients {
+  [[nodiscard]] bool are_settled() const { return worst_relative_error <= 0x1p-50; }
+
+  std::vector<double> values;       // rounded once
+  double worst_relative_error = 0;  // before that rounding
+  double normwise_error = 0;        // the measure behind Fit::coef_digits
+  double term_sizes = 0;            // bounds Σ|coefficient·term|, in the solution's units of y
+};
+
+UserCoefficients user_coefficients(const Solution& solution);
+
+// The standard deviation of a row of unit weight, as value·2^exponent in the solution's units of
+// weight and the user's units of y.
+struct Deviation {
+  double value;
+  int exponent;
+};
+
+std::vector<double> standard_errors(const Solution& solution, Deviation deviation);
+std::vector<double> covariance(const Solution& solution, Deviation deviation);
+
+// error / size, where no error is none even of nothing, and an overflow is the worst.
+double relative(double error, double size);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,90 @@
+// Sines and cosines in double-double. The phase is reduced exactly, so a large x loses nothing.
+#pragma once
+
+#include "columns.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+struct Rotation {
+  VecPair sine;
+  VecPair cosine;
+};
+
+// Taylor's series for sin(a) / a in a², whose last term is below 2^-106 up to a = π/4.
+struct SineSeries {
+  static constexpr std::size_t kTerms = 14;
+  static constexpr std::size_t kPairTerms = 8;  // later ones are below 2^-53
+
+  SineSeries() {
+    coef[0] = pair(1);
+    for (std::size_t k = 1; k < kTerms; ++k) {
+      coef[k] = coef[k - 1] / pair(-static_cast<double>(2 * k * (2 * k + 1)));
+    }
+  }
+
+  Pair coef[kTerms];
+};
+
+LEASTWISE_INLINE Rotation rotation_by(VecPair turns, const SineSeries& series) {
+  constexpr Pair kTwoPi{0x1.921fb54442d18p+2, 0x1.1a62633145c07p-52};
+  const Vec quarters = nearest_integer(turns.hi * 4);
+  const VecPair angle = exact_sum(turns.hi - quarters / 4, turns.lo) * splat(kTwoPi);
+  const VecPair square = angle * angle;
+  VecPair sum{};
+  for (std::size_t k = SineSeries::kTerms; k-- > SineSeries::kPairTerms;) {
+    sum.hi = mul_add(sum.hi, square.hi, splat(series.coef[k].hi));
+  }
+  for (std::size_t k = SineSeries::kPairTerms; k-- > 0;) {
+    const VecPair product = sum * square;
+    const VecPair leading = ordered_sum(splat(series.coef[k].hi), product.hi);
+    sum = {leading.hi, leading.lo + (product.lo + series.coef[k].lo)};
+  }
+  const VecPair sine = sum * angle;
+
+  // Newton's step on the square root, which is well conditioned within an eighth of a turn.
+  const VecPair rest = splat(pair(1)) - sine * sine;
+  const Vec root = sqrt(rest.hi);
+  const VecPair cosine{root, (rest - exact_product(root, root)).hi / (root + root)};
+
+  // The sine and cosine of a whole number of quarter turns, from -2 to 2.
+  const Vec quarter = quarters - 4 * nearest_integer(quarters / 4);
+  const Vec odd = abs(quarter) == 1 ? quarter : Vec{};
+  const Vec even = 1 - abs(quarter);
+  const auto mix = [](VecPair a, Vec a_sign, VecPair b, Vec b_sign) {
+    return VecPair{a.hi * a_sign + b.hi * b_sign, a.lo * a_sign + b.lo * b_sign};
+  };
+  return {mix(sine, even, cosine, odd), mix(cosine, even, sine, -odd)};
+}
+
+inline void fourier_columns(double period, std::size_t harmonics, const double* x, std::size_t size,
+                            Columns out) {
+  const SineSeries series;
+  const double scale = power_of_two(-exponent_above(period));
+  const Vec length = splat(period * scale);
+  const VecPair frequency = splat(pair(1) / pair(period * scale));
+  const auto stored = [&](std::size_t harmonic, std::size_t i) {
+    return Rotation{load(out, 2 * harmonic * out.stride + i),
+                    load(out, (2 * harmonic + 1) * out.stride + i)};
+  };
+  const auto keep = [&](std::size_t harmonic, std::size_t i, const Rotation& rotation) {
+    store(out, 2 * harmonic * out.stride + i, rotation.sine);
+    store(out, (2 * harmonic + 1) * out.stride + i, rotation.cosine);
+  };
+  for (std::size_t i = 0; i < size; i += kLanes) {
+    const Vec position = load(x, i, size) * scale;
+    const VecPair whole = exact_product(nearest_integer(position * frequency.hi), length);
+    keep(0, i, rotation_by(exact_sum(position - whole.hi, -whole.lo) * frequency, series));
+  }
+  for (std::size_t harmonic = 1; harmonic < harmonics; ++harmonic) {
+    for (std::size_t i = 0; i < size; i += kLanes) {
+      const Rotation a = stored(harmonic / 2, i);
+      const Rotation b = stored((harmonic - 1) / 2, i);
+      keep(harmonic, i,
+           {a.sine * b.cosine + a.cosine * b.sine, a.cosine * b.cosine - a.sine * b.sine});
+    }
+  }
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

@@ -1,0 +1,129 @@
+#include "rank.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "leastwise/errors.hpp"
+#include "text.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr double kLeastRatio = 1e-12;
+constexpr double kLeastAgainstNoise = 4e-16;
+
+using Vector = std::vector<double>;
+
+// The square root of the greatest eigenvalue of a product M·Mᵀ, by power iteration.
+template <class Apply>
+double greatest_singular_value(std::size_t size, const Apply& apply) {
+  Vector vector(size);
+  // No pattern in real data is orthogonal to this start.
+  for (std::size_t i = 0; i < size; ++i) vector[i] = std::cos(static_cast<double>(i * i + 1));
+  double norm = 0;
+  for (int iteration = 0; iteration < 12; ++iteration) {
+    vector = apply(std::move(vector));
+    norm = std::sqrt(std::transform_reduce(vector.begin(), vector.end(), vector.begin(), 0.0));
+    for (double& entry : vector) entry /= norm;
+  }
+  return std::sqrt(norm);
+}
+
+Vector times_each(Vector values, const Vector& factors) {
+  std::ranges::transform(values, factors, values.begin(), std::multiplies<>());
+  return values;
+}
+
+// The first term at which the scaled R⁻¹ reaches a Frobenius norm of one, or the number of terms.
+std::size_t first_doubtful(const Orthonormalizer& inverse, const Vector& limits) {
+  double squares = 0;
+  for (std::size_t j = 0; j < limits.size(); ++j) {
+    squares += inverse.scaled_squares(j, limits);
+    if (std::isnan(squares) || squares >= 1) return j;
+  }
+  return limits.size();
+}
+
+// Row `last` of R⁻¹ is a huge combination of terms that comes to almost nothing. In the user's
+// terms, those take part whose coefficients stand clear of its noise.
+std::vector<std::size_t> dependent_terms(const Solution& solution, const Vector& sizes,
+                                         std::size_t last) {
+  const double length = std::sqrt(solution.orthonormal.scaled_squares(last, sizes));
+  const double noise = std::clamp(1e3 / length, 1e-9, 1e-3) * length;
+  std::vector<Pair> coef(solution.terms());
+  Vector bounds(solution.terms());
+  for (std::size_t i = 0; i <= last; ++i) {
+    if (std::abs(solution.orthonormal.at(last, i).hi) * sizes[i] <= noise) continue;
+    coef[i] = solution.orthonormal.at(last, i);
+    bounds[i] = noise / sizes[i];
+  }
+  solution.basis->to_user(coef, bounds);
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; i < coef.size(); ++i) {
+    if (i == last || std::abs(coef[i].hi) > bounds[i]) {
+      positions.push_back(solution.basis->user_position(i));
+    }
+  }
+  std::ranges::sort(positions);
+  return positions;
+}
+
+std::string complaint(const std::vector<std::size_t>& positions,
+                      const std::vector<std::string>& names) {
+  if (positions.size() == 1) {
+    return text("the term ", names[positions[0]], " is zero on these data, to within rounding");
+  }
+  constexpr std::size_t kMostListed = 40;
+  std::string list = names[positions[0]];
+  for (std::size_t k = 1; k + 1 < positions.size(); ++k) {
+    if (k <= kMostListed) list += ", " + (k < kMostListed ? names[positions[k]] : "...");
+  }
+  return text("the terms ", list, " and ", names[positions.back()],
+              " cannot be told apart: on these data each is a combination of the others");
+}
+
+}  // namespace
+
+void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names) {
+  const std::size_t terms = solution.terms();
+  std::vector<RankScale> scales(terms);
+  solution.basis->rank_scales(solution.term_rms, scales);
+  const double root_weight = std::sqrt(solution.total_weight);
+  Vector sizes(terms);
+  for (std::size_t j = 0; j < terms; ++j)
+    sizes[j] = scales[j].size > 0 ? scales[j].size * root_weight : 1;
+
+  // Both tests at once: terms depend if R⁻¹, with its rows so scaled, has a norm of one.
+  Vector limits(terms);
+  const auto first_doubtful_given = [&](double greatest) {
+    for (std::size_t j = 0; j < terms; ++j) {
+      limits[j] = std::max(kLeastRatio * greatest * sizes[j],
+                           kLeastAgainstNoise * scales[j].noise * root_weight);
+    }
+    return first_doubtful(solution.orthonormal, limits);
+  };
+  if (first_doubtful_given(std::sqrt(static_cast<double>(terms))) == terms) return;
+
+  const double greatest = greatest_singular_value(terms, [&](const Vector& vector) {
+    Vector middle(terms);
+    Vector result(terms);
+    triangle.for_each_entry(
+        [&](auto i, auto j, double r) { middle[j] += r / sizes[j] * vector[i]; });
+    triangle.for_each_entry(
+        [&](auto i, auto j, double r) { result[i] += r / sizes[j] * middle[j]; });
+    return result;
+  });
+  const std::size_t last = first_doubtful_given(greatest > 1 ? greatest : 1);
+  if (last == terms) return;
+  const Orthonormalizer& inverse = solution.orthonormal;
+  const double norm = greatest_singular_value(terms, [&](Vector vector) {
+    return times_each(
+        inverse.times(inverse.transposed_times(times_each(std::move(vector), limits))), limits);
+  });
+  if (norm > 0 && norm < 1) return;  // an overflow leaves zero or NaN
+  const std::vector<std::size_t> positions = dependent_terms(solution, sizes, last);
+  throw RankError(complaint(positions, names()), positions.back());
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,20 @@
+// The rank rule. With each column scaled to its own size, terms depend on one another if the least
+// singular value is below 1e-12 of the greatest. They also do if it is below 4e-16 with each column
+// scaled to the size at which its inputs were rounded. Units change neither.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "solution.hpp"
+#include "triangle.hpp"
+
+namespace leastwise::detail {
+
+using TermNames = std::function<std::vector<std::string>()>;
+
+// Throws a RankError that names the first set of dependent terms.
+void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names);
+
+}  // namespace leastwise::detail

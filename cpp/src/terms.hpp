@@ -1,0 +1,38 @@
+// Which terms a model has.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "leastwise/model.hpp"
+
+namespace leastwise::detail {
+
+struct Power {
+  std::size_t input;
+  std::size_t exponent;
+
+  auto operator<=>(const Power&) const = default;
+};
+
+// A product of powers, in the order of the inputs. The empty product is the constant.
+using Monomial = std::vector<Power>;
+
+std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs);
+
+// The number of terms in one input.
+inline std::size_t terms_of(const Polynomial& polynomial) {
+  return polynomial.degree() + (polynomial.intercept() ? 1 : 0);
+}
+
+// The model itself if it is a single polynomial in one input, else null.
+const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs);
+
+// Whether `longer` starts with all the terms of `shorter`, in a way that one factorisation serves.
+bool leads(const Model& shorter, const Model& longer, std::size_t inputs);
+
+// `given` if it is not empty, else x, or x0, x1, ...
+std::vector<std::string> input_names(std::span<const std::string> given, std::size_t inputs);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,45 @@
+r"""MATLAB's `A\B` and `B/A`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from leastwise._lstsq import mask_of, result_dtype
+from leastwise._systems import Matrix, Solved, basic_solution, solve_independent
+from leastwise._warnings import warn
+
+
+def mldivide(A: ArrayLike, B: ArrayLike) -> Matrix:
+    r"""MATLAB's `A\B`: the least-squares solution X of A @ X = B.
+
+    A wide or deficient A gets a basic solution, with at most rank(A) nonzero rows chosen by column
+    pivoting, and deficiency gives a `numpy.exceptions.RankWarning`. A one-dimensional B gives a
+    one-dimensional result. A one-dimensional A is a column, or a row if B has a single row.
+    """
+    if mask_of(A) is not None or mask_of(B) is not None:
+        raise ValueError("MATLAB's division has no masked values; lstsq leaves their rows out")
+    a, b = np.asarray(A), np.atleast_1d(B)
+    dtype = result_dtype(a, b)
+    if a.ndim == 0:
+        return np.asarray(np.divide(B, a, dtype=dtype))
+    if a.ndim == 1:
+        a = a[None, :] if len(b) == 1 else a[:, None]
+    if a.ndim != 2 or b.ndim > 2 or len(a) != len(b):
+        raise np.linalg.LinAlgError(f"matrix dimensions must agree, got {a.shape} and {b.shape}")
+    sides = b[:, None] if b.ndim == 1 else b
+
+    if a.size == 0:
+        x = np.zeros((a.shape[1], sides.shape[1]))
+    elif isinstance(solved := solve_independent(a, sides), Solved):
+        x = solved.x
+    else:
+        x, chosen = basic_solution(a, sides)
+        if len(chosen) < min(a.shape):
+            warn(
+                np.exceptions.RankWarning(f"Rank deficient: rank = {len(chosen)} of {min(a.shape)}")
+            )
+    return (x[:, 0] if b.ndim == 1 else x).astype(dtype, copy=False)
+
+
+def mrdivide(B: ArrayLike, A: ArrayLike) -> Matrix:
+    """MATLAB's `B/A`: the least-squares solution X of X @ A = B. It is `mldivide(A.T, B.T).T`."""
+    return mldivide(np.transpose(A), np.transpose(B)).T
