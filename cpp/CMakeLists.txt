@@ -21,35 +21,9 @@ function(leastwise_configure target)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON INTERPROCEDURAL_OPTIMIZATION OFF)
 endfunction()
 
-add_library(leastwise STATIC
-  src/bases/balanced_basis.cpp
-  src/bases/choose_basis.cpp
-  src/bases/leja.cpp
-  src/bases/newton_basis.cpp
-  src/bases/product_basis.cpp
-  src/bases/spline_basis.cpp
-  src/bases/sum_basis.cpp
-  src/coefficients.cpp
-  src/dispatch.cpp
-  src/engine.cpp
-  src/evaluate.cpp
-  src/fit.cpp
-  src/functions.cpp
-  src/leave_one_out.cpp
-  src/lstsq.cpp
-  src/model.cpp
-  src/orthonormalizer.cpp
-  src/power_sums.cpp
-  src/qr_solver.cpp
-  src/rank.cpp
-  src/refine.cpp
-  src/rows.cpp
-  src/sums_solver.cpp
-  src/tasks.cpp
-  src/terms.cpp
-  src/tiles.cpp
-  src/triangle.cpp
-  src/view.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")
+add_library(leastwise STATIC ${sources})
 add_library(leastwise::leastwise ALIAS leastwise)
 leastwise_configure(leastwise)
 target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -86,12 +60,8 @@ endif()
 if(LEASTWISE_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 3.0.2 CONFIG REQUIRED)
-  pybind11_add_module(_core NO_EXTRAS
-    bindings/arrays.cpp
-    bindings/fit.cpp
-    bindings/matrices.cpp
-    bindings/models.cpp
-    bindings/module.cpp)
+  file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
   leastwise_configure(_core)
   target_link_libraries(_core PRIVATE leastwise)
   install(TARGETS _core DESTINATION leastwise)

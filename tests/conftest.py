@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ["MPLBACKEND"] = "agg"
+
 
 @pytest.fixture(scope="session")
 def nist():

@@ -175,6 +175,17 @@ def leave_one_out(design, y, weights=None):
     return float(full.norm(np.array(errors)) / full.w.sum().sqrt())
 
 
+def held_out_error(design, y, splits, weights=None):
+    """The root mean square error on each pair's test rows, of a fit to its training rows."""
+    design, w = decimals(design), _weights(len(y), weights)
+    squares = total = 0
+    for train, test in splits:
+        coef = linear_fit(design[train], y[train], w[train]).exact_coef
+        squares += w[test] @ (decimals(y[test]) - design[test] @ coef) ** 2
+        total += w[test].sum()
+    return float((squares / total).sqrt())
+
+
 def digits(actual, expected):
     """Correct digits of the worst entry. Where zero is expected, the error counts as it is."""
     actual, expected = np.broadcast_arrays(actual, expected)

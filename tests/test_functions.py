@@ -51,7 +51,7 @@ def test_digits_never_overclaims(condition):
 def test_large_offsets(model, offset):
     fit = lw.fit(offset + 64 * K, 5 + 2 * K, model)
     assert fit.coef.tolist() == [1 / 32, 5 - offset / 32]
-    assert fit(offset + 6400) == 205
+    assert fit(offset + 3200) == 105
 
 
 @pytest.mark.parametrize("scale", [2.0**-530, 1e-300, 1e300])
@@ -131,3 +131,13 @@ def test_an_interrupt_passes_through():
 def test_only_callables_are_functions():
     with pytest.raises(TypeError, match="callable, got 1"):
         lw.Functions(1, np.sin)
+
+
+def test_the_peaks_surface_is_recovered():
+    xy, z = lw.datasets.peaks()
+    terms = lw.datasets.hill, lw.datasets.ridge, lw.datasets.pit
+    fit = lw.fit(xy, z, lw.Functions(*terms))
+    truth = exact.linear_fit(np.column_stack([term(*xy.T) for term in terms]), z)
+    assert digits(fit.coef, truth.coef) >= 15
+    assert digits(fit.stderr, truth.stderr) >= 13
+    assert (abs(fit.coef - [3, -10, -1 / 3]) < 3 * fit.stderr).all()

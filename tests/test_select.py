@@ -1,4 +1,4 @@
-"""Choosing a degree by leave-one-out."""
+"""Choosing a model by leave-one-out."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ def test_the_census_is_a_parabola():
     assert choice.best.model == lw.Polynomial(2)
     assert round(choice.best(2021), 3) == 333.257
     marked = [line for line in str(choice).splitlines() if "best" in line]
-    assert [line.split()[:2] for line in marked] == [["Polynomial(2)", "3.10979"]]
+    assert [line.split()[:3] for line in marked] == [["Polynomial(2)", "2.75188", "3.10979"]]
 
 
 def test_census_scores_equal_real_refits():
@@ -84,3 +84,60 @@ def test_nothing_to_choose_from():
         lw.select([1], [2])
     with pytest.raises(ValueError, match="candidates is empty"):
         lw.select([1, 2], [1, 2], [])
+
+
+def test_unrelated_models_equal_real_refits():
+    rng = np.random.default_rng(0)
+    x = np.append(rng.uniform(0, 10, 50), [0, 10])
+    y, w = np.sin(x) + 0.2 * x + rng.normal(0, 0.1, 52), rng.uniform(0.5, 2, 52)
+    line, knots = exact.powers(x, 1), [0, 2, 5, 7, 9.5, 10]
+    designs = {
+        lw.Polynomial(1): line,
+        lw.Polynomial(1) + lw.Fourier(6.25): np.hstack([line, exact.fourier(x, 6.25, 1)]),
+        lw.Polynomial(1) + lw.Fourier(6.25, 3): np.hstack([line, exact.fourier(x, 6.25, 3)]),
+        lw.Spline(knots): exact.b_splines(x, knots, 3),
+        lw.Functions(np.sin): np.sin(x)[:, None],
+        lw.Functions(np.sin, np.sqrt): np.column_stack([np.sin(x), np.sqrt(x)]),
+    }
+    scores = lw.select(x, y, designs, weights=w).scores
+    for model, design in designs.items():
+        assert digits(scores[model], exact.leave_one_out(design, y, w)) >= 11, model
+
+
+def test_nested_functions_share_one_factorisation():
+    x = np.linspace(1, 2, 50)
+    calls = []
+
+    def counted(x):
+        calls.append(len(x))
+        return x
+
+    nested = [lw.Functions(counted, *[np.sin, np.cos, np.log][:k]) for k in range(4)]
+    lw.select(x, np.sin(9 * x), nested[-1:])
+    alone, calls[:] = len(calls), []
+    lw.select(x, np.sin(9 * x), nested)
+    assert len(calls) <= alone
+
+
+def test_default_degrees_suit_several_inputs():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 12))
+    choice = lw.select(x, x[:, 0] * x[:, 1] + rng.normal(0, 0.1, 400))
+    assert (list(choice.scores), choice.winner) == ([0, 1, 2], 2)
+
+
+def test_parsimony_takes_the_fewest_terms_within_one_standard_error():
+    rng = np.random.default_rng(3)
+    x = np.linspace(-1, 1, 60)
+    y = x + 0.5 * x**2 + rng.normal(0, 0.3, 60)
+    squares = {d: lw.fit(x, y, d).diagnostics(x, y).held_out ** 2 for d in range(6)}
+    winner = min(squares, key=lambda d: squares[d].mean())
+    limit = squares[winner].mean() + squares[winner].std(ddof=1) / 60**0.5
+    simplest = min(d for d in squares if squares[d].mean() <= limit)
+    assert simplest < winner
+
+    plain, frugal = (lw.select(x, y, range(6), parsimony=flag) for flag in (False, True))
+    assert (plain.best.model.degree, frugal.best.model.degree) == (winner, simplest)
+    rows = str(frugal).splitlines()[1:]
+    assert rows[winner].endswith("<- best")
+    assert rows[simplest].endswith("<- parsimonious")

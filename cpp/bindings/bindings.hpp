@@ -22,6 +22,15 @@ Inputs inputs_of(py::handle columns);
 
 py::array_t<double> to_array(std::span<const double> values);
 
+// The rows of one call, from a leastwise._table.Settings or None. The caller keeps them alive.
+struct Table {
+  Table(py::handle inputs, py::handle values, py::handle settings);
+
+  Inputs x;
+  View y;
+  Options options;
+};
+
 // Ctrl-C stops the call.
 Execution interruptible(unsigned threads);
 
@@ -44,6 +53,7 @@ py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, c
 
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_scores(py::module_& module);
 void bind_matrices(py::module_& module);
 
 }  // namespace leastwise::python

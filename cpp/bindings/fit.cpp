@@ -1,4 +1,4 @@
-// Fitting, scoring and evaluating.
+// Fitting, and what a fit can be asked.
 #include <pybind11/stl.h>
 
 #include "bindings.hpp"
@@ -6,69 +6,90 @@
 namespace leastwise::python {
 namespace {
 
-// From a leastwise._inputs.Settings, or None for the defaults.
-Options options_of(py::handle settings) {
-  if (settings.is_none()) return {.execution = interruptible(0)};
-  auto [weights, sigma, root_weights, omit, method, threads, names] =
-      settings.cast<std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned,
-                               std::vector<std::string>>>();
-  const auto optional_view = [](py::handle column) {
-    return column.is_none() ? std::nullopt : std::optional(view_of(column));
-  };
-  return {.weights = optional_view(weights),
-          .sigma = optional_view(sigma),
-          .root_weights = optional_view(root_weights),
-          .nan_policy = omit ? NanPolicy::kOmit : NanPolicy::kRaise,
-          .method = static_cast<Method>(method),
-          .execution = interruptible(threads),
-          .input_names = std::move(names)};
-}
-
 // The digits come along because asking for them would cost a small fit a tenth of its time.
-std::pair<Fit, double> fit_rows(py::handle x, py::handle y, const Model& model,
-                                py::handle settings) {
-  const Inputs inputs = inputs_of(x);
-  const View values = view_of(y);
-  const Options options = options_of(settings);
-  Fit result = without_gil(values.size() * model.terms(inputs.columns().size()),
-                           [&] { return fit(inputs, values, model, options); });
+std::pair<Fit, double> fit_rows(py::handle x, py::handle y, py::handle settings,
+                                const Model& model) {
+  const Table table(x, y, settings);
+  Fit result = without_gil(table.y.size() * model.terms(table.x.columns().size()),
+                           [&] { return fit(table.x, table.y, model, table.options); });
   const double digits = result.digits();
   return {std::move(result), digits};
 }
 
-LeaveOneOut score_rows(py::handle x, py::handle y, const std::vector<Model>& models,
-                       py::handle settings) {
-  const Inputs inputs = inputs_of(x);
-  const View values = view_of(y);
-  const Options options = options_of(settings);
-  return without_gil(values.size() * models.size(),
-                     [&] { return leave_one_out(inputs, values, models, options); });
-}
-
-py::array_t<double> evaluate(const Fit& fit, py::handle x, unsigned threads) {
+// One value for each row of x, from `write(x, out, execution)`.
+template <class Write>
+py::array_t<double> at_points(const Fit& fit, py::handle x, unsigned threads, const Write& write) {
   const Inputs inputs = inputs_of(x);
   const std::size_t rows = inputs.columns().empty() ? 0 : inputs.columns()[0].size();
-  return filled_array(rows, fit.coef().size(), [&](std::span<double> out) {
-    fit.evaluate(inputs, out, interruptible(threads));
+  return filled_array(rows, fit.coef().size(),
+                      [&](std::span<double> out) { write(inputs, out, interruptible(threads)); });
+}
+
+py::tuple evaluate(const Fit& fit, py::handle x, unsigned threads) {
+  Extrapolation worst;
+  const py::array values =
+      at_points(fit, x, threads, [&](auto&&... arguments) { worst = fit.evaluate(arguments...); });
+  return py::make_tuple(values, worst.leverage, worst.row);
+}
+
+std::pair<double, double> evaluate_one(const Fit& fit, double x) {
+  double y = 0;
+  const Extrapolation worst = fit.evaluate(View(&x, 1), {&y, 1});
+  return {y, worst.leverage};
+}
+
+py::array_t<double> curve_errors(const Fit& fit, py::handle x, unsigned threads) {
+  return at_points(fit, x, threads,
+                   [&](auto&&... arguments) { fit.standard_errors(arguments...); });
+}
+
+py::array_t<double> leverage(const Fit& fit, py::handle x, unsigned threads) {
+  return at_points(fit, x, threads, [&](auto&&... arguments) { fit.leverage(arguments...); });
+}
+
+py::array_t<double> residuals(const Fit& fit, py::handle x, py::handle y, unsigned threads) {
+  const View values = view_of(y);
+  return at_points(fit, x, threads, [&](const Inputs& inputs, auto&&... arguments) {
+    fit.residuals(inputs, values, arguments...);
   });
+}
+
+py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle settings) {
+  const Table table(x, y, settings);
+  Diagnostics found = without_gil(table.y.size() * fit.coef().size(),
+                                  [&] { return fit.diagnostics(table.x, table.y, table.options); });
+  const auto move = [](std::vector<double>& values) { return to_array(std::exchange(values, {})); };
+  return py::make_tuple(move(found.residuals), move(found.leverage), move(found.held_out),
+                        move(found.standardized), move(found.studentized),
+                        move(found.cooks_distance));
+}
+
+py::list variables(const Fit& fit) {
+  constexpr const char* kKinds[] = {"f", "M", "m"};  // as NumPy names them
+  py::list all;
+  for (const Variable& variable : fit.variables()) {
+    all.append(
+        py::make_tuple(variable.name, kKinds[static_cast<int>(variable.quantity)], variable.unit));
+  }
+  return all;
+}
+
+const char* weighting(const Fit& fit) {
+  if (fit.weighting() == Weighting::kNone) return nullptr;
+  return fit.weighting() == Weighting::kSigma ? "sigma" : "weights";
 }
 
 }  // namespace
 
-Execution interruptible(unsigned threads) {
-  return {.threads = threads, .poll = [] {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-          }};
-}
-
 void bind_fit(py::module_& module) {
   module.attr("DOUBTFUL_DIGITS") = kDoubtfulDigits;
+  module.attr("DOUBTFUL_LEVERAGE") = kDoubtfulLeverage;
   module.attr("METHODS") = py::dict(py::arg("auto") = static_cast<int>(Method::kAuto),
                                     py::arg("qr") = static_cast<int>(Method::kQr),
                                     py::arg("sums") = static_cast<int>(Method::kSums));
 
   py::class_<Fit>(module, "Fit")
+      .def("model", [](const Fit& fit) { return fit.model(); })
       .def("inputs", &Fit::inputs)
       .def("names", &Fit::names)
       .def("coef", [](const Fit& fit) { return to_array(fit.coef()); })
@@ -85,15 +106,28 @@ void bind_fit(py::module_& module) {
       .def("curve_digits", &Fit::curve_digits)
       .def("coef_digits", &Fit::coef_digits)
       .def("equation_digits", &Fit::equation_digits)
-      .def("at", &Fit::operator())
-      .def("evaluate", evaluate);
-
-  py::class_<LeaveOneOut>(module, "LeaveOneOut")
-      .def_readonly("scores", &LeaveOneOut::scores)
-      .def_readonly("resolution", &LeaveOneOut::resolution);
+      .def("coef_about",
+           [](const Fit& fit, const std::vector<double>& centres) {
+             return to_array(fit.coef_about(centres));
+           })
+      .def("range", &Fit::range)
+      .def("variables", variables)
+      .def("input_names",
+           [](const Fit& fit) {
+             std::vector<std::string> names;
+             for (Variable& variable : fit.variables()) names.push_back(std::move(variable.name));
+             names.resize(names[0].empty() ? 0 : fit.inputs());
+             return names;
+           })
+      .def("weighting", weighting)
+      .def("at", evaluate_one)
+      .def("evaluate", evaluate)
+      .def("curve_errors", curve_errors)
+      .def("leverage", leverage)
+      .def("residuals", residuals)
+      .def("diagnostics", diagnostics);
 
   module.def("fit", fit_rows);
-  module.def("leave_one_out", score_rows);
 }
 
 }  // namespace leastwise::python

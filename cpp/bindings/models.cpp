@@ -10,25 +10,25 @@ namespace leastwise::python {
 namespace {
 
 // `callable` takes one fresh array per input, and returns one value for each row.
-Model function_model(std::string name, py::object callable) {
+Model function_model(std::string name, py::object callable, std::int64_t identity) {
   // Copies of the callback share one reference, so that only its release needs the GIL.
   const std::shared_ptr<py::object> shared(new py::object(std::move(callable)),
                                            [](py::object* object) {
                                              const py::gil_scoped_acquire gil;
                                              delete object;
                                            });
-  return Function(std::move(name),
-                  [shared](std::span<const double* const> x, std::span<double> out) {
-                    const py::gil_scoped_acquire gil;
-                    const py::tuple inputs(x.size());
-                    for (std::size_t i = 0; i < x.size(); ++i)
-                      inputs[i] = to_array({x[i], out.size()});
-                    const py::object result = (*shared)(*inputs);
-                    const View values = view_of(result);
-                    if (values.size() != out.size())
-                      throw py::value_error("expected one value for each row");
-                    values.read(0, out.size(), out.data());
-                  });
+  return Function(
+      std::move(name),
+      [shared](std::span<const double* const> x, std::span<double> out) {
+        const py::gil_scoped_acquire gil;
+        const py::tuple inputs(x.size());
+        for (std::size_t i = 0; i < x.size(); ++i) inputs[i] = to_array({x[i], out.size()});
+        const py::object result = (*shared)(*inputs);
+        const View values = view_of(result);
+        if (values.size() != out.size()) throw py::value_error("expected one value for each row");
+        values.read(0, out.size(), out.data());
+      },
+      static_cast<std::uint64_t>(identity));
 }
 
 }  // namespace
@@ -42,12 +42,16 @@ void bind_models(py::module_& module) {
                   [](const std::vector<std::int64_t>& degrees, bool intercept) {
                     return Model(Polynomial::tensor(degrees, intercept));
                   })
-      .def_static(
-          "fourier",
-          [](double period, std::int64_t harmonics) { return Model(Fourier(period, harmonics)); })
+      .def_static("fourier",
+                  [](py::handle period, std::int64_t harmonics) {
+                    const View given = view_of(period);
+                    double length = 0;
+                    given.read(0, std::min<std::size_t>(given.size(), 1), &length);
+                    return Model(Fourier(length, harmonics, given.quantity()));
+                  })
       .def_static("spline",
-                  [](std::vector<double> knots, std::int64_t degree) {
-                    return Model(Spline(std::move(knots), degree));
+                  [](py::handle knots, std::int64_t degree) {
+                    return Model(Spline::on(view_of(knots), degree));
                   })
       .def_static("function", function_model)
       .def_static("sum",
@@ -57,6 +61,7 @@ void bind_models(py::module_& module) {
                       std::ranges::copy(model.parts(), std::back_inserter(parts));
                     return Model(std::move(parts));
                   })
+      .def("names", &Model::names)
       .def("terms", &Model::terms);
 }
 

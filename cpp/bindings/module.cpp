@@ -20,5 +20,6 @@ PYBIND11_MODULE(_core, module) {
 
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
+  leastwise::python::bind_scores(module);
   leastwise::python::bind_matrices(module);
 }

@@ -24,7 +24,7 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
     std::ranges::fill(coef, Pair{});
     for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i)
       coef[i] = solution.orthonormal.at(j, i);
-    solution.basis->to_user(coef, unused_bounds);
+    solution.basis->to_user(coef, unused_bounds, {});
     visit(coef);
   }
 }
@@ -50,15 +50,16 @@ void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
   for (double& bound : bounds) bound = std::sqrt(bound) * solution.curve_error;
 }
 
-UserCoefficients rewrite(const Solution& solution, bool tight) {
+UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {
   const std::size_t terms = solution.terms();
   std::vector<Pair> coef = solution.coef;
   solution.add_offset(coef);
+  solution.add_origin(coef);
   std::vector<double> bounds(terms);
   if (!tight) set_loose_bounds(solution, bounds);
   const double expansion_rounding = 4 * kPairRoundoff * static_cast<double>(terms);
   for (std::size_t j = 0; j < terms; ++j) bounds[j] += expansion_rounding * std::abs(coef[j].hi);
-  solution.basis->to_user(coef, bounds);
+  solution.basis->to_user(coef, bounds, centres);
   if (tight) {
     const std::vector<double> norms = sensitivities(solution, solution.live_terms());
     for (std::size_t j = 0; j < terms; ++j) bounds[j] += norms[j] * solution.curve_error;
@@ -108,6 +109,10 @@ UserCoefficients user_coefficients(const Solution& solution) {
   UserCoefficients result = rewrite(solution, false);
   if (result.are_settled() || solution.terms() > kMaxTermsForTightBounds) return result;
   return rewrite(solution, true);
+}
+
+std::vector<double> centred_coefficients(const Solution& solution, Centres centres) {
+  return rewrite(solution, false, centres).values;
 }
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {

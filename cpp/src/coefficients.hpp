@@ -18,6 +18,8 @@ struct UserCoefficients {
 
 UserCoefficients user_coefficients(const Solution& solution);
 
+std::vector<double> centred_coefficients(const Solution& solution, Centres centres);
+
 // The standard deviation of a row of unit weight, as value·2^exponent in the solution's units of
 // weight and the user's units of y.
 struct Deviation {

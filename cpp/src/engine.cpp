@@ -41,6 +41,8 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
 }
 
 Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
+  if (rows.units != nullptr && rows.units->y.origin != 0)
+    solution.y_origin = rows.units->y_origin();
   const bool curve_suffices =
       purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
   UserCoefficients coefficients =
@@ -69,7 +71,7 @@ Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, Task
   rows.all_usable = sums.rows() == rows.size();
 
   if (summed != nullptr && sums.rows() >= terms) {
-    Solution solution = solve_sums(sums, *summed);
+    Solution solution = solve_sums(sums, *summed, rows.axis(0));
     const bool holds = solution.distortion <= kMaxSumsDistortion &&
                        (purpose == Purpose::kFit || solution.condition <= kMaxConditionForScores);
     if (holds || method == Method::kSums) {

@@ -1,99 +1,198 @@
 #include "evaluate.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <atomic>
+#include <cmath>
+#include <mutex>
 
 #include "bases/newton_basis.hpp"
-#include "leastwise/errors.hpp"
 #include "leastwise/polyval.hpp"
-#include "text.hpp"
-#include "tiles.hpp"
+#include "leverage.hpp"
 
 namespace leastwise {
 namespace detail {
 namespace {
 
-void check_length(const View& x, std::span<double> out) {
-  if (x.size() == out.size()) return;
-  throw InputError(text("lengths differ: x has ", count_of(x.size(), "value"),
-                        " and the output has ", out.size()));
+constexpr std::size_t kBlockRows = 2048;
+
+bool any_outside(const double* values, std::size_t count, Range range) {
+  const Extent extent = kernel().scan(values, count);
+  if (!std::isnan(extent.sum)) return !range.contains(Range::of(extent));
+  return std::ranges::any_of(std::span(values, count),
+                             [&](double x) { return x < range.min || x > range.max; });
 }
 
-// A polynomial in one variable needs no design matrix.
-void evaluate_by_horner(const NewtonBasis& basis, std::span<const Pair> coef, double y_scale,
-                        const View& x, std::span<double> out, const Execution& execution) {
-  constexpr std::size_t kBlockRows = 2048;
-  const std::vector<Pair> all = basis.with_constant(coef);
+// Calls `visit(values, first row, count)` on blocks of a column.
+template <class Visit>
+void for_each_block(const View& x, double nanoseconds_per_row, TaskRunner& runner,
+                    const Visit& visit) {
   const double* const direct = x.contiguous();
-  TaskRunner runner(execution);
-  const auto evaluate_part = [&](std::size_t, std::size_t first, std::size_t end) {
+  const auto visit_part = [&](std::size_t, std::size_t first, std::size_t end) {
     for (std::size_t row = first; row < end; row += kBlockRows) {
       if (row > first) runner.checkpoint();
       const std::size_t count = std::min(kBlockRows, end - row);
       double converted[kBlockRows];
       if (direct == nullptr) x.read(row, count, converted);
-      kernel().newton_evaluate(basis.form(), all.data(), y_scale,
-                               direct == nullptr ? converted : direct + row, count, &out[row]);
+      visit(direct == nullptr ? converted : direct + row, row, count);
     }
   };
-  const double cost = 0.5 + 0.15 * static_cast<double>(coef.size());
-  runner.run(Partition::of(out.size(), kBlockRows, cost), std::ref(evaluate_part));
+  if (x.size() <= kBlockRows) {
+    visit_part(0, 0, x.size());
+    return;
+  }
+  runner.run(Partition::of(x.size(), kBlockRows, nanoseconds_per_row), std::ref(visit_part));
 }
 
-class ValueWriter final : public TileReducer {
- public:
-  ValueWriter(const Solution& solution, std::span<double> out, std::size_t capacity)
-      : solution_(solution), out_(out), residuals_(capacity, 1) {}
+// A polynomial in one variable needs no design matrix.
+bool evaluate_by_horner(const NewtonBasis& basis, std::span<const Pair> coef, double y_scale,
+                        Range range, const View& x, std::span<double> out, TaskRunner& runner) {
+  const std::vector<Pair> all = basis.with_constant(coef);
+  std::atomic<bool> outside = false;
+  for_each_block(x, 0.5 + 0.15 * static_cast<double>(coef.size()), runner,
+                 [&](const double* values, std::size_t first, std::size_t count) {
+                   kernel().newton_evaluate(basis.form(), all.data(), y_scale, values, count,
+                                            &out[first]);
+                   if (!outside && any_outside(values, count, range)) outside = true;
+                 });
+  return outside;
+}
 
-  // The values are minus the residuals of a y that is zero. That adds any offset back.
-  void add(const Tile& tile) override {
-    double* const negated = residuals_.column(0);
-    kernel().residuals(tile.design, solution_.coef.data(), solution_.target(nullptr),
-                       {negated, nullptr, 0});
-    const double scale = power_of_two(solution_.y_exponent);
-    for (std::size_t i = 0; i < tile.design.rows; ++i)
-      out_[tile.source_row(i)] = 0 - negated[i] * scale;
+const NewtonBasis* as_curve(const Solution& solution, const Rows& points) {
+  return points.x.size() == 1 ? dynamic_cast<const NewtonBasis*>(solution.basis.get()) : nullptr;
+}
+
+// Writes scale·(y − fitted value), where y is zero unless `with_y`.
+void write_residuals(const Solution& solution, std::span<const Pair> coef, const Rows& rows,
+                     bool with_y, double scale, std::span<double> out, TaskRunner& runner) {
+  std::ranges::fill(out, kNan);
+  for_each_tile(rows, runner, *solution.basis, 0, [&](std::size_t capacity) {
+    return [&, space = Scratch(capacity, 1)](const Tile& tile) {
+      double* const values = space.column(0);
+      kernel().residuals(tile.design, coef.data(), solution.target(with_y ? tile.y : nullptr),
+                         {values, nullptr, 0});
+      for (std::size_t i = 0; i < tile.design.rows; ++i) {
+        out[tile.source_row(i)] = 0 + values[i] * scale;
+      }
+    };
+  });
+}
+
+// Calls `visit(source row, leverage)`, from any thread.
+template <class Visit>
+void for_each_leverage(const Solution& solution, const Rows& points, TaskRunner& runner,
+                       const Visit& visit) {
+  for_each_tile(points, runner, *solution.basis, 0, [&](std::size_t capacity) {
+    return [&, values = OrthonormalValues(solution, capacity)](const Tile& tile) mutable {
+      const double* const found = values.leverages(tile);
+      for (std::size_t i = 0; i < tile.design.rows; ++i) visit(tile.source_row(i), found[i]);
+    };
+  });
+}
+
+// The roots of orthogonal polynomials lie among the data, so outside them leverage only grows.
+std::vector<std::size_t> extreme_rows(const View& x, Range range) {
+  Range reached = range;
+  std::size_t rows[2] = {};
+  double values[kBlockRows];
+  for (std::size_t first = 0; first < x.size(); first += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, x.size() - first);
+    x.read(first, count, values);
+    if (!any_outside(values, count, reached)) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isinf(values[i])) continue;
+      if (values[i] < reached.min) std::tie(reached.min, rows[0]) = std::pair(values[i], first + i);
+      if (values[i] > reached.max) std::tie(reached.max, rows[1]) = std::pair(values[i], first + i);
+    }
   }
-
-  void merge(const ValueWriter& /*other*/) {}
-
- private:
-  const Solution& solution_;
-  std::span<double> out_;
-  Scratch residuals_;
-};
+  std::vector<std::size_t> extremes;
+  if (reached.min < range.min) extremes.push_back(rows[0]);
+  if (reached.max > range.max) extremes.push_back(rows[1]);
+  return extremes;
+}
 
 }  // namespace
 
-void evaluate(const Solution& solution, const Inputs& x, std::span<double> out,
-              const Execution& execution) {
-  for (const View& column : x.columns()) check_length(column, out);
-  const Basis& basis = *solution.basis;
-  if (const auto* const newton = dynamic_cast<const NewtonBasis*>(&basis);
-      newton != nullptr && x.columns().size() == 1) {
-    evaluate_by_horner(*newton, solution.coef, power_of_two(solution.y_exponent), x.columns()[0],
-                       out, execution);
-    return;
+bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
+              TaskRunner& runner) {
+  check_output_size(points, out.size());
+  std::vector<Pair> moved;
+  if (solution.y_origin.hi != 0) solution.add_origin(moved = solution.coef);
+  const std::span<const Pair> coef = moved.empty() ? solution.coef : moved;
+  const double y_scale = power_of_two(solution.y_exponent);
+  if (const NewtonBasis* const curve = as_curve(solution, points)) {
+    return evaluate_by_horner(*curve, coef, y_scale, solution.box[0], points.x[0], out, runner);
   }
-  if (out.empty()) return;
-  std::ranges::fill(out, std::numeric_limits<double>::quiet_NaN());
-  const Rows rows{.x = x.columns(), .y = x.columns()[0], .nan_policy = NanPolicy::kOmit};
-  TilePlan plan = TilePlan::precise(basis, 0);
-  plan.track_rows = true;
-  TaskRunner runner(execution);
-  reduce_tiles(rows, runner, basis, plan,
-               [&](std::size_t capacity) { return ValueWriter(solution, out, capacity); });
+  write_residuals(solution, coef, points, false, -y_scale, out, runner);
+  std::atomic<bool> outside = false;
+  for (std::size_t input = 0; input < solution.box.size(); ++input) {
+    for_each_block(points.x[input], 0.5, runner, [&](const double* values, auto, auto count) {
+      if (!outside && any_outside(values, count, solution.box[input])) outside = true;
+    });
+  }
+  return outside;
+}
+
+void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
+               TaskRunner& runner) {
+  check_output_size(rows, out.size());
+  write_residuals(solution, solution.coef, rows, true, power_of_two(solution.y_exponent), out,
+                  runner);
+}
+
+void leverages(const Solution& solution, const Rows& points, std::span<double> out,
+               TaskRunner& runner) {
+  check_output_size(points, out.size());
+  std::ranges::fill(out, kNan);
+  for_each_leverage(solution, points, runner,
+                    [&](std::size_t row, double leverage) { out[row] = leverage; });
+}
+
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
+                                  TaskRunner& runner) {
+  const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
+  const auto is_outside = [&](std::size_t row) {
+    for (std::size_t input = 0; input < points.x.size(); ++input) {
+      double x = 0;
+      points.x[input].read(row, 1, &x);
+      if (!solution.box[input].contains({x, x})) return true;
+    }
+    return false;
+  };
+  Extrapolation worst;
+  std::atomic<double> to_beat = kDoubtfulLeverage;
+  std::mutex mutex;
+  const auto consider = [&](std::size_t row, double unscaled) {
+    const double leverage = unscaled * mean_weight;
+    if (leverage < to_beat || !is_outside(row)) return;
+    const std::scoped_lock lock(mutex);
+    if (leverage < to_beat || (leverage == worst.leverage && row > worst.row)) return;
+    worst = {row, leverage};
+    to_beat = leverage;
+  };
+  if (as_curve(solution, points) == nullptr || !solution.basis->is_full_polynomial()) {
+    for_each_leverage(solution, points, runner, consider);
+    return worst;
+  }
+  for (const std::size_t row : extreme_rows(points.x[0], solution.box[0])) {
+    double x = 0;
+    points.x[0].read(row, 1, &x);
+    const Inputs point = View(&x, 1);
+    for_each_leverage(solution, Rows::of_points(point), runner,
+                      [&](std::size_t, double leverage) { consider(row, leverage); });
+  }
+  return worst;
 }
 
 }  // namespace detail
 
 void polyval(std::span<const double> coef, const View& x, std::span<double> out,
              const Execution& execution) {
-  detail::check_length(x, out);
-  std::vector<detail::Pair> pairs(std::max<std::size_t>(coef.size(), 1));
-  std::ranges::transform(coef, pairs.begin(), detail::pair);
-  detail::evaluate_by_horner(detail::NewtonBasis(pairs.size() - 1, true, 0, {}), pairs, 1, x, out,
-                             execution);
+  using namespace detail;
+  check_output_size(Rows::of_points(x), out.size());
+  std::vector<Pair> pairs(std::max<std::size_t>(coef.size(), 1));
+  std::ranges::transform(coef, pairs.begin(), pair);
+  TaskRunner runner(execution);
+  evaluate_by_horner(NewtonBasis(pairs.size() - 1, true, 0, {}), pairs, 1, {}, x, out, runner);
 }
 
 }  // namespace leastwise

@@ -1,16 +1,25 @@
-// The values of a fitted curve at new points.
+// A solution at given rows. Rows that are left out get NaN.
 #pragma once
 
 #include <span>
 
-#include "leastwise/options.hpp"
-#include "leastwise/view.hpp"
+#include "leastwise/fit.hpp"
 #include "solution.hpp"
+#include "tasks.hpp"
 
 namespace leastwise::detail {
 
-// A missing x gives NaN.
-void evaluate(const Solution& solution, const Inputs& x, std::span<double> out,
-              const Execution& execution);
+// Returns whether some row lies outside the range of the data that were fitted.
+bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
+              TaskRunner& runner);
+
+void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
+               TaskRunner& runner);
+
+// Of a row of unit weight, in the solution's units.
+void leverages(const Solution& solution, const Rows& points, std::span<double> out,
+               TaskRunner& runner);
+
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, TaskRunner& runner);
 
 }  // namespace leastwise::detail

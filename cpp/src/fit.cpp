@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
-#include "engine.hpp"
 #include "evaluate.hpp"
+#include "fit_state.hpp"
 #include "leastwise/errors.hpp"
 #include "terms.hpp"
 #include "text.hpp"
@@ -15,16 +14,7 @@ namespace leastwise {
 
 using namespace detail;
 
-struct detail::FitState : Solved {
-  Model model;
-  std::size_t inputs;
-  std::vector<std::string> input_names;
-  bool sigma_known;
-};
-
 namespace {
-
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 double digits_from(double relative_error) {
   if (!(relative_error < 1)) return 0;
@@ -32,26 +22,47 @@ double digits_from(double relative_error) {
 }
 
 double curve_error(const Solution& solution) {
-  return relative(solution.curve_error + solution.output_rounding, solution.signal_norm());
-}
-
-Deviation residual_deviation(const Solution& solution) {
-  const auto dof = static_cast<double>(solution.dof());
-  return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
-}
-
-Deviation deviation(const FitState& state) {
-  return state.sigma_known ? Deviation{1, -state.solution.w_exponent / 2}
-                           : residual_deviation(state.solution);
+  const double origin = times_power_of_two(std::abs(solution.y_origin.hi), -solution.y_exponent);
+  const double rounding =
+      solution.output_rounding + kRoundoff * origin * std::sqrt(solution.total_weight);
+  return relative(solution.curve_error + rounding, solution.signal_norm());
 }
 
 }  // namespace
 
+Problem Problem::of(const Rows& rows, const Model& model, const Options& options) {
+  return {.model = model,
+          .inputs = rows.x.size(),
+          .weighting = rows.weighting,
+          .units = choose_units(rows, {&model, 1}, options.time_unit),
+          .input_names = options.input_names,
+          .response_name = options.response_name};
+}
+
+Rows Problem::adapt(const Rows& rows) const {
+  if (rows.x.size() != inputs) {
+    throw InputError(
+        text("the model was fitted to ", count_of(inputs, "input"), ", but x has ", rows.x.size()));
+  }
+  return rows.in(units);
+}
+
+Deviation FitState::residual_deviation() const {
+  const auto dof = static_cast<double>(solution.dof());
+  return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
+}
+
+Deviation FitState::deviation() const {
+  return weighting == Weighting::kSigma ? Deviation{1, -solution.w_exponent / 2}
+                                        : residual_deviation();
+}
+
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
   TaskRunner runner(options.execution);
-  return Fit(std::make_shared<const FitState>(
-      FitState{solve(Rows::of(x, y, options), model, options.method, Purpose::kFit, runner), model,
-               x.columns().size(), options.input_names, options.sigma.has_value()}));
+  const Rows rows = Rows::of(x, y, options);
+  Problem problem = Problem::of(rows, model, options);
+  Solved solved = solve(rows.in(problem.units), model, options.method, Purpose::kFit, runner);
+  return Fit(std::make_shared<const FitState>(FitState{std::move(problem), std::move(solved)}));
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
@@ -66,13 +77,41 @@ std::vector<std::string> Fit::names() const {
 
 Method Fit::method() const noexcept { return state_->solution.method; }
 
+Weighting Fit::weighting() const noexcept { return state_->weighting; }
+
+std::vector<Variable> Fit::variables() const {
+  std::vector<Variable> all;
+  for (std::size_t input = 0; input < inputs(); ++input) {
+    const Axis axis = state_->units.axis(input);
+    all.push_back(
+        {state_->input_names.empty() ? "" : state_->input_names[input], axis.quantity, axis.unit});
+  }
+  all.push_back({state_->response_name, state_->units.y.quantity, state_->units.y.unit});
+  return all;
+}
+
+std::pair<double, double> Fit::range(std::size_t input) const {
+  if (input >= inputs()) throw InputError(text("the fit has no input number ", input));
+  const Axis axis = state_->units.axis(input);
+  const Range range = state_->solution.box[input];
+  return {axis.to_user(range.min), axis.to_user(range.max)};
+}
+
+std::vector<double> Fit::coef_about(std::span<const double> centres) const {
+  if (centres.size() != inputs()) {
+    throw InputError(text("the fit has ", count_of(inputs(), "input"), ", but got ",
+                          count_of(centres.size(), "centre")));
+  }
+  return centred_coefficients(state_->solution, centres);
+}
+
 const std::vector<double>& Fit::coef() const noexcept { return state_->coefficients.values; }
 
 std::vector<double> Fit::standard_errors() const {
-  return detail::standard_errors(state_->solution, deviation(*state_));
+  return detail::standard_errors(state_->solution, state_->deviation());
 }
 
-std::vector<double> Fit::cov() const { return covariance(state_->solution, deviation(*state_)); }
+std::vector<double> Fit::cov() const { return covariance(state_->solution, state_->deviation()); }
 
 std::vector<double> Fit::unscaled_cov() const {
   return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
@@ -85,7 +124,7 @@ std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
 double Fit::rss() const noexcept { return state_->solution.rss_in_units(); }
 
 double Fit::residual_sd() const noexcept {
-  const auto [value, exponent] = residual_deviation(state_->solution);
+  const auto [value, exponent] = state_->residual_deviation();
   return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
 }
 
@@ -117,17 +156,49 @@ double Fit::equation_digits() const noexcept {
 }
 
 double Fit::operator()(double x) const {
+  const Inputs point = View(&x, 1);
+  const Execution execution;
+  TaskRunner runner(execution);
   double y = 0;
-  evaluate(View(&x, 1), {&y, 1});
+  detail::evaluate(state_->solution, state_->adapt(Rows::of_points(point)), {&y, 1}, runner);
   return y;
 }
 
-void Fit::evaluate(const Inputs& x, std::span<double> out, const Execution& execution) const {
-  if (x.columns().size() != inputs()) {
-    throw InputError(text("the model was fitted to ", count_of(inputs(), "input"), ", but x has ",
-                          x.columns().size()));
-  }
-  detail::evaluate(state_->solution, x, out, execution);
+Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
+                            const Execution& execution) const {
+  const Rows points = state_->adapt(Rows::of_points(x));
+  TaskRunner runner(execution);
+  if (!detail::evaluate(state_->solution, points, out, runner)) return {};
+  return worst_extrapolation(state_->solution, points, runner);
+}
+
+void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
+                    const Execution& execution) const {
+  TaskRunner runner(execution);
+  const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
+  detail::residuals(state_->solution, rows, out, runner);
+}
+
+double Fit::standard_error(double x) const {
+  double error = 0;
+  standard_errors(View(&x, 1), {&error, 1});
+  return error;
+}
+
+void Fit::standard_errors(const Inputs& x, std::span<double> out,
+                          const Execution& execution) const {
+  TaskRunner runner(execution);
+  leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
+  const Deviation deviation = state_->deviation();
+  const double scale = times_power_of_two(deviation.value, deviation.exponent);
+  for (double& value : out) value = std::sqrt(value) * scale;
+}
+
+void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {
+  TaskRunner runner(execution);
+  leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
+  const double mean_weight = state_->solution.total_weight / static_cast<double>(n());
+  for (double& value : out) value *= mean_weight;
 }
 
 }  // namespace leastwise

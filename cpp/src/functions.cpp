@@ -22,7 +22,8 @@ Table sample_rows(const Rows& rows) {
   for (std::size_t first = 0; first < rows.size();) {
     const Block& block = reader.read(first, std::min({kWindow, spacing, rows.size() - first}));
     for (std::size_t input = 0; block.rows > 0 && input < sample.size(); ++input) {
-      sample[input].push_back(block.x[input].values[sample[input].size() % block.rows]);
+      const double value = block.x[input].values[sample[input].size() % block.rows];
+      sample[input].push_back(rows.axis(input).to_user(value));
     }
     first += block.rows > 0 ? spacing : std::min(kWindow, spacing);
   }
@@ -39,17 +40,35 @@ std::vector<double> values_on(const Function& function, const Table& table) {
 
 }  // namespace
 
-void call_function(const Function& function, const Block& block, std::span<const double* const> x,
-                   double* out) {
-  function.callback()(x, {out, block.rows});
-  if (std::isfinite(kernel().scan(out, block.rows).sum)) return;
-  for (std::size_t i = 0; i < block.rows; ++i) {
-    if (std::isfinite(out[i])) continue;
-    std::string point;
-    for (const double* const input : x) point += text(point.empty() ? "" : ", ", input[i]);
-    throw InputError(text("basis function ", function.name(), " returned ",
-                          std::isnan(out[i]) ? "NaN" : text(out[i]), " at row ",
-                          block.source_row(i), ", where x is ", point));
+FunctionValues::FunctionValues(std::span<const Function> functions, std::size_t inputs,
+                               std::size_t capacity)
+    : functions_(functions) {
+  if (functions.empty()) return;
+  x_.resize(inputs);
+  values_ = Scratch(capacity, functions.size() + inputs);
+}
+
+void FunctionValues::compute(const Block& block) {
+  for (std::size_t input = 0; input < x_.size(); ++input) {
+    x_[input] = block.x[input].values;
+    const Axis axis = block.source->axis(input);
+    if (axis == Axis{}) continue;
+    double* const converted = values_.column(functions_.size() + input);
+    for (std::size_t i = 0; i < block.rows; ++i) converted[i] = axis.to_user(x_[input][i]);
+    x_[input] = converted;
+  }
+  for (std::size_t f = 0; f < functions_.size(); ++f) {
+    double* const out = values_.column(f);
+    functions_[f].callback()(x_, {out, block.rows});
+    if (std::isfinite(kernel().scan(out, block.rows).sum)) continue;
+    for (std::size_t i = 0; i < block.rows; ++i) {
+      if (std::isfinite(out[i])) continue;
+      std::string point;
+      for (const double* const input : x_) point += text(point.empty() ? "" : ", ", input[i]);
+      throw InputError(text("basis function ", functions_[f].name(), " returned ",
+                            std::isnan(out[i]) ? "NaN" : text(out[i]), " at row ",
+                            block.source_row(i), ", where x is ", point));
+    }
   }
 }
 
@@ -57,6 +76,7 @@ void refuse_row_mixing(std::span<const Function> functions, const Rows& rows) {
   if (functions.empty()) return;
   const Table sample = sample_rows(rows);
   const std::size_t size = sample[0].size();
+  if (size == 0) return;
   // The earlier half backwards, and the later half with its last row repeated.
   std::vector<std::size_t> orders[2];
   for (std::size_t i = size / 2; i-- > 0;) orders[0].push_back(i);

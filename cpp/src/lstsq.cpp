@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <optional>
 
 #include "bases/balanced_basis.hpp"
@@ -79,7 +78,6 @@ LstsqResult lstsq(const Inputs& a, std::span<const View> b, const Execution& exe
                     rows.size());
   }
 
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   LstsqResult result;
   result.x.assign(columns * b.size(), kNan);
   result.rss.assign(b.size(), kNan);
@@ -100,7 +98,7 @@ LstsqResult lstsq(const Inputs& a, std::span<const View> b, const Execution& exe
     std::ranges::copy(refine(rows, factored->solution, runner).values, &result.x[k * columns]);
     result.rss[k] = factored->solution.rss_in_units();
     if (with_fitted)
-      evaluate(factored->solution, a, {&result.fitted[k * rows.size()], rows.size()}, execution);
+      evaluate(factored->solution, rows, {&result.fitted[k * rows.size()], rows.size()}, runner);
   }
   if (!factored) factored.emplace(factor(rows, *mean_if_finite(zeros, runner), runner));
 

@@ -40,8 +40,9 @@ Polynomial Polynomial::tensor(const std::vector<std::int64_t>& degrees, bool int
   return polynomial;
 }
 
-Fourier::Fourier(double period, std::int64_t harmonics)
-    : period_(period), harmonics_(static_cast<std::size_t>(harmonics)) {
+Fourier::Fourier(double period, std::int64_t harmonics, Quantity quantity)
+    : period_(period), harmonics_(static_cast<std::size_t>(harmonics)), quantity_(quantity) {
+  if (quantity == Quantity::kTime) throw InputError("period must be a duration, got a time");
   if (!std::isfinite(period) || period <= 0) {
     throw InputError(text("period must be positive and finite, got ", period));
   }
@@ -49,14 +50,28 @@ Fourier::Fourier(double period, std::int64_t harmonics)
   static_cast<void>(Model(*this).terms());
 }
 
-Spline::Spline(std::vector<double> knots, std::int64_t degree)
-    : knots_(std::move(knots)), degree_(checked_degree(degree, kMaxSplineDegree)) {
+Spline Spline::on(const View& knots, std::int64_t degree) {
+  std::vector<double> values(knots.size());
+  std::vector<double> rests(knots.size());
+  knots.read(0, values.size(), values.data());
+  for (std::size_t i = 0; i < values.size(); ++i) knots.shifted(values[i]).read(i, 1, &rests[i]);
+  return {std::move(values), std::move(rests), knots.quantity(), degree};
+}
+
+Spline::Spline(std::vector<double> knots, std::vector<double> rests, Quantity quantity,
+               std::int64_t degree)
+    : knots_(std::move(knots)),
+      rests_(std::move(rests)),
+      quantity_(quantity),
+      degree_(checked_degree(degree, kMaxSplineDegree)) {
+  rests_.resize(knots_.size());
   if (knots_.size() < 2) {
     throw InputError(text("a spline needs at least 2 knots, got ", knots_.size()));
   }
   for (std::size_t i = 0; i < knots_.size(); ++i) {
-    if (!std::isfinite(knots_[i])) throw InputError(text("knot ", i, " is ", knots_[i]));
-    if (i > 0 && knots_[i] <= knots_[i - 1]) {
+    if (!std::isfinite(knots_[i] + rests_[i]))
+      throw InputError(text("knot ", i, " is ", knots_[i]));
+    if (i > 0 && std::pair(knots_[i], rests_[i]) <= std::pair(knots_[i - 1], rests_[i - 1])) {
       throw InputError(
           text("knots must increase, but knot ", i, " is ", knots_[i], " after ", knots_[i - 1]));
     }
@@ -64,8 +79,10 @@ Spline::Spline(std::vector<double> knots, std::int64_t degree)
   static_cast<void>(Model(*this).terms());
 }
 
-Function::Function(std::string name, Callback callback)
-    : name_(std::move(name)), callback_(std::make_shared<const Callback>(std::move(callback))) {
+Function::Function(std::string name, Callback callback, std::uint64_t identity)
+    : name_(std::move(name)),
+      callback_(std::make_shared<const Callback>(std::move(callback))),
+      identity_(identity) {
   if (!*callback_) throw InputError(text("basis function ", name_, " is empty"));
 }
 

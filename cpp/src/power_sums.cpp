@@ -61,6 +61,7 @@ PowerSums::PowerSums(std::size_t degree) : degree_(degree) {
 }
 
 PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner) {
+  if (rows.size() == 0) throw InputError("x and y are empty: there are 0 rows to fit");
   const Pace pace{block_rows_for(rows.x.size(), kChunkRows),
                   0.3 * static_cast<double>(rows.x.size()) + 0.2 * static_cast<double>(degree)};
   PowerSums sums = reduce(rows, runner, pace, [&] { return PowerSums(degree); });
@@ -77,6 +78,11 @@ void PowerSums::add(const Block& block) {
   const int w_exponent =
       block.w.values == nullptr ? 0 : block.w_exponent + exponent_above(w.max) / 2 * 2;
   cover(Range::of(block.x[0].extent), Range::of(block.y.extent), w_exponent);
+
+  box_.resize(block.x.size());
+  for (std::size_t i = 1; i < box_.size(); ++i) {
+    box_[i] = box_[i].joined(Range::of(block.x[i].extent));
+  }
 
   const Weights weights = block.weights_in(w_exponent_);
   const double max_weight = w.max * weights.scale;
@@ -95,9 +101,11 @@ void PowerSums::add(const Block& block) {
 
 void PowerSums::merge(const PowerSums& other) {
   if (other.rows_ == 0) return;
-  cover(other.x_range_, other.y_range_, other.w_exponent_);
+  cover(other.box_[0], other.y_range_, other.w_exponent_);
+  box_.resize(other.box_.size());
+  for (std::size_t i = 1; i < box_.size(); ++i) box_[i] = box_[i].joined(other.box_[i]);
   PowerSums moved = other;
-  moved.cover(x_range_, y_range_, w_exponent_);
+  moved.cover(box_[0], y_range_, w_exponent_);
   for (std::size_t j = 0; j < count(); ++j) sums_[j] = sums_[j] + moved.sums_[j];
   for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] += moved.power_errors_[j];
   add_error(0);
@@ -115,11 +123,11 @@ double PowerSums::error() const {
 
 // Widens the ranges, and moves the sums to the frames of the wider ones.
 void PowerSums::cover(Range x, Range y, int w_exponent) {
-  x = x.joined(x_range_);
+  x = x.joined(box_[0]);
   y = y.joined(y_range_);
-  if (x != x_range_) move_x(frame_for_x(x));
+  if (x != box_[0]) move_x(frame_for_x(x));
   if (y != y_range_) move_y(frame_for_y(y));
-  x_range_ = x;
+  box_[0] = x;
   y_range_ = y;
   if (rows_ == 0) w_exponent_ = w_exponent;
   if (w_exponent <= w_exponent_) return;

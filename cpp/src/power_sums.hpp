@@ -11,7 +11,7 @@
 
 #include "kernels/kernel.hpp"
 #include "range.hpp"
-#include "rows.hpp"
+#include "row_reader.hpp"
 #include "tasks.hpp"
 
 namespace leastwise::detail {
@@ -33,7 +33,8 @@ class PowerSums {
 
   [[nodiscard]] std::size_t degree() const { return degree_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
-  [[nodiscard]] const Range& x_range() const { return x_range_; }
+  [[nodiscard]] const Range& x_range() const { return box_[0]; }
+  [[nodiscard]] const Box& box() const { return box_; }
   [[nodiscard]] const Frame& x_frame() const { return x_frame_; }
   [[nodiscard]] const Frame& y_frame() const { return y_frame_; }
   // Weights count in units of 2^w_exponent, which is even.
@@ -55,7 +56,7 @@ class PowerSums {
 
   std::size_t degree_;
   std::size_t rows_ = 0;
-  Range x_range_;
+  Box box_;  // the sums are of the first input
   Range y_range_;
   Frame x_frame_{};
   Frame y_frame_{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "kernels/kernel.hpp"
 #include "scaling.hpp"
@@ -21,10 +22,28 @@ struct Range {
   // Values of one sign within a factor of two subtract exactly (Sterbenz).
   [[nodiscard]] bool subtracts_exactly() const { return magnitude() / 2 <= least_magnitude(); }
 
+  [[nodiscard]] bool contains(Range other) const { return min <= other.min && other.max <= max; }
+
   bool operator==(const Range&) const = default;
 
   double min = kInfinity;
   double max = -kInfinity;
+};
+
+// The range of each input. One input needs no allocation.
+class Box {
+ public:
+  [[nodiscard]] std::size_t size() const { return 1 + others_.size(); }
+  void resize(std::size_t inputs) { others_.resize(inputs - 1); }
+
+  Range& operator[](std::size_t input) { return input == 0 ? first_ : others_[input - 1]; }
+  const Range& operator[](std::size_t input) const {
+    return input == 0 ? first_ : others_[input - 1];
+  }
+
+ private:
+  Range first_;
+  std::vector<Range> others_;
 };
 
 }  // namespace leastwise::detail

@@ -58,7 +58,7 @@ std::vector<std::size_t> dependent_terms(const Solution& solution, const Vector&
     coef[i] = solution.orthonormal.at(last, i);
     bounds[i] = noise / sizes[i];
   }
-  solution.basis->to_user(coef, bounds);
+  solution.basis->to_user(coef, bounds, {});
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < coef.size(); ++i) {
     if (i == last || std::abs(coef[i].hi) > bounds[i]) {

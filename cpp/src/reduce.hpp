@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "rows.hpp"
+#include "row_reader.hpp"
 #include "tasks.hpp"
 
 namespace leastwise::detail {

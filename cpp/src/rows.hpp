@@ -1,87 +1,70 @@
-// The rules for rows. Every pass reads through a RowReader, so reducers see only blocks of finite
-// float64 values with positive weights.
+// The data of one call.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "kernels/kernel.hpp"
+#include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
-#include "scaling.hpp"
-#include "scratch.hpp"
+#include "units.hpp"
 
 namespace leastwise::detail {
 
-enum class WeightKind : std::uint8_t { kRelative, kSigma, kRoot };
+// Some of the rows: a range of them, or those with one label, or all but those.
+struct Subset {
+  static Subset only(std::size_t row) { return {.first = row, .end = row + 1}; }
+
+  [[nodiscard]] Subset complement() const { return {first, end, labels, label, !inverted}; }
+
+  std::size_t first = 0;
+  std::size_t end = SIZE_MAX;
+  const View* labels = nullptr;
+  double label = 0;
+  bool inverted = false;
+};
 
 // The caller's data, with its lengths checked.
 struct Rows {
+  // There may be none.
   static Rows of(const Inputs& x, const View& y, const Options& options);
 
+  // Points at which to evaluate. A missing one is left out.
+  static Rows of_points(const Inputs& x);
+
+  // The same rows as the core reads them. `units` must outlive the result.
+  [[nodiscard]] Rows in(const Units& new_units) const;
+
+  [[nodiscard]] Rows restricted_to(const Subset& some) const;
+
   [[nodiscard]] std::size_t size() const { return y.size(); }
+  [[nodiscard]] Axis axis(std::size_t input) const {
+    return units == nullptr ? Axis{} : units->axis(input);
+  }
 
   std::span<const View> x;
   View y;
   const View* weights = nullptr;
-  WeightKind weight_kind = WeightKind::kRelative;
+  Weighting weighting = Weighting::kNone;
   std::span<const std::string> input_names = {};
   NanPolicy nan_policy = NanPolicy::kRaise;
-  std::optional<std::size_t> held_out = {};
+  std::optional<Subset> subset = {};
   bool all_usable = false;  // set after a first pass, so that later ones need not scan
+  const Units* units = nullptr;
+  std::shared_ptr<const std::vector<View>> adapted = {};  // owns x and the weights, if not null
 };
 
-struct Column {
-  const double* values;
-  Extent extent;  // unknown if Rows::all_usable
-};
+// Origins near the data. y gets one only if every model has a constant to take it up.
+Units choose_units(const Rows& rows, std::span<const Model> models,
+                   std::optional<double> time_unit);
 
-struct Block {
-  // The weights in units of 2^exponent.
-  [[nodiscard]] Weights weights_in(int exponent) const {
-    return {w.values, w_low, power_of_two(w_exponent - exponent)};
-  }
+void check_output_size(const Rows& rows, std::size_t size);
 
-  // Where the block's i-th row stands in the caller's data.
-  [[nodiscard]] std::size_t source_row(std::size_t i) const {
-    return first_row + (kept == nullptr ? i : kept[i]);
-  }
-
-  std::size_t rows = 0;
-  std::span<const Column> x;
-  Column y{};
-  Column w{};  // null values where every weight is one
-  const double* w_low = nullptr;
-  int w_exponent = 0;  // the true weights are w·2^w_exponent
-  std::size_t first_row = 0;
-  const std::uint32_t* kept = nullptr;
-};
-
-class RowReader {
- public:
-  RowReader(const Rows& rows, std::size_t capacity);
-
-  // The usable rows among `count` from `first`, valid until the next read. There may be none.
-  const Block& read(std::size_t first, std::size_t count);
-
- private:
-  [[nodiscard]] const View& view(std::size_t column) const;
-  double* buffer(std::size_t column);
-  bool scan(std::size_t count);
-  std::size_t drop_unusable_rows(std::size_t first, std::size_t count);
-  void check_dropped_row(std::size_t first, std::size_t i) const;
-  void weigh(std::size_t count);
-
-  const Rows& rows_;
-  std::size_t capacity_;
-  bool x_is_row_major_;
-  std::vector<Column> columns_;  // x, then y, then any weights
-  Scratch buffers_;
-  std::vector<std::uint32_t> kept_;
-  Block block_;
-};
+// For messages. The inputs come first, then y, then the weights.
+std::string column_name(const Rows& rows, std::size_t column);
 
 }  // namespace leastwise::detail

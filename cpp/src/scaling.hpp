@@ -10,6 +10,7 @@ inline namespace LEASTWISE_ISA {
 
 inline constexpr int kMaxExponent = 1022;
 inline constexpr double kInfinity = __builtin_inf();
+inline constexpr double kNan = __builtin_nan("");
 
 LEASTWISE_INLINE int clamp_exponent(int exponent) {
   if (exponent < -kMaxExponent) return -kMaxExponent;

@@ -9,6 +9,7 @@
 #include "leastwise/options.hpp"
 #include "orthonormalizer.hpp"
 #include "pair.hpp"
+#include "range.hpp"
 
 namespace leastwise::detail {
 
@@ -32,6 +33,7 @@ struct Sample {
   int y_exponent = 0;
   int w_exponent = 0;
   std::size_t rows = 0;
+  Box box;
   double total_weight = 0;
   Pair y_squares{};  // Σw·y²
   Bounded spread;    // Σw·(y − ȳ)²
@@ -53,6 +55,16 @@ struct Solution : Sample {
     return sum * __builtin_sqrt(total_weight);
   }
 
+  // The coefficients of the best fit by the first `count` terms alone.
+  [[nodiscard]] std::vector<Pair> leading_coefficients(std::size_t count) const {
+    std::vector<Pair> leading = coef;
+    for (std::size_t j = terms(); j-- > count; leading.pop_back()) {
+      const Pair effect = leading[j] / orthonormal.at(j, j);
+      for (std::size_t i = 0; i < j; ++i) leading[i] = leading[i] - orthonormal.at(j, i) * effect;
+    }
+    return leading;
+  }
+
   // y as the coefficients fit it.
   [[nodiscard]] Target target(const double* y) const {
     return {y, power_of_two(-y_exponent), y_offset};
@@ -63,10 +75,16 @@ struct Solution : Sample {
     if (y_offset != 0) basis->constant()->add(pair(y_offset), to);
   }
 
+  // The same for y's origin, which is never in the coefficients themselves.
+  void add_origin(std::span<Pair> to) const {
+    if (y_origin.hi != 0) basis->constant()->add(scaled(y_origin, power_of_two(-y_exponent)), to);
+  }
+
   std::shared_ptr<const Basis> basis;
   Method method = Method::kSums;
   bool spans_constant = false;
   double y_offset = 0;  // kept out of the constant while solving
+  Pair y_origin{};      // taken out of y as it was read, in the user's units
 
   std::vector<Pair> coef;
   Orthonormalizer orthonormal;

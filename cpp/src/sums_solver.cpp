@@ -17,11 +17,11 @@ namespace {
 // intercept.
 class NormalEquations {
  public:
-  NormalEquations(const PowerSums& sums, const Polynomial& model)
+  NormalEquations(const PowerSums& sums, const Polynomial& model, const Axis& axis)
       : system{terms_of(model), sums.powers(), sums.products(), sums.squares(), nullptr},
         y_reach(sums.y_frame().reach),
         y_offset(sums.y_frame().centre) {
-    if (!model.intercept()) multiply_by_x(sums);
+    if (!model.intercept()) multiply_by_x(sums, axis);
   }
 
   HankelSystem system;
@@ -32,13 +32,14 @@ class NormalEquations {
 
  private:
   // No constant can absorb y's offset, so it goes back into the sums.
-  void multiply_by_x(const PowerSums& sums) {
+  void multiply_by_x(const PowerSums& sums, const Axis& axis) {
     const Frame& frame = sums.x_frame();
-    x_factor = power_of_two(-exponent_above(std::abs(frame.centre) + frame.reach));
-    m_reach = (std::abs(frame.centre) + frame.reach) * x_factor;
+    const Pair centre = exact_sum(frame.centre, axis.origin * frame.scale);
+    x_factor = power_of_two(-exponent_above(std::abs(centre.hi) + frame.reach));
+    m_reach = (std::abs(centre.hi) + frame.reach) * x_factor;
     const auto times_m = [&](std::vector<Pair>& moments) {
       for (std::size_t j = 0; j + 1 < moments.size(); ++j) {
-        moments[j] = scaled(moments[j + 1] + moments[j] * frame.centre, x_factor);
+        moments[j] = scaled(moments[j + 1] + moments[j] * centre, x_factor);
       }
       moments.pop_back();
     };
@@ -61,13 +62,13 @@ class NormalEquations {
 };
 
 std::shared_ptr<const Basis> centred_basis(const PowerSums& sums, const Polynomial& model,
-                                           double x_factor) {
+                                           const Axis& axis, double x_factor) {
   auto basis = std::make_shared<NewtonBasis>(model.degree(), model.intercept(),
-                                             sums.x_frame().exponent, sums.x_range());
+                                             sums.x_frame().exponent, sums.x_range(), axis);
   for (std::size_t step = 0; step < model.degree(); ++step) {
     basis->set_step(step, sums.x_frame().centre, 1);
   }
-  if (!model.intercept()) basis->set_step(0, 0, x_factor);
+  if (!model.intercept()) basis->set_step(0, -axis.origin * sums.x_frame().scale, x_factor);
   return basis;
 }
 
@@ -77,6 +78,7 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
   const Pair total = sums.products()[0];
   const Frame& frame = sums.y_frame();
   solution.rows = sums.rows();
+  solution.box = sums.box();
   solution.y_exponent = frame.exponent;
   solution.w_exponent = sums.w_exponent();
   solution.total_weight = weight.hi;
@@ -87,9 +89,9 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
 
 }  // namespace
 
-Solution solve_sums(const PowerSums& sums, const Polynomial& model) {
+Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
   const std::size_t terms = terms_of(model);
-  NormalEquations equations(sums, model);
+  NormalEquations equations(sums, model, axis);
   // The elimination's own rounding acts as a further error in the sums.
   const double error =
       sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;
@@ -98,7 +100,7 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model) {
   for (std::size_t j = 1; j < terms; ++j) reach[j] = reach[j - 1] * sums.x_frame().reach;
 
   Solution solution;
-  solution.basis = centred_basis(sums, model, equations.x_factor);
+  solution.basis = centred_basis(sums, model, axis, equations.x_factor);
   solution.y_offset = equations.y_offset;
   solution.spans_constant = model.intercept();
   summarize_y(sums, error, solution);

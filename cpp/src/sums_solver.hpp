@@ -8,6 +8,6 @@
 namespace leastwise::detail {
 
 // Always returns: where the sums cannot hold the model, the solution's error bounds say so.
-Solution solve_sums(const PowerSums& sums, const Polynomial& model);
+Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis = {});
 
 }  // namespace leastwise::detail

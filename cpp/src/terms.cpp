@@ -99,7 +99,8 @@ bool part_leads(const Model::Part& shorter, const Model::Part& longer, std::size
     }
   } else if (const auto* const few = std::get_if<Fourier>(&shorter)) {
     const auto& many = std::get<Fourier>(longer);
-    return few->period() == many.period() && few->harmonics() <= many.harmonics();
+    return few->period() == many.period() && few->quantity() == many.quantity() &&
+           few->harmonics() <= many.harmonics();
   }
   return shorter == longer;
 }
@@ -119,6 +120,13 @@ std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs
     extend(start, 0, degree, room, all);
   }
   return all;
+}
+
+bool has_constant(const Model& model) {
+  return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
+    const auto* const polynomial = std::get_if<Polynomial>(&part);
+    return polynomial != nullptr ? polynomial->intercept() : std::holds_alternative<Spline>(part);
+  });
 }
 
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
@@ -169,7 +177,10 @@ std::vector<std::string> Model::names(const std::vector<std::string>& inputs) co
     const std::size_t first = names.size();
     std::visit([&](const auto& kind) { detail::add_names(kind, inputs, names); }, part);
     for (std::size_t j = first; several_periods && is_fourier(part) && j < names.size(); ++j) {
-      names[j] += detail::text(" (period ", std::get<Fourier>(part).period(), ')');
+      const auto& fourier = std::get<Fourier>(part);
+      const bool is_timed = fourier.quantity() == Quantity::kDuration;
+      names[j] += detail::text(" (period ", fourier.period() / (is_timed ? 1e9 : 1),
+                               is_timed ? " s)" : ")");
     }
   }
   return names;

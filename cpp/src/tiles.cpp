@@ -1,7 +1,5 @@
 #include "tiles.hpp"
 
-#include "functions.hpp"
-
 namespace leastwise::detail {
 namespace {
 
@@ -47,7 +45,8 @@ Tiler::Tiler(const Basis& basis, const TilePlan& plan, std::size_t inputs, std::
       point_columns_(inputs + basis.functions().size()),
       block_columns_(point_columns_ + 4),
       tile_columns_(point_columns_ + 4),
-      computed_(block_rows, basis.functions().size() + (plan.track_rows ? 1 : 0)),
+      function_values_(basis.functions(), inputs, block_rows),
+      source_rows_(plan.track_rows ? Scratch(block_rows, 1) : Scratch()),
       design_(tile_rows_, basis.scratch_columns() * (plan.low_parts ? 2 : 1)),
       terms_(layout_.local_terms) {}
 
@@ -77,17 +76,15 @@ void Tiler::finish(TileReducer& reducer) {
 void Tiler::gather_columns(const Block& block) {
   std::size_t column = 0;
   for (const Column& input : block.x) block_columns_[column++] = input.values;
-  std::size_t computed = 0;
-  for (const Function& function : basis_.functions()) {
-    call_function(function, block, std::span(block_columns_).first(block.x.size()),
-                  computed_.column(computed));
-    block_columns_[column++] = computed_.column(computed++);
+  function_values_.compute(block);
+  for (; column < point_columns_; ++column) {
+    block_columns_[column] = function_values_.column(column - block.x.size());
   }
   block_columns_[column++] = block.y.values;
   block_columns_[column++] = block.w.values;
   block_columns_[column++] = block.w_low;
   if (!plan_.track_rows) return;
-  double* const sources = computed_.column(computed);
+  double* const sources = source_rows_.column(0);
   const auto first = static_cast<double>(block.first_row);
   for (std::int32_t i = 0, rows = static_cast<std::int32_t>(block.rows); i < rows; ++i) {
     sources[i] = first + (block.kept == nullptr ? i : static_cast<std::int32_t>(block.kept[i]));
@@ -138,6 +135,7 @@ void Tiler::emit(std::size_t cell, std::size_t rows, double weight_scale, TileRe
                .design = {rows, terms_.size(), terms_.data()},
                .y = rest[0],
                .weights = {rest[1], rest[2], weight_scale},
+
                .source_rows = rest[3]});
 }
 

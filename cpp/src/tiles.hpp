@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bases/basis.hpp"
+#include "functions.hpp"
 #include "reduce.hpp"
 #include "scratch.hpp"
 
@@ -17,6 +18,10 @@ namespace leastwise::detail {
 struct Tile {
   [[nodiscard]] std::size_t source_row(std::size_t i) const {
     return static_cast<std::size_t>(static_cast<std::int64_t>(source_rows[i]));
+  }
+
+  [[nodiscard]] double weight(std::size_t i) const {
+    return weights.hi == nullptr ? 1 : weights.hi[i] * weights.scale;
   }
 
   std::size_t cell;
@@ -74,7 +79,8 @@ class Tiler {
   // may be null.
   std::vector<const double*> block_columns_;
   std::vector<const double*> tile_columns_;
-  Scratch computed_;  // the functions' values, then the source rows
+  FunctionValues function_values_;
+  Scratch source_rows_;
   Scratch design_;
   std::vector<Term> terms_;
 
@@ -103,6 +109,25 @@ auto reduce_tiles(const Rows& rows, TaskRunner& runner, const Basis& basis, cons
     return Adapter{std::move(tiler), make(capacity)};
   };
   return std::move(reduce(rows, runner, pace, make_adapter).reducer);
+}
+
+// Calls a function on each tile, with its source rows known. Each part of the rows gets its own
+// function from `make`, which is told the most rows that a tile will have.
+template <class Make>
+void for_each_tile(const Rows& rows, TaskRunner& runner, const Basis& basis, int w_exponent,
+                   const Make& make) {
+  using Visit = decltype(make(std::size_t{}));
+  struct Visitor final : TileReducer {
+    explicit Visitor(Visit function) : visit(std::move(function)) {}
+    void add(const Tile& tile) override { visit(tile); }
+    void merge(const Visitor& /*other*/) {}
+
+    Visit visit;
+  };
+  TilePlan plan = TilePlan::precise(basis, w_exponent);
+  plan.track_rows = true;
+  reduce_tiles(rows, runner, basis, plan,
+               [&](std::size_t capacity) { return Visitor(make(capacity)); });
 }
 
 }  // namespace leastwise::detail

@@ -7,14 +7,16 @@ from leastwise._lstsq import lstsq
 from leastwise._matlab import mldivide, mrdivide
 from leastwise._models import Fourier, Functions, Model, Polynomial, Spline
 from leastwise._polyfit import polyfit, polyval
-from leastwise._result import Fit
+from leastwise._result import Diagnostics, Fit
 from leastwise._selection import Selection, select
-from leastwise._warnings import AccuracyWarning
+from leastwise._warnings import AccuracyWarning, ExtrapolationWarning
 
 __version__: str = build_info()["version"]
 
 __all__ = [
     "AccuracyWarning",
+    "Diagnostics",
+    "ExtrapolationWarning",
     "Fit",
     "Fourier",
     "Functions",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from types import MethodType
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,11 @@ def term_names(functions: Sequence[Callable[..., ArrayLike]]) -> list[str]:
         f"f{number}" if name == "<lambda>" else name if counts[name] == 1 else f"{name}{number}"
         for number, name in enumerate(names, 1)
     ]
+
+
+def identity(function: object) -> int:
+    """The same for equal functions, so that the core can tell when two models share one."""
+    return hash(function) if isinstance(function, MethodType) else id(function)
 
 
 def checked(function: Callable[..., ArrayLike], name: str) -> Callable[..., Column]:

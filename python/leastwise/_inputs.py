@@ -1,32 +1,19 @@
 """Turns what users hold into columns that the core reads in place."""
 
 import operator
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from numbers import Integral
+from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from leastwise import _core
+from leastwise import _times
+from leastwise._labelled import library_of, plain_array
 
-Method = Literal["auto", "qr", "sums"]
-NanPolicy = Literal["raise", "omit"]
+# Anything that NumPy makes an array of, a column or frame of another library, or times.
+Data = Any
 Column = NDArray[Any] | tuple[NDArray[Any], NDArray[np.bool_]]
 Columns = Column | list[Column]
-
-_ARRAY = np.ndarray
-_FLOAT64 = np.dtype(np.float64)
-
-
-class Settings(NamedTuple):
-    """The options of a call, as the core takes them."""
-
-    weights: Column | None = None
-    sigma: Column | None = None
-    root_weights: Column | None = None
-    omit_missing: bool = False
-    method: int = _core.METHODS["auto"]
-    threads: int = 0
-    input_names: tuple[str, ...] = ()
 
 
 def whole_number(value: object, name: str) -> int:
@@ -38,43 +25,6 @@ def whole_number(value: object, name: str) -> int:
     return number
 
 
-def as_array(values: ArrayLike, name: str) -> NDArray[Any]:
-    """Real numbers of any shape. A masked array stays one."""
-    array = (
-        values if hasattr(values, "_mask") and isinstance(values, _ARRAY) else np.asarray(values)
-    )
-    if array.dtype.kind == "O":
-        try:
-            return array.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise TypeError(f"{name} must hold real numbers: {error}") from None
-    if array.dtype.kind not in "fiub":
-        raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}")
-    return array
-
-
-def as_column(values: ArrayLike, name: str) -> Column:
-    if type(values) is _ARRAY and values.dtype is _FLOAT64 and values.ndim == 1:
-        return values
-    array = as_array(values, name)
-    if array.ndim != 1:
-        raise ValueError(f"{name} must be one-dimensional, got shape {array.shape}")
-    mask = getattr(array, "mask", None)
-    return (array, mask) if isinstance(mask, np.ndarray) else array
-
-
-def as_inputs(values: ArrayLike) -> Columns:
-    """x, which has one column for each input if it is two-dimensional."""
-    if type(values) is _ARRAY and values.dtype is _FLOAT64 and values.ndim == 1:
-        return values
-    array = as_array(values, "x")
-    if array.ndim not in (1, 2):
-        raise ValueError(f"x must have shape (rows,) or (rows, inputs), got {array.shape}")
-    if type(array) is _ARRAY:
-        return array
-    return [as_column(column, "x") for column in np.atleast_2d(array.T)]
-
-
 def thread_count(threads: int | None) -> int:
     """The core's setting, in which zero means every available processor."""
     if threads is None:
@@ -84,23 +34,83 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-def row_settings(
-    weights: ArrayLike | None,
-    sigma: ArrayLike | None,
-    nan_policy: NanPolicy,
-    method: Method,
-    threads: int | None,
-) -> Settings | None:
-    if weights is sigma is threads is None and nan_policy == "raise" and method == "auto":
-        return None
-    if nan_policy not in ("raise", "omit"):
-        raise ValueError(f"nan_policy must be 'raise' or 'omit', got {nan_policy!r}")
-    if method not in _core.METHODS:
-        raise ValueError(f"method must be 'auto', 'qr' or 'sums', got {method!r}")
-    return Settings(
-        weights=None if weights is None else as_column(weights, "weights"),
-        sigma=None if sigma is None else as_column(sigma, "sigma"),
-        omit_missing=nan_policy == "omit",
-        method=_core.METHODS[method],
-        threads=thread_count(threads),
-    )
+def unconverted(values: Data) -> NDArray[Any]:
+    """An array of any dtype. A masked array stays one."""
+    if isinstance(values, np.ndarray):
+        return values if hasattr(values, "_mask") else np.asarray(values)
+    return np.asarray(values) if type(values) is list else plain_array(values)
+
+
+def as_array(values: Data, name: str) -> NDArray[Any]:
+    """Real numbers, times or durations, of any shape."""
+    array = unconverted(values)
+    if array.dtype.kind == "O":
+        array = _from_objects(array, name)
+    if array.dtype.kind in "Mm":
+        return _times.with_fixed_tick(array, name)
+    if array.dtype.kind not in "fiub":
+        example = f", such as {array.flat[0]!s}" if array.size else ""
+        raise TypeError(f"{name} must hold real numbers, got dtype {array.dtype}{example}")
+    return array
+
+
+def _is_missing(value: object) -> bool:
+    if type(value) is float or isinstance(value, np.generic):
+        return bool(value != value)
+    return value is None or (library_of(value) == "pandas" and str(value) in ("<NA>", "NaT"))
+
+
+def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any]:
+    items = array.ravel().tolist()
+    if set(map(type, items)) <= {float, type(None)}:
+        return np.array(items, np.float64).reshape(array.shape)
+    missing = np.array([*map(_is_missing, items)], bool)
+    present = [item for item, gap in zip(items, missing, strict=True) if not gap]
+    are_times = bool(present) and isinstance(present[0], _times.TIME_TYPES)
+    kinds = set(map(type, present))
+    for kind in kinds:
+        is_time = issubclass(kind, _times.TIME_TYPES)
+        is_real = hasattr(kind, "__float__") and not issubclass(kind, str | bytes | complex)
+        if is_time != are_times or not (is_time or is_real):
+            row = [*map(type, items)].index(kind)
+            wanted = "times throughout" if are_times else "real numbers"
+            raise TypeError(f"{name} must hold {wanted}, but row {row} is {items[row]!r}")
+    if are_times:
+        values = _times.from_objects(present, name)
+    elif all(issubclass(k, Integral) for k in kinds) and all(abs(v) < 2**63 for v in present):
+        values = np.array(present, np.int64)
+    else:
+        values = np.array(present, np.float64)
+    full = np.zeros(len(items), values.dtype)
+    full[~missing] = values
+    return (np.ma.array(full, mask=missing) if missing.any() else full).reshape(array.shape)
+
+
+def as_column(values: Data, name: str) -> Column:
+    array = as_array(values, name)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, got shape {array.shape}")
+    mask = getattr(array, "mask", None)
+    return (np.asarray(array), mask) if isinstance(mask, np.ndarray) else np.asarray(array)
+
+
+def as_columns(array: NDArray[Any], name: str) -> Columns:
+    """The columns of a two-dimensional array."""
+    if type(array) is np.ndarray and array.dtype.kind in "fiub":
+        return array
+    return [as_column(column, name) for column in array.T]
+
+
+def each_column(columns: Columns) -> list[Column]:
+    if isinstance(columns, list):
+        return columns
+    return list(columns.T) if isinstance(columns, np.ndarray) and columns.ndim == 2 else [columns]
+
+
+def values_of(column: Column) -> NDArray[Any]:
+    """The column without its mask."""
+    return column[0] if isinstance(column, tuple) else column
+
+
+def take(column: Column, rows: NDArray[Any]) -> Column:
+    return (column[0][rows], column[1][rows]) if isinstance(column, tuple) else column[rows]

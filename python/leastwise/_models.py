@@ -7,11 +7,22 @@ from functools import cache, cached_property
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from leastwise import _core
-from leastwise._callables import checked, term_names
-from leastwise._inputs import as_array, whole_number
+from leastwise._callables import checked, identity, term_names
+from leastwise._inputs import Data, as_array, as_column, whole_number
+
+
+def _exact_values(array: NDArray[Any]) -> tuple[Any, ...]:
+    """Floats, unless they would lose something."""
+    if np.any(getattr(array, "mask", False)):
+        raise ValueError(f"a model's parameters cannot be missing, got {array}")
+    if array.dtype.kind in "Mm":
+        return tuple(array)
+    if array.dtype.kind in "iu" and abs(array).max(initial=0) > 2**53:
+        return tuple(array.tolist())
+    return tuple(array.astype(np.float64).tolist())
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,19 +90,25 @@ class Polynomial(Model):
 
 @dataclass(frozen=True, init=False, repr=False)
 class Fourier(Model):
-    """The terms sin 1, cos 1, sin 2, cos 2, ... of 2π·x / period. There is no constant."""
+    """The terms sin 1, cos 1, sin 2, cos 2, ... of 2π·x / period. There is no constant.
 
-    period: float
+    Where x holds times, the period is a timedelta.
+    """
+
+    period: float | np.timedelta64
     harmonics: int
 
-    def __init__(self, period: float, harmonics: SupportsIndex = 1) -> None:
+    def __init__(self, period: Data, harmonics: SupportsIndex = 1) -> None:
         number = as_array(period, "period")
         if number.ndim != 0:
             raise TypeError(f"period must be one number, got {period!r}")
-        self._set(period=float(number), harmonics=whole_number(harmonics, "harmonics"))
+        self._set(
+            period=_exact_values(number.reshape(1))[0],
+            harmonics=whole_number(harmonics, "harmonics"),
+        )
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
-        return [_core.Model.fourier(self.period, self.harmonics)]
+        return [_core.Model.fourier(np.array([self.period]), self.harmonics)]
 
     def __repr__(self) -> str:
         return f"Fourier({self.period}, harmonics={self.harmonics})"
@@ -99,12 +116,15 @@ class Fourier(Model):
 
 @dataclass(frozen=True, init=False, repr=False)
 class Spline(Model):
-    """The B-splines on increasing breakpoints, ends included. x must lie between the ends."""
+    """The B-splines on increasing breakpoints, ends included. x must lie between the ends.
 
-    knots: tuple[float, ...]
+    Where x holds times, so do the knots.
+    """
+
+    knots: tuple[Any, ...]
     degree: int
 
-    def __init__(self, knots: ArrayLike, degree: SupportsIndex = 3) -> None:
+    def __init__(self, knots: Data, degree: SupportsIndex = 3) -> None:
         array = as_array(knots, "knots")
         if array.ndim != 1:
             raise ValueError(f"knots must be a sequence of breakpoints, got shape {array.shape}")
@@ -112,12 +132,10 @@ class Spline(Model):
             raise ValueError(
                 f"{len(array)} knots give more terms than the limit of {_core.MAX_TERMS}"
             )
-        self._set(
-            knots=tuple(array.astype(np.float64).tolist()), degree=whole_number(degree, "degree")
-        )
+        self._set(knots=_exact_values(array), degree=whole_number(degree, "degree"))
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
-        return [_core.Model.spline(self.knots, self.degree)]
+        return [_core.Model.spline(as_column(self.knots, "knots"), self.degree)]
 
     def __repr__(self) -> str:
         shown = [*map(str, self.knots)]
@@ -143,7 +161,7 @@ class Functions(Model):
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
         named = zip(self.functions, function_names, strict=False)
-        return [_core.Model.function(name, checked(function, name)) for function, name in named]
+        return [_core.Model.function(name, checked(f, name), identity(f)) for f, name in named]
 
     def __repr__(self) -> str:
         return f"Functions({', '.join(term_names(self.functions))})"

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from leastwise import _core
-from leastwise._inputs import Settings
 from leastwise._lstsq import mask_of, solve
 from leastwise._models import as_model
 from leastwise._systems import Matrix, refuse_non_finite
+from leastwise._table import Settings
 from leastwise._warnings import AccuracyWarning, warn
 
 
@@ -60,7 +60,7 @@ def _fit_real(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Ser
     model = as_model(request.degree)._native
     settings = None if w is None else Settings(root_weights=w)
     try:
-        fit, _ = _core.fit(x, y, model, settings)
+        fit, _ = _core.fit(x, y, settings, model)
     except _core.RankError:
         raise
     except ValueError:

@@ -1,13 +1,38 @@
 """The result of one fit."""
 
-from typing import Any, Self, overload
+import math
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from leastwise import _core
-from leastwise._inputs import as_array, as_inputs, thread_count
+from leastwise import _core, _summary
+from leastwise._inputs import Columns, Data, as_array, each_column, thread_count, values_of
+from leastwise._labelled import check_indexes
 from leastwise._models import Model
+from leastwise._statistics import critical_value
+from leastwise._table import Table, as_points, as_settings, as_table, in_order
+from leastwise._times import tick_of
+from leastwise._warnings import warn_of_extrapolation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Vector = NDArray[np.float64]
+
+
+class Diagnostics(NamedTuple):
+    """One value for each row, which is NaN where the row was left out of the fit."""
+
+    residuals: Vector
+    leverage: Vector
+    held_out: Vector
+    """The error when the row is predicted from all the others."""
+    standardized: Vector
+    """The residual over its standard deviation (internally studentised)."""
+    studentized: Vector
+    """The same with the noise estimated from the other rows (externally studentised)."""
+    cooks_distance: Vector
 
 
 class Fit:
@@ -83,23 +108,142 @@ class Fit:
     def __call__(self, x: float, *, threads: int | None = None) -> float: ...
 
     @overload
-    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> NDArray[np.float64]: ...
+    def __call__(self, x: Data, *, threads: int | None = None) -> Any: ...
 
-    def __call__(self, x: ArrayLike, *, threads: int | None = None) -> Any:
+    def __call__(self, x: Data, *, threads: int | None = None) -> Any:
         """The fitted curve at x, whose last axis holds the inputs if there are several.
 
-        Missing x gives NaN.
+        A frame's columns are matched by name. Missing x gives NaN. Far outside the data, this
+        gives an `ExtrapolationWarning`.
         """
-        if isinstance(x, int | float):
-            return self._native.at(x)
-        array = as_array(x, "x")
-        inputs = self._native.inputs()
-        if inputs > 1 and array.shape[-1:] != (inputs,):
-            raise ValueError(
-                f"x must have {inputs} inputs on its last axis, got shape {array.shape}"
+        if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
+            value, leverage = self._native.at(x)
+            if leverage:
+                warn_of_extrapolation(str(x), leverage)
+            return value
+        points, shape = self._points(x)
+        return self._evaluate(points, thread_count(threads)).reshape(shape)[()]
+
+    def interval(
+        self,
+        x: Data,
+        *,
+        level: float = 0.95,
+        kind: Literal["confidence", "prediction"] = "confidence",
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The lower and upper ends of an interval for the curve at x, or for a new measurement.
+
+        It uses Student's t, or the normal distribution if the fit was given `sigma`. To predict
+        from a weighted fit, give the new measurement's `weights` or `sigma`.
+        """
+        if kind not in ("confidence", "prediction"):
+            raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
+        if kind == "confidence" and not (weights is sigma is None):
+            raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
+        factor = critical_value(level, self._noise_dof)
+        points, shape = self._points(x)
+        spread = self._native.curve_errors(points, thread_count(threads)).reshape(shape)
+        if kind == "prediction":
+            check_indexes([("x", x), ("weights", weights), ("sigma", sigma)])
+            spread = np.hypot(spread, self._noise(weights, sigma, shape))
+        centre = self._evaluate(points, thread_count(threads)).reshape(shape)
+        return centre - factor * spread, centre + factor * spread
+
+    def leverage(self, x: Data, *, threads: int | None = None) -> Any:
+        """The variance of the curve at x, over that of a measurement of the mean weight."""
+        points, shape = self._points(x)
+        return self._native.leverage(points, thread_count(threads)).reshape(shape)[()]
+
+    def residuals(self, x: Data, y: Data, *, threads: int | None = None) -> Vector:
+        """y − fit(x), rounded only once. A row with a missing value gives NaN."""
+        inputs, values, _ = self._table(x, y)
+        return self._native.residuals(inputs, values, thread_count(threads))
+
+    def diagnostics(
+        self,
+        x: Data,
+        y: Data,
+        *,
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> Diagnostics:
+        """How much each row matters. Give the rows and the weights that were fitted."""
+        return Diagnostics(*self._native.diagnostics(*self._table(x, y, weights, sigma, threads)))
+
+    def summary(self) -> _summary.Summary:
+        """The equation, the estimates with their tests, and the quality of the fit, as text."""
+        return _summary.summarize(self._native, repr(self._model), self._noise_dof)
+
+    def plot(
+        self,
+        x: Data = None,
+        y: Data = None,
+        *,
+        ax: "Axes | None" = None,
+        level: float = 0.95,
+        xlim: tuple[Data, Data] | None = None,
+        residuals: bool = True,
+    ) -> "Axes":
+        """Draws the data, the curve with its confidence band, and the residuals below.
+
+        The curve runs over `xlim`, and is dashed outside the data. Two inputs give a surface, and
+        more give the data against the fitted values. Returns the main axes.
+        """
+        from leastwise import _plots  # needs Matplotlib
+
+        if (x is None) != (y is None):
+            raise TypeError("give both x and y, or neither")
+        table = None if x is None else self._table(x, y)
+        factor = critical_value(level, self._noise_dof)
+        return _plots.plot_fit(self._native, self._model, table, ax, level, factor, xlim, residuals)
+
+    @property
+    def _noise_dof(self) -> float:
+        return math.inf if self._native.weighting() == "sigma" else self.dof
+
+    @property
+    def _input_names(self) -> list[str]:
+        return self._native.input_names()
+
+    def _points(self, x: Data) -> tuple[Columns, tuple[int, ...]]:
+        return as_points(x, self._input_names, self._native.inputs())
+
+    def _table(
+        self, x: Data, y: Data, weights: Data = None, sigma: Data = None, threads: int | None = None
+    ) -> Table:
+        settings = as_settings("raise", "auto", None, threads)
+        return as_table(in_order(x, self._input_names), y, weights, sigma, settings)
+
+    def _evaluate(self, points: Columns, threads: int) -> Vector:
+        values, leverage, row = self._native.evaluate(points, threads)
+        if leverage:
+            point = ", ".join(str(values_of(column)[row]) for column in each_column(points))
+            warn_of_extrapolation(point, leverage)
+        return values
+
+    def _noise(self, weights: Data, sigma: Data, shape: tuple[int, ...]) -> Any:
+        """The standard deviation of new measurements."""
+        weighting = self._native.weighting()
+        if weights is sigma is None and weighting is None:
+            return self.residual_sd
+        name, given = ("sigma", sigma) if weighting == "sigma" else ("weights", weights)
+        if given is None or not (weights is None or sigma is None):
+            raise ValueError(f"a prediction from this fit needs the new point's {name}= alone")
+        array = as_array(given, name)
+        if array.dtype.kind == "m":
+            array = (
+                array.astype(np.float64) * tick_of(array.dtype) / self._native.variables()[-1][2]
             )
-        values = self._native.evaluate(as_inputs(array.reshape(-1, inputs)), thread_count(threads))
-        return values.reshape(array.shape[:-1] if inputs > 1 else array.shape)[()]
+        values = np.ma.filled(array.astype(np.float64), np.nan)
+        if values.shape not in ((), shape):
+            raise ValueError(f"{name} has shape {values.shape}, where x has {shape} points")
+        if (bad := values[(values <= 0) | (values == np.inf)]).size:
+            raise ValueError(f"{name} must be positive and finite, got {bad[0]}")
+        return values if name == "sigma" else self.residual_sd / np.sqrt(values)
 
     def __copy__(self) -> Self:
         return self
@@ -108,5 +252,11 @@ class Fit:
         return self
 
     def __repr__(self) -> str:
-        coef = ", ".join(f"{value:.6g}" for value in self.coef)
-        return f"Fit({self.model}, coef=[{coef}], n={self.n}, r2={self.r2:.6g})"
+        shown = [f"{value:.6g}" for value in self.coef]
+        if len(shown) > 12:
+            shown[4:-1] = [f"... {len(shown) - 5} more ..."]
+        figures = f"n={self.n}, r2={self.r2:.6g}, digits={self.digits:.1f}"
+        return f"Fit({self.model}, coef=[{', '.join(shown)}], {figures})"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()

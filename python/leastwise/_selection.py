@@ -1,76 +1,153 @@
-"""Choosing among models by their held-out error. The core scores; all choosing is here."""
+"""Choosing among models by their scores."""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
+from typing import TYPE_CHECKING
 
-from numpy.typing import ArrayLike
-
-from leastwise import _core
-from leastwise._fitting import fit
-from leastwise._inputs import NanPolicy, as_array, as_column, as_inputs, row_settings
+from leastwise import _core, _criteria
+from leastwise._criteria import Criterion, Score
+from leastwise._fitting import fit_table
+from leastwise._inputs import Data, each_column, values_of
 from leastwise._models import ModelLike, as_model
 from leastwise._result import Fit
+from leastwise._summary import Summary, table
+from leastwise._table import NanPolicy, as_settings, as_table
+from leastwise._times import TimeUnit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _DEFAULT_DEGREES = range(11)
-# The relative accuracy of a score, within which two of them tie.
-_SCORE_TOLERANCE = 1e-11
+_MOST_DEFAULT_TERMS = 300
 
 
 @dataclass(frozen=True, repr=False)
 class Selection:
-    """The chosen model's fit, and each candidate's score. Prints as a table."""
+    """The chosen model's fit, and how each candidate did. Prints as a table."""
 
     best: Fit
     scores: Mapping[ModelLike, float]
+    training_errors: Mapping[ModelLike, float]
+    """The root mean square residual of each candidate on all the rows."""
+    criterion: Criterion
+    winner: ModelLike
+    """The candidate with the lowest score."""
+    parsimonious: ModelLike
+    """The candidate with the fewest terms within one standard error of the winner."""
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draws each candidate's training error beside its score."""
+        from leastwise import _plots  # needs Matplotlib
+
+        marks = {"best": self.winner, "parsimonious": self.parsimonious}
+        return _plots.plot_scores(self.scores, self.training_errors, self.criterion, marks, ax)
 
     def __repr__(self) -> str:
-        labels = [repr(as_model(candidate)) for candidate in self.scores]
-        width = max(map(len, labels))
-        lines = [f"{'model':<{width}}  leave-one-out error"]
-        for label, (candidate, score) in zip(labels, self.scores.items(), strict=True):
-            mark = "  <- best" if as_model(candidate) == self.best.model else ""
-            lines.append(f"{label:<{width}}  {score:>19.6g}{mark}")
-        return "\n".join(lines)
+        rows = [["model", "training error", _criteria.TITLES[self.criterion], ""]]
+        for candidate, score in self.scores.items():
+            marks = ["best"] * (candidate == self.winner)
+            marks += ["parsimonious"] * (candidate == self.parsimonious)
+            figures = f"{self.training_errors[candidate]:.6g}", f"{score:.6g}"
+            rows.append(
+                [repr(as_model(candidate)), *figures, "<- " * bool(marks) + ", ".join(marks)]
+            )
+        return "\n".join(table(rows, left=(0, 3)))
+
+    def _repr_html_(self) -> str:
+        return Summary(repr(self))._repr_html_()
+
+
+def _default_degrees(inputs: int, rows: int) -> list[int]:
+    if inputs == 1:
+        return list(_DEFAULT_DEGREES)
+    most = min(_MOST_DEFAULT_TERMS, rows - 1)
+    return [d for d in _DEFAULT_DEGREES if d <= 1 or math.comb(inputs + d, d) <= most]
+
+
+def _choose(
+    scores: Mapping[ModelLike, Score], terms: Mapping[ModelLike, int]
+) -> tuple[ModelLike, ModelLike]:
+    """The winner and the parsimonious choice."""
+    lowest = min(scores.values())
+
+    def simplest_within(allowance: float) -> ModelLike:
+        close = [c for c, score in scores.items() if score.value <= lowest.value + allowance]
+        return min(close, key=lambda c: (terms[c], scores[c].value))
+
+    return simplest_within(lowest.rounding), simplest_within(lowest.rounding + lowest.margin)
 
 
 def select(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: Data,
+    y: Data,
     candidates: Iterable[ModelLike] | None = None,
     *,
-    weights: ArrayLike | None = None,
-    sigma: ArrayLike | None = None,
+    criterion: Criterion = "loo",
+    parsimony: bool = False,
+    folds: int = 10,
+    seed: int = 0,
+    min_train: int | None = None,
+    weights: Data = None,
+    sigma: Data = None,
     nan_policy: NanPolicy = "raise",
+    time_unit: TimeUnit | None = None,
     threads: int | None = None,
 ) -> Selection:
-    """Choose the model that best predicts each row from all the others.
+    """Choose the model that best predicts rows that it has not seen.
 
-    A score is the weighted root mean square of those errors, or infinity where some row cannot be
-    predicted. The lowest wins, and scores equal within rounding go to fewer terms. By default the
-    candidates are the degrees from 0 to 10 that can be scored. The options are those of `fit`.
+    The lowest score wins, and scores equal within rounding go to fewer terms. A candidate that
+    cannot be scored gets infinity. The options from `weights` on are those of `fit`.
+
+    Args:
+        candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
+        criterion: The weighted root mean square error in predicting each row from all the others
+            ("loo"), from the other folds ("kfold") or from those of lower x ("forecast"); or
+            "aicc" or "bic".
+        parsimony: Take the fewest terms within one standard error of the lowest score.
+        folds: How many folds "kfold" deals the rows into, at random from `seed`.
+        min_train: How many rows "forecast" starts from. By default half, rounded up.
     """
-    models = {c: as_model(c) for c in (_DEFAULT_DEGREES if candidates is None else candidates)}
+    if criterion not in _criteria.TITLES:
+        raise ValueError(
+            f"criterion must be one of {', '.join(_criteria.TITLES)}; got {criterion!r}"
+        )
+    if not isinstance(candidates, Iterable | None):
+        raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
+    rows = as_table(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
+    inputs, size = len(each_column(rows[0])), len(values_of(rows[1]))
+    listed = _default_degrees(inputs, size) if candidates is None else candidates
+    models = {candidate: as_model(candidate) for candidate in listed}
     if not models:
         raise ValueError("candidates is empty")
-    x, y = as_array(x, "x"), as_array(y, "y")
-    settings = row_settings(weights, sigma, nan_policy, "auto", threads)
-
     natives = [model._native for model in models.values()]
-    found = _core.leave_one_out(as_inputs(x), as_column(y, "y"), natives, settings)
-    scores = dict(zip(models, found.scores, strict=True))
+    terms = [native.terms(inputs) for native in natives]
 
-    lowest = min(scores.values())
-    if lowest == math.inf:
+    if criterion == "loo":
+        found = _criteria.held_out(_core.leave_one_out(*rows, natives))
+    elif criterion == "kfold":
+        found = _criteria.held_out(_criteria.k_fold(rows, natives, folds, seed))
+    elif criterion == "forecast":
+        found = _criteria.held_out(_criteria.forecast(rows, natives, min_train))
+    else:
+        errors = _core.training_errors(*rows, natives)
+        found = _criteria.information(errors, terms, criterion, sigma is not None)
+    scores = dict(zip(models, found, strict=True))
+
+    if min(found).value == math.inf:
+        fit_table(rows, min(models.values(), key=lambda model: model._native.terms(inputs)))
         raise ValueError(
-            "no candidate can be scored: each needs more distinct x than remain "
-            f"when one of the {y.size} rows is left out"
+            f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
+            f"when some of the {size} rows are held out"
         )
+    winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
     if candidates is None:
-        scores = {degree: score for degree, score in scores.items() if score < math.inf}
-    inputs = x.shape[1] if x.ndim == 2 else 1
-    tied = [c for c in scores if scores[c] <= lowest * (1 + _SCORE_TOLERANCE) + found.resolution]
-    winner = models[min(tied, key=lambda c: (models[c]._native.terms(inputs), scores[c]))]
-    best = fit(x, y, winner, weights=weights, sigma=sigma, nan_policy=nan_policy, threads=threads)
-    return Selection(best, MappingProxyType(scores))
+        scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
+    return Selection(
+        best=fit_table(rows, models[parsimonious if parsimony else winner]),
+        scores={candidate: score.value for candidate, score in scores.items()},
+        training_errors={candidate: score.training_error for candidate, score in scores.items()},
+        criterion=criterion,
+        winner=winner,
+        parsimonious=parsimonious,
+    )

@@ -11,6 +11,10 @@ class AccuracyWarning(UserWarning):
     """A result has fewer than six digits that are certain to be correct."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """A prediction lies outside the data, where the curve is far less certain than they are."""
+
+
 def warn(warning: Warning) -> None:
     level = 1
     frame: FrameType | None = sys._getframe()
@@ -31,3 +35,12 @@ def warn_of_few_digits(fit: _core.Fit) -> None:
     if figures["curve"] >= _core.DOUBTFUL_DIGITS:
         advice = f"; fit(x) does not use them, and keeps {figures['curve']:.1f}"
     warn(AccuracyWarning(f"only {fallen} are certain with method {fit.method()!r}{advice}"))
+
+
+def warn_of_extrapolation(point: str, leverage: float) -> None:
+    warn(
+        ExtrapolationWarning(
+            f"x = {point} lies outside the data, where the curve is {leverage**0.5:.3g} times as "
+            f"uncertain as a measurement (leverage {leverage:.4g})"
+        )
+    )

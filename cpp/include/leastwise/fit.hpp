@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "leastwise/model.hpp"
@@ -19,6 +20,34 @@ struct FitState;
 // With fewer correct digits than this, a fit is doubtful.
 inline constexpr double kDoubtfulDigits = 6;
 
+// From this leverage on, the curve is over three times as uncertain as a measurement.
+inline constexpr double kDoubtfulLeverage = 10;
+
+// The most doubtful of some points that lie outside the data's range.
+struct Extrapolation {
+  explicit operator bool() const noexcept { return leverage > 0; }
+
+  std::size_t row = 0;
+  double leverage = 0;  // zero unless it reaches kDoubtfulLeverage
+};
+
+// One value for each row, which is NaN where the row was left out of the fit.
+struct Diagnostics {
+  std::vector<double> residuals;
+  std::vector<double> leverage;
+  std::vector<double> held_out;      // the error when the row is predicted from the others
+  std::vector<double> standardized;  // the residual over its standard deviation
+  std::vector<double> studentized;   // the same, with the noise estimated from the other rows
+  std::vector<double> cooks_distance;
+};
+
+// What one of the inputs, or y, held.
+struct Variable {
+  std::string name;  // empty if none was given
+  Quantity quantity;
+  double unit;  // in nanoseconds, for times and durations
+};
+
 // An immutable result that keeps no reference to the data. Copies are cheap.
 class Fit {
  public:
@@ -29,11 +58,18 @@ class Fit {
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] Method method() const noexcept;  // the one that ran
 
+  [[nodiscard]] Weighting weighting() const noexcept;
+  [[nodiscard]] std::vector<Variable> variables() const;  // the inputs, then y
+  [[nodiscard]] std::pair<double, double> range(std::size_t input = 0) const;
+
   // In the caller's units and the model's order.
   [[nodiscard]] const std::vector<double>& coef() const noexcept;
   [[nodiscard]] std::vector<double> standard_errors() const;
   [[nodiscard]] std::vector<double> cov() const;           // terms × terms
   [[nodiscard]] std::vector<double> unscaled_cov() const;  // (AᵀWA)⁻¹
+
+  // The same, with polynomials that have an intercept written in powers of x − centre.
+  [[nodiscard]] std::vector<double> coef_about(std::span<const double> centres) const;
 
   [[nodiscard]] std::size_t n() const noexcept;
   [[nodiscard]] std::size_t dof() const noexcept;
@@ -51,7 +87,23 @@ class Fit {
 
   // The fitted curve, from the well-conditioned internal form and never from `coef`.
   [[nodiscard]] double operator()(double x) const;
-  void evaluate(const Inputs& x, std::span<double> out, const Execution& execution = {}) const;
+  // In all of these, a missing value gives NaN.
+  Extrapolation evaluate(const Inputs& x, std::span<double> out,
+                         const Execution& execution = {}) const;
+  void residuals(const Inputs& x, const View& y, std::span<double> out,
+                 const Execution& execution = {}) const;
+
+  // The standard error of the curve. That of a new measurement also has the measurement's noise.
+  [[nodiscard]] double standard_error(double x) const;
+  void standard_errors(const Inputs& x, std::span<double> out,
+                       const Execution& execution = {}) const;
+
+  // The curve's variance over that of a measurement of the mean weight.
+  void leverage(const Inputs& x, std::span<double> out, const Execution& execution = {}) const;
+
+  // Needs the rows and the weights that were fitted.
+  [[nodiscard]] Diagnostics diagnostics(const Inputs& x, const View& y,
+                                        const Options& options = {}) const;
 
  private:
   std::shared_ptr<const detail::FitState> state_;

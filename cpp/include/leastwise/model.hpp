@@ -12,6 +12,8 @@
 #include <variant>
 #include <vector>
 
+#include "leastwise/view.hpp"
+
 namespace leastwise {
 
 inline constexpr std::int64_t kMaxDegree = 1000;
@@ -43,30 +45,47 @@ class Polynomial {
 // sin 1, cos 1, sin 2, cos 2, ... of 2π·x / period. There is no constant.
 class Fourier {
  public:
-  explicit Fourier(double period, std::int64_t harmonics = 1);
+  // A period that is a duration counts in nanoseconds.
+  explicit Fourier(double period, std::int64_t harmonics = 1,
+                   Quantity quantity = Quantity::kNumber);
 
   [[nodiscard]] double period() const noexcept { return period_; }
   [[nodiscard]] std::size_t harmonics() const noexcept { return harmonics_; }
+
+  [[nodiscard]] Quantity quantity() const noexcept { return quantity_; }
 
   bool operator==(const Fourier&) const = default;
 
  private:
   double period_;
   std::size_t harmonics_;
+  Quantity quantity_;
 };
 
 // The B-splines on increasing breakpoints, ends included. x must lie between the ends.
 class Spline {
  public:
-  explicit Spline(std::vector<double> knots, std::int64_t degree = 3);
+  explicit Spline(const std::vector<double>& knots, std::int64_t degree = 3)
+      : Spline(knots, {}, Quantity::kNumber, degree) {}
+
+  // Knots of any type, which may be times. None of their bits is lost.
+  static Spline on(const View& knots, std::int64_t degree = 3);
+
+  // Knot i is knots[i] + rests[i]. Times count in nanoseconds.
+  Spline(std::vector<double> knots, std::vector<double> rests, Quantity quantity,
+         std::int64_t degree);
 
   [[nodiscard]] const std::vector<double>& knots() const noexcept { return knots_; }
+  [[nodiscard]] const std::vector<double>& knot_rests() const noexcept { return rests_; }
+  [[nodiscard]] Quantity quantity() const noexcept { return quantity_; }
   [[nodiscard]] std::size_t degree() const noexcept { return degree_; }
 
   bool operator==(const Spline&) const = default;
 
  private:
   std::vector<double> knots_;
+  std::vector<double> rests_;
+  Quantity quantity_;
   std::size_t degree_;
 };
 
@@ -76,16 +95,20 @@ class Function {
   // Sets out[i] from x[0][i], x[1][i], ... It is called on blocks of rows, on the caller's thread.
   using Callback = std::function<void(std::span<const double* const> x, std::span<double> out)>;
 
-  Function(std::string name, Callback callback);
+  // Functions with the same `identity` also compare equal, unless it is zero.
+  Function(std::string name, Callback callback, std::uint64_t identity = 0);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const Callback& callback() const noexcept { return *callback_; }
 
-  bool operator==(const Function&) const = default;
+  bool operator==(const Function& other) const noexcept {
+    return callback_ == other.callback_ || (identity_ != 0 && identity_ == other.identity_);
+  }
 
  private:
   std::string name_;
   std::shared_ptr<const Callback> callback_;
+  std::uint64_t identity_;
 };
 
 // The terms of one or more parts, in order. Copies are cheap.

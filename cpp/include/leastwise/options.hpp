@@ -19,6 +19,8 @@ enum class Method : std::uint8_t {
 // What to do with a row that holds NaN or a masked value.
 enum class NanPolicy : std::uint8_t { kRaise, kOmit };
 
+enum class Weighting : std::uint8_t { kNone, kRelative, kSigma, kRoot };
+
 // How a call runs. Results are the same to the bit whatever is set here.
 struct Execution {
   // The most threads to use. Zero means one per available processor, up to OMP_NUM_THREADS.
@@ -37,8 +39,11 @@ struct Options {
   NanPolicy nan_policy = NanPolicy::kRaise;
   Method method = Method::kAuto;
   Execution execution = {};
+  // The unit in which times and durations count, in nanoseconds. By default a second.
+  std::optional<double> time_unit = {};
   // For the names of terms. By default x, or x0, x1, ...
   std::vector<std::string> input_names = {};
+  std::string response_name = {};
 };
 
 }  // namespace leastwise

@@ -3,7 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cstring>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -12,50 +12,71 @@
 
 namespace leastwise {
 
+enum class Quantity : std::uint8_t {
+  kNumber,
+  kTime,  // since the Unix epoch
+  kDuration,
+};
+
+// How one value is stored.
+struct Encoding {
+  enum class Kind : std::uint8_t { kFloat, kSigned, kUnsigned };
+
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  static constexpr Encoding of() {
+    if (std::is_floating_point_v<T>) return {Kind::kFloat, sizeof(T)};
+    return {std::is_signed_v<T> ? Kind::kSigned : Kind::kUnsigned, sizeof(T)};
+  }
+
+  bool operator==(const Encoding&) const = default;
+
+  Kind kind = Kind::kFloat;
+  std::uint8_t bytes = sizeof(double);
+  bool swapped = false;  // in the other byte order than this machine's
+};
+
 // One column of numbers, of any arithmetic type and stride.
 class View {
  public:
-  // Converts `count` values, `stride` bytes apart, to doubles.
-  using Decoder = void (*)(const std::byte* source, std::ptrdiff_t stride, std::size_t count,
-                           double* out);
-
   View() = default;
 
   // `stride` counts elements, and may be negative.
   template <class T>
     requires std::is_arithmetic_v<T>
   View(const T* data, std::size_t size, std::ptrdiff_t stride = 1)
-      : View(of_bytes<T>(data, size, stride * static_cast<std::ptrdiff_t>(sizeof(T)))) {}
+      : View(data, size, stride * static_cast<std::ptrdiff_t>(sizeof(T)), Encoding::of<T>()) {}
 
   // A vector, array or span.
   template <std::ranges::contiguous_range Range>
     requires std::is_arithmetic_v<std::ranges::range_value_t<Range>>
   View(const Range& range) : View(std::ranges::data(range), std::ranges::size(range)) {}
 
-  // Values in an encoding of the caller's own.
-  View(const void* data, std::size_t size, std::ptrdiff_t byte_stride, Decoder decoder)
+  // Values that may be unaligned, such as one field of an array of records.
+  View(const void* data, std::size_t size, std::ptrdiff_t byte_stride, Encoding encoding)
       : data_(static_cast<const std::byte*>(data)),
         size_(size),
         stride_(byte_stride),
-        decoder_(decoder) {}
-
-  // Values that may be unaligned, such as one field of an array of records.
-  template <class T>
-  static View of_bytes(const void* data, std::size_t size, std::ptrdiff_t byte_stride) {
-    View view(data, size, byte_stride, decode<T>);
-    view.is_double_ = std::is_same_v<T, double>;
-    return view;
-  }
+        encoding_(encoding) {}
 
   // The same values, missing wherever `mask` is true. `stride` counts elements of the mask.
-  [[nodiscard]] View masked(const bool* mask, std::ptrdiff_t stride = 1) const {
-    View view = *this;
-    view.mask_ = mask;
-    view.mask_stride_ = stride;
-    return view;
-  }
+  [[nodiscard]] View masked(const bool* mask, std::ptrdiff_t stride = 1) const noexcept;
+
+  // The same values as counts of a tick that lasts so many nanoseconds. The least 64-bit integer is
+  // then a missing value.
+  [[nodiscard]] View as(Quantity quantity, double tick_nanoseconds) const;
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] Encoding encoding() const noexcept { return encoding_; }
+  [[nodiscard]] Quantity quantity() const noexcept { return quantity_; }
+  [[nodiscard]] double tick() const noexcept { return tick_; }
+
+  // Copies `count` values from row `first`, with NaN for the missing ones. Times come in
+  // nanoseconds.
+  void read(std::size_t first, std::size_t count, double* out) const;
+
+  // A view that reads (value − origin) / divisor, with the subtraction done before any rounding.
+  [[nodiscard]] View shifted(double origin, double divisor = 1) const noexcept;
 
   // The values themselves if they are plain doubles, `step()` elements apart, else null.
   [[nodiscard]] const double* doubles() const noexcept;
@@ -66,27 +87,17 @@ class View {
     return step() == 1 ? doubles() : nullptr;
   }
 
-  // Copies `count` values from row `first`, with NaN for the missing ones.
-  void read(std::size_t first, std::size_t count, double* out) const;
-
  private:
-  template <class T>
-  static void decode(const std::byte* source, std::ptrdiff_t stride, std::size_t count,
-                     double* out) {
-    for (std::size_t i = 0; i < count; ++i) {
-      T value;
-      std::memcpy(&value, source + static_cast<std::ptrdiff_t>(i) * stride, sizeof value);
-      out[i] = static_cast<double>(value);
-    }
-  }
-
   const std::byte* data_ = nullptr;
   std::size_t size_ = 0;
   std::ptrdiff_t stride_ = 0;
-  Decoder decoder_ = nullptr;
   const bool* mask_ = nullptr;
   std::ptrdiff_t mask_stride_ = 0;
-  bool is_double_ = false;
+  double tick_ = 1;
+  double origin_ = 0;
+  double divisor_ = 1;
+  Encoding encoding_;
+  Quantity quantity_ = Quantity::kNumber;
 };
 
 // The columns of x: one view, or one for each input.

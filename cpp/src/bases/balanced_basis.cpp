@@ -42,7 +42,7 @@ void BalancedBasis::fill(const Points& points, Columns scratch, std::span<Term> 
   }
 }
 
-void BalancedBasis::to_user(std::span<Pair> coef, std::span<double> bounds) const {
+void BalancedBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
   if (constant_) {
     Pair moved{};
     double moved_bound = 0;
@@ -56,7 +56,7 @@ void BalancedBasis::to_user(std::span<Pair> coef, std::span<double> bounds) cons
       bound += moved_bound * std::abs(constant_->coefficient.hi);
     }
   }
-  inner_->to_user(coef, bounds);
+  inner_->to_user(coef, bounds, centres);
 }
 
 void BalancedBasis::describe(std::span<const double> rms, std::span<UserTerm> out) const {

@@ -33,7 +33,7 @@ class BalancedBasis final : public Basis {
   }
   [[nodiscard]] std::size_t scratch_columns() const override { return inner_->scratch_columns(); }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds) const override;
+  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override {
     return inner_->user_position(term);
   }

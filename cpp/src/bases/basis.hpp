@@ -9,7 +9,7 @@
 
 #include "kernels/kernel.hpp"
 #include "leastwise/model.hpp"
-#include "rows.hpp"
+#include "row_reader.hpp"
 
 namespace leastwise::detail {
 
@@ -58,6 +58,10 @@ struct RankScale {
   double noise;  // rounding the inputs moves the term by about 2^-53 times this
 };
 
+// For each input, the point about which a polynomial with an intercept is expanded, in the user's
+// units. Empty means zero.
+using Centres = std::span<const double>;
+
 class Basis {
  public:
   Basis() = default;
@@ -88,7 +92,8 @@ class Basis {
   virtual void fill(const Points& points, Columns scratch, std::span<Term> out) const = 0;
 
   // Rewrites coefficients in the user's terms, and bounds on their errors with them.
-  virtual void to_user(std::span<Pair> /*coef*/, std::span<double> /*bounds*/) const {}
+  virtual void to_user(std::span<Pair> /*coef*/, std::span<double> /*bounds*/,
+                       Centres /*centres*/) const {}
 
   // Where a term stands in the user's order. Everything else here keeps the internal order.
   [[nodiscard]] virtual std::size_t user_position(std::size_t term) const { return term; }

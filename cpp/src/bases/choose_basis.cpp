@@ -47,19 +47,26 @@ struct PartBuilder {
   }
 
   BasisPointer operator()(const Fourier& fourier) const {
-    return std::make_shared<FourierBasis>(fourier, survey.x_range());
+    check("the period", fourier.quantity(), Quantity::kDuration);
+    return std::make_shared<FourierBasis>(fourier, survey.x_range(), rows.axis(0));
   }
 
   BasisPointer operator()(const Spline& spline) {
     if (std::exchange(has_spline, true)) {
       throw RankError("the terms of two splines cannot be told apart: each set adds up to 1", 0);
     }
-    return std::make_shared<SplineBasis>(spline);
+    check("the knots", spline.quantity(), rows.axis(0).quantity);
+    return std::make_shared<SplineBasis>(spline, rows.axis(0));
   }
 
   BasisPointer operator()(const Function& function) {
     functions.push_back(function);
     return std::make_shared<GivenBasis>(rows.x.size() + functions.size() - 1, 1);
+  }
+
+  void check(const char* name, Quantity given, Quantity wanted) const {
+    rows.axis(0).check_parameter(name, given, wanted,
+                                 rows.units != nullptr && rows.units->unit_given);
   }
 
   const Rows& rows;

@@ -1,6 +1,7 @@
 // Sines and cosines, which need no other form than the user's.
 #pragma once
 
+#include <cmath>
 #include <numbers>
 
 #include "bases/basis.hpp"
@@ -10,15 +11,21 @@ namespace leastwise::detail {
 
 class FourierBasis final : public Basis {
  public:
-  FourierBasis(const Fourier& fourier, Range x_range)
-      : fourier_(fourier), cycles_(x_range.magnitude() / fourier.period()) {}
+  FourierBasis(const Fourier& fourier, Range x_range, const Axis& axis)
+      : harmonics_(fourier.harmonics()), period_(pair(fourier.period())) {
+    if (fourier.quantity() != axis.quantity && fourier.quantity() == Quantity::kNumber)
+      period_ = period_ * axis.unit;
+    cycles_ = x_range.magnitude() / period_.hi;
+    if (axis.origin == 0) return;
+    const double rest = std::fmod(axis.origin, period_.hi);
+    phase_ = exact_sum(rest, (rest - axis.origin) / period_.hi * period_.lo) / period_;
+  }
 
-  [[nodiscard]] Layout layout() const override { return {2 * fourier_.harmonics()}; }
+  [[nodiscard]] Layout layout() const override { return {2 * harmonics_}; }
   [[nodiscard]] std::size_t scratch_columns() const override { return terms(); }
 
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override {
-    kernel().fourier_columns(fourier_.period(), fourier_.harmonics(), points.columns[0],
-                             points.rows, scratch);
+    kernel().fourier_columns(period_, phase_, harmonics_, points.columns[0], points.rows, scratch);
     point_at(scratch, 0, out);
   }
 
@@ -31,7 +38,9 @@ class FourierBasis final : public Basis {
   }
 
  private:
-  Fourier fourier_;
+  std::size_t harmonics_;
+  Pair period_;
+  Pair phase_{};   // at the axis' origin, in turns
   double cycles_;  // from zero to the farthest x
 };
 

@@ -42,7 +42,8 @@ std::size_t middle_of_heaviest(const Candidates& points) {
 // The nominees for one input.
 class Pool {
  public:
-  Pool(std::size_t degree, bool intercept) : degree_(degree), first_power_(intercept ? 0 : 1) {}
+  Pool(std::size_t degree, bool intercept, const Axis& axis)
+      : degree_(degree), first_power_(intercept ? 0 : 1), axis_(axis) {}
 
   void add(const Candidates& block, std::vector<double>& scores) {
     range_ = range_.joined(Range::of(kernel().scan(block.x.data(), block.x.size())));
@@ -60,7 +61,9 @@ class Pool {
   LejaAxis axis();
 
  private:
-  [[nodiscard]] int range_exponent() const { return exponent_above(range_.magnitude()); }
+  [[nodiscard]] int range_exponent() const {
+    return exponent_above(std::max(range_.magnitude(), std::abs(axis_.origin) * 0x1p-64));
+  }
 
   // One Leja point for each term, or fewer if the distinct values run out. The first is at `start`,
   // unless there is no intercept: the sequence then starts from zero, which is not returned.
@@ -73,7 +76,7 @@ class Pool {
     const double x_scale = power_of_two(-range_exponent());
     double top = scores[start];
     while (chosen.size() + first_power_ <= degree_) {
-      const double node = chosen.empty() ? 0 : points.x[chosen.back().position];
+      const double node = chosen.empty() ? -axis_.origin : points.x[chosen.back().position];
       const double rescale = power_of_two(-exponent_above(top));
       const std::size_t position = kernel().leja_step({points.x.data(), x_scale, node * x_scale},
                                                       scores.data(), scores.size(), rescale);
@@ -100,6 +103,7 @@ class Pool {
 
   std::size_t degree_;
   std::size_t first_power_;
+  Axis axis_;
   Range range_;
   std::vector<double> x_;
   std::vector<double> root_weights_;
@@ -124,10 +128,12 @@ LejaAxis Pool::axis() {
   const int typical_step = degree_ == 0 ? 0 : exponents[degree_] / static_cast<int>(degree_);
   const int x_exponent = clamp_exponent(range_exponent() + typical_step);
   const int unit = x_exponent - range_exponent();
-  auto basis = std::make_shared<NewtonBasis>(degree_, first_power_ == 0, x_exponent, range_);
+  auto basis = std::make_shared<NewtonBasis>(degree_, first_power_ == 0, x_exponent, range_, axis_);
   for (std::size_t step = 0; step < degree_; ++step) {
     const bool has_node = step >= first_power_ && step < chosen.size() + first_power_;
-    const double node = has_node ? x_[chosen[step - first_power_].position] : 0;
+    const double node = has_node    ? x_[chosen[step - first_power_].position]
+                        : step == 0 ? -axis_.origin
+                                    : 0;
     basis->set_step(step, node * power_of_two(-x_exponent),
                     power_of_two(unit + exponents[step] - exponents[step + 1]));
   }
@@ -136,12 +142,12 @@ LejaAxis Pool::axis() {
 
 class Nominees {
  public:
-  Nominees(const Polynomial& polynomial, std::size_t inputs, int w_exponent)
+  Nominees(const Polynomial& polynomial, const Rows& rows, int w_exponent)
       : w_exponent_(w_exponent) {
-    for (std::size_t input = 0; input < inputs; ++input) {
+    for (std::size_t input = 0; input < rows.x.size(); ++input) {
       pools.emplace_back(
           polynomial.degrees().empty() ? polynomial.degree() : polynomial.degrees()[input],
-          polynomial.intercept());
+          polynomial.intercept(), rows.axis(input));
     }
   }
 
@@ -178,7 +184,7 @@ std::vector<LejaAxis> leja_axes(const Rows& rows, const Polynomial& polynomial, 
       block_rows_for(inputs, 2048),
       static_cast<double>(inputs) * (0.5 + 0.1 * static_cast<double>(polynomial.degree()))};
   Nominees nominees =
-      reduce(rows, runner, pace, [&] { return Nominees(polynomial, inputs, w_exponent); });
+      reduce(rows, runner, pace, [&] { return Nominees(polynomial, rows, w_exponent); });
   std::vector<LejaAxis> axes;
   axes.reserve(inputs);
   for (Pool& pool : nominees.pools) axes.push_back(pool.axis());

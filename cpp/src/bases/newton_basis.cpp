@@ -4,12 +4,15 @@
 
 namespace leastwise::detail {
 
-NewtonBasis::NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Range x_range)
+NewtonBasis::NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Range x_range,
+                         const Axis& axis)
     : degree_(degree),
       first_power_(intercept ? 0 : 1),
       x_exponent_(x_exponent),
       x_range_(x_range),
-      steps_(2 * degree) {
+      axis_(axis),
+      unit_exponent_(exponent_above(axis.unit * 0.7)),
+      steps_(2 * degree, -axis.origin * power_of_two(-x_exponent)) {
   std::ranges::fill(std::span(steps_).subspan(degree), 1.0);
 }
 
@@ -26,9 +29,11 @@ NewtonForm NewtonBasis::form() const {
 }
 
 UserTerm NewtonBasis::next_power(UserTerm term) const {
-  const double scale = power_of_two(-x_exponent_);
-  return {term.exponent - x_exponent_, term.least * (x_range_.least_magnitude() * scale),
-          term.greatest * (x_range_.magnitude() * scale)};
+  const int exponent = unit_exponent_ - x_exponent_;
+  const Range range{axis_.to_user(x_range_.min), axis_.to_user(x_range_.max)};
+  return {term.exponent + exponent,
+          term.least * times_power_of_two(range.least_magnitude(), exponent),
+          term.greatest * times_power_of_two(range.magnitude(), exponent)};
 }
 
 UserTerm NewtonBasis::user_term(std::size_t power) const {
@@ -53,15 +58,26 @@ void NewtonBasis::fill(const Points& points, Columns scratch, std::span<Term> ou
   point_at(scratch, first_power_, out);
 }
 
-void NewtonBasis::to_user(std::span<Pair> coef, std::span<double> bounds) const {
-  NewtonForm rest = form();
-  if (first_power_ > 0) {
-    // The first factor is a multiple of x, which only renumbers the powers.
-    for (Pair& value : coef) value = scaled(value, rest.scales[0]);
-    for (double& bound : bounds) bound *= rest.scales[0];
-    rest = {rest.degree - 1, rest.x_scale, rest.nodes + 1, rest.scales + 1};
+void NewtonBasis::expand(std::size_t first, std::span<Pair> coef, std::span<double> bounds,
+                         double centre) const {
+  const NewtonForm whole = form();
+  Pair origin = pair(axis_.origin);
+  if (centre != 0 && first_power_ == 0) origin = origin - exact_product(centre, axis_.unit);
+  kernel().newton_expand(
+      {coef.size() - 1, whole.x_scale, whole.nodes + first, whole.scales + first},
+      scaled(origin, whole.x_scale), coef.data(), bounds.data());
+  if (first == 0 && axis_.unit == 1) return;
+  // Without an intercept the first factor is a multiple of x, which only renumbers the powers.
+  const double unit = axis_.unit * power_of_two(-unit_exponent_);
+  Pair factor = pair(first == 0 ? 1 : whole.scales[0] * unit);
+  for (std::size_t j = 0; j < coef.size(); ++j, factor = normalized(factor * unit)) {
+    coef[j] = coef[j] * factor;
+    bounds[j] *= factor.hi;
   }
-  kernel().newton_expand(rest, coef.data(), bounds.data());
+}
+
+void NewtonBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+  expand(first_power_, coef, bounds, centres.empty() ? 0 : centres[0]);
 }
 
 void NewtonBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {

@@ -13,13 +13,18 @@ namespace leastwise::detail {
 
 class NewtonBasis final : public Basis {
  public:
-  // Nodes count in units of 2^x_exponent. They are zero, and the scales one, until set.
-  NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Range x_range);
+  // Nodes count in units of 2^x_exponent. They are the user's zero, and the scales one, until set.
+  NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Range x_range,
+              const Axis& axis = {});
 
   void set_step(std::size_t step, double node, double scale);
 
   [[nodiscard]] NewtonForm form() const;
   [[nodiscard]] UserTerm user_term(std::size_t power) const;
+
+  // Rewrites the coefficients of the terms from `first` on, in powers of the user's x − centre.
+  void expand(std::size_t first, std::span<Pair> coef, std::span<double> bounds,
+              double centre) const;
 
   // `coef` with a zero for a missing constant, as the kernels take it.
   [[nodiscard]] std::vector<Pair> with_constant(std::span<const Pair> coef) const;
@@ -29,7 +34,7 @@ class NewtonBasis final : public Basis {
   [[nodiscard]] bool is_full_polynomial() const override { return first_power_ == 0; }
   [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds) const override;
+  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
 
  private:
@@ -39,6 +44,8 @@ class NewtonBasis final : public Basis {
   std::size_t first_power_;
   int x_exponent_;
   Range x_range_;
+  Axis axis_;
+  int unit_exponent_;          // the axis' unit is 2^unit_exponent times a factor near one
   std::vector<double> steps_;  // the nodes, then the scales
 };
 

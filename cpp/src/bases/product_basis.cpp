@@ -58,7 +58,7 @@ void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> o
 }
 
 // Expands one input at a time, along each of its fibres.
-void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds) const {
+void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
   std::vector<Pair> fibre_coef;
   std::vector<double> fibre_bounds;
   for (const Fibre& fibre : fibres_) {
@@ -68,10 +68,9 @@ void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds) const
       fibre_coef.push_back(j < coef.size() ? coef[j] : Pair{});
       fibre_bounds.push_back(j < coef.size() ? bounds[j] : 0);
     }
-    NewtonForm form = axes_[fibre.input]->form();
-    form.degree = fibre.terms.size() - 1;
-    kernel().newton_expand(form, fibre_coef.data(), fibre_bounds.data());
-    for (std::size_t power = 0; power <= form.degree; ++power) {
+    axes_[fibre.input]->expand(0, fibre_coef, fibre_bounds,
+                               centres.empty() ? 0 : centres[fibre.input]);
+    for (std::size_t power = 0; power < fibre.terms.size(); ++power) {
       if (fibre.terms[power] == coef.size()) continue;
       coef[fibre.terms[power]] = fibre_coef[power];
       bounds[fibre.terms[power]] = fibre_bounds[power];

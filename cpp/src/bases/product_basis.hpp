@@ -21,7 +21,7 @@ class ProductBasis final : public Basis {
   [[nodiscard]] bool is_full_polynomial() const override { return monomials_[0].empty(); }
   [[nodiscard]] std::size_t scratch_columns() const override { return scratch_columns_; }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds) const override;
+  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;
 

@@ -9,15 +9,22 @@
 
 namespace leastwise::detail {
 
-SplineBasis::SplineBasis(const Spline& spline)
+SplineBasis::SplineBasis(const Spline& spline, const Axis& axis)
     : degree_(spline.degree()),
       cells_(spline.knots().size() - 1),
-      x_scale_(power_of_two(
-          -exponent_above(Range{spline.knots().front(), spline.knots().back()}.magnitude()))),
+      axis_(axis),
       knots_(cells_ + 1 + 2 * degree_) {
+  const double unit = spline.quantity() == axis.quantity ? 1 : axis.unit;
   for (std::size_t i = 0; i < knots_.size(); ++i) {
-    knots_[i] = spline.knots()[std::clamp(i, degree_, degree_ + cells_) - degree_] * x_scale_;
+    const std::size_t k = std::clamp(i, degree_, degree_ + cells_) - degree_;
+    const Pair knot{spline.knots()[k], spline.knot_rests()[k]};
+    knots_[i] = rounded((unit == 1 ? knot : knot * unit) - pair(axis.origin));
+    if (k > 0 && i <= degree_ + cells_ && !(knots_[i] > knots_[i - 1])) {
+      throw InputError(text("knots ", k - 1, " and ", k, " are too close to be told apart"));
+    }
   }
+  x_scale_ = power_of_two(-exponent_above(Range{knots_.front(), knots_.back()}.magnitude()));
+  for (double& knot : knots_) knot *= x_scale_;
   slots_per_unit_ = static_cast<double>(4 * cells_) / (knots_.back() - knots_.front());
   first_cell_of_slot_.resize(slot_of(knots_.back()) + 2);
   for (std::size_t cell = 1; cell < cells_; ++cell) {
@@ -36,9 +43,10 @@ void SplineBasis::locate(const Block& block, std::uint32_t* cells) const {
   for (std::size_t i = 0; i < block.rows; ++i) {
     const double x = block.x[0].values[i] * x_scale_;
     if (x < knots_.front() || x > knots_.back()) {
-      throw InputError(text("x is ", block.x[0].values[i], " at row ", block.source_row(i),
-                            ", outside the spline's knots, which run from ",
-                            knots_.front() / x_scale_, " to ", knots_.back() / x_scale_));
+      throw InputError(text("x is ", axis_.describe(block.x[0].values[i]), " at row ",
+                            block.source_row(i), ", outside the spline's knots, which run from ",
+                            axis_.describe(knots_.front() / x_scale_), " to ",
+                            axis_.describe(knots_.back() / x_scale_)));
     }
     const std::size_t slot = slot_of(x);
     std::uint32_t cell = first_cell_of_slot_[slot];

@@ -10,7 +10,7 @@ namespace leastwise::detail {
 
 class SplineBasis final : public Basis {
  public:
-  explicit SplineBasis(const Spline& spline);
+  SplineBasis(const Spline& spline, const Axis& axis);
 
   [[nodiscard]] Layout layout() const override { return {degree_ + 1, cells_, degree_ + 1}; }
   [[nodiscard]] std::optional<Constant> constant() const override {
@@ -26,6 +26,7 @@ class SplineBasis final : public Basis {
 
   std::size_t degree_;
   std::size_t cells_;
+  Axis axis_;
   double x_scale_;
   std::vector<double> knots_;  // scaled, and each end repeated `degree` more times
   // The range is cut into equal slots, so that finding a cell needs no search of all the knots.

@@ -58,9 +58,9 @@ void SumBasis::fill(const Points& points, Columns scratch, std::span<Term> out) 
   }
 }
 
-void SumBasis::to_user(std::span<Pair> coef, std::span<double> bounds) const {
+void SumBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
   for_each_part([&](const Basis& part, std::size_t first, std::size_t terms) {
-    part.to_user(coef.subspan(first, terms), bounds.subspan(first, terms));
+    part.to_user(coef.subspan(first, terms), bounds.subspan(first, terms), centres);
   });
 }
 

@@ -21,7 +21,7 @@ class SumBasis final : public Basis {
   void locate(const Block& block, std::uint32_t* cells) const override;
   [[nodiscard]] std::size_t scratch_columns() const override;
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds) const override;
+  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;

@@ -57,12 +57,12 @@ LEASTWISE_INLINE Rotation rotation_by(VecPair turns, const SineSeries& series) {
   return {mix(sine, even, cosine, odd), mix(cosine, even, sine, -odd)};
 }
 
-inline void fourier_columns(double period, std::size_t harmonics, const double* x, std::size_t size,
-                            Columns out) {
+inline void fourier_columns(Pair period, Pair phase, std::size_t harmonics, const double* x,
+                            std::size_t size, Columns out) {
   const SineSeries series;
-  const double scale = power_of_two(-exponent_above(period));
-  const Vec length = splat(period * scale);
-  const VecPair frequency = splat(pair(1) / pair(period * scale));
+  const double scale = power_of_two(-exponent_above(period.hi));
+  const VecPair length = splat(scaled(period, scale));
+  const VecPair frequency = splat(pair(1) / scaled(period, scale));
   const auto stored = [&](std::size_t harmonic, std::size_t i) {
     return Rotation{load(out, 2 * harmonic * out.stride + i),
                     load(out, (2 * harmonic + 1) * out.stride + i)};
@@ -73,8 +73,9 @@ inline void fourier_columns(double period, std::size_t harmonics, const double* 
   };
   for (std::size_t i = 0; i < size; i += kLanes) {
     const Vec position = load(x, i, size) * scale;
-    const VecPair whole = exact_product(nearest_integer(position * frequency.hi), length);
-    keep(0, i, rotation_by(exact_sum(position - whole.hi, -whole.lo) * frequency, series));
+    const VecPair whole = length * nearest_integer(position * frequency.hi);
+    const VecPair turns = exact_sum(position - whole.hi, -whole.lo) * frequency;
+    keep(0, i, rotation_by(loose_sum(turns, splat(phase)), series));
   }
   for (std::size_t harmonic = 1; harmonic < harmonics; ++harmonic) {
     for (std::size_t i = 0; i < size; i += kLanes) {

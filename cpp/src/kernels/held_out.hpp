@@ -9,9 +9,6 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-// With less of 1 − h left than this the formula cancels, and the row is left to a real refit.
-inline constexpr double kLeastSlack = 0.01;
-
 // With one division, which costs as much as twenty multiplications.
 LEASTWISE_INLINE void invert_four(Vec (&v)[4]) {
   const Vec inverse = 1 / ((v[0] * v[1]) * (v[2] * v[3]));
@@ -76,15 +73,20 @@ inline bool add_held_out_errors(const HeldOutJob& job) {
       }
       invert_four(gains);
       Vec sum{};
+      Vec fourths{};
       for (std::size_t u = 0; u < kUnroll; ++u) {
         const std::size_t at = j * kStepRows + u * kLanes;
         const auto counts = load(slacks + at) >= kLeastSlack;
         const Vec error = counts ? residual[u] * gains[u] : Vec{};
         trusted[u] = counts ? trusted[u] + 1 : trusted[u];
-        sum = mul_add(weight[u] * error, error, sum);
+        const Vec square = weight[u] * error * error;
+        sum += square;
+        fourths = mul_add(square, square, fourths);
         residual[u] = mul_add(load(values + at), splat(job.effects[j]), residual[u]);
       }
-      store(job.squared_errors + j * kMaxLanes, load(job.squared_errors + j * kMaxLanes) + sum);
+      double* const sums = job.squared_errors + 2 * j * kMaxLanes;
+      store(sums, load(sums) + sum);
+      store(sums + kMaxLanes, load(sums + kMaxLanes) + fourths);
     }
     for (std::size_t u = 0; u < kUnroll; ++u) {
       store(job.trusted_terms + first + u * kLanes, trusted[u]);

@@ -15,6 +15,9 @@ inline constexpr std::size_t kMaxSumsDegree = 50;
 // Rows that `householder_update` may overwrite above each column of its block.
 inline constexpr std::size_t kHeadroom = kMaxLanes;
 
+// With less of 1 − h left than this, r / (1 − h) cancels, and the row is left to a real refit.
+inline constexpr double kLeastSlack = 0.01;
+
 // `sum` is NaN if any value is.
 struct Extent {
   double min;
@@ -113,7 +116,7 @@ struct HeldOutJob {
   const double* orthonormal;  // terms × terms: row j makes orthonormal term j
   const double* effects;      // the fit's coefficients on the orthonormal terms
   double* scratch;            // 2·terms·kRowPadding
-  double* squared_errors;     // terms·kMaxLanes running sums of w·e²
+  double* squared_errors;     // for each model, kMaxLanes sums of w·e² and then of its square
   double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
 };
 
@@ -141,12 +144,13 @@ struct Kernel {
   void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
   void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, double y_scale, const double* x,
                           std::size_t size, double* out);
-  // Rewrites degree + 1 coefficients in powers of x·x_scale, and bounds on their errors with them.
-  void (*newton_expand)(const NewtonForm& form, Pair* coef, double* bounds);
+  // Rewrites degree + 1 coefficients in powers of x·x_scale + origin, and bounds on their errors
+  // with them.
+  void (*newton_expand)(const NewtonForm& form, Pair origin, Pair* coef, double* bounds);
 
-  // sin 1, cos 1, sin 2, ...
-  void (*fourier_columns)(double period, std::size_t harmonics, const double* x, std::size_t size,
-                          Columns out);
+  // sin 1, cos 1, sin 2, ... of 2π·(x / period + phase).
+  void (*fourier_columns)(Pair period, Pair phase, std::size_t harmonics, const double* x,
+                          std::size_t size, Columns out);
   // The B-splines that are nonzero from knots[0] to knots[1]. `degree` knots lie before and after.
   void (*spline_columns)(const double* knots, std::size_t degree, double x_scale, const double* x,
                          std::size_t size, Columns out);

@@ -105,7 +105,7 @@ inline void newton_evaluate(const NewtonForm& form, const Pair* coef, double y_s
   }
 }
 
-inline void newton_expand(const NewtonForm& form, Pair* coef, double* bounds) {
+inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, double* bounds) {
   double scale = 1;
   for (std::size_t j = 1; j <= form.degree; ++j) {
     scale *= form.scales[j - 1];
@@ -113,10 +113,10 @@ inline void newton_expand(const NewtonForm& form, Pair* coef, double* bounds) {
     bounds[j] *= scale;
   }
   for (std::size_t j = form.degree; j-- > 0;) {
-    const double node = form.nodes[j];
-    for (std::size_t i = j; node != 0 && i < form.degree; ++i) {
+    const Pair node = normalized(loose_sum(origin, pair(form.nodes[j])));
+    for (std::size_t i = j; node.hi != 0 && i < form.degree; ++i) {
       coef[i] = coef[i] - coef[i + 1] * node;
-      bounds[i] += bounds[i + 1] * __builtin_fabs(node);
+      bounds[i] += bounds[i + 1] * __builtin_fabs(node.hi);
     }
   }
 }

@@ -1,0 +1,36 @@
+// The orthonormal terms q at given points. ‖q‖² is the leverage of a row of unit weight there, and
+// the variance of the fitted curve in units of such a row's.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "solution.hpp"
+#include "tiles.hpp"
+
+namespace leastwise::detail {
+
+class OrthonormalValues {
+ public:
+  OrthonormalValues(const Solution& solution, std::size_t capacity);
+
+  // One column for each of the cell's terms, up to sign.
+  void compute(const Tile& tile);
+  [[nodiscard]] const double* column(std::size_t term) const { return values_.column(term); }
+
+  // Computes them, and returns ‖q‖² for each row.
+  const double* leverages(const Tile& tile);
+
+ private:
+  void move_to(std::size_t cell);
+
+  const Solution& solution_;
+  Layout layout_;
+  std::optional<std::size_t> cell_;
+  std::vector<Pair> factor_;  // a lower triangle, packed row by row
+  std::vector<Term> terms_;
+  Scratch values_;
+};
+
+}  // namespace leastwise::detail

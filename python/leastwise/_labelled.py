@@ -1,0 +1,80 @@
+"""Columns and frames of pandas, Polars, xarray and Arrow, none of which is imported here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def library_of(values: object) -> str:
+    """The package of the object's type, or of the base type that a subclass extends."""
+    for kind in type(values).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("pandas", "polars", "xarray", "pyarrow"):
+            return package
+    return ""
+
+
+def name_of(values: object) -> str:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) else ""
+
+
+def frame_columns(values: Any) -> list[tuple[str, Any]] | None:
+    """The names and columns of a frame or a mapping. None for anything else."""
+    library = library_of(values)
+    if isinstance(values, Mapping) or (library == "pandas" and hasattr(values, "columns")):
+        return [(k if isinstance(k, str) else f"x{k}", column) for k, column in values.items()]
+    if library == "polars" and hasattr(values, "get_columns"):
+        return [(column.name, column) for column in values.get_columns()]
+    if library == "pyarrow" and hasattr(values, "column_names"):
+        return list(zip(values.column_names, values.columns, strict=True))
+    return None
+
+
+def plain_array(values: Any) -> NDArray[Any]:
+    """The values, masked where they are null. Integers keep all of their bits."""
+    library = library_of(values)
+    if library == "pandas" and getattr(values, "ndim", 0) == 1:
+        return _from_pandas(getattr(values, "array", values))
+    if library == "polars" and hasattr(values, "dtype"):
+        if values.dtype.is_integer() and values.null_count():
+            return np.ma.array(values.fill_null(0).to_numpy(), mask=values.is_null().to_numpy())
+        return np.asarray(values.to_numpy())
+    return np.asarray(values)
+
+
+def _from_pandas(array: Any) -> NDArray[Any]:
+    if getattr(array, "tz", None) is not None:
+        array = array.tz_convert(None)
+    elif hasattr(array, "to_timestamp"):
+        array = array.to_timestamp()
+    dtype = getattr(array.dtype, "numpy_dtype", np.dtype(object))
+    if dtype.kind in "iub" and (missing := np.asarray(array.isna())).any():
+        return np.ma.array(array.to_numpy(dtype, na_value=dtype.type(0)), mask=missing)
+    if dtype.kind in "fMm":
+        return np.asarray(array.to_numpy(dtype, na_value=np.array(None, dtype)[()]))
+    return np.asarray(array)
+
+
+def check_indexes(columns: list[tuple[str, Any]]) -> None:
+    """Rows are paired by position, so labels that say otherwise are an error."""
+    first: dict[str, tuple[str, Any]] = {}
+    for name, values in columns:
+        library = library_of(values)
+        if library == "pandas":
+            index = getattr(values, "index", None)
+        elif library == "xarray" and values.dims:
+            index = getattr(values, "indexes", {}).get(values.dims[0])
+        else:
+            continue
+        if index is None:
+            continue
+        other_name, other = first.setdefault(library, (name, index))
+        if len(other) == len(index) and not other.equals(index):
+            row = next((i for i, (a, b) in enumerate(zip(other, index, strict=True)) if a != b), 0)
+            raise ValueError(
+                f"the indexes of {other_name} and {name} differ: position {row} is labelled "
+                f"{other[row]} and {index[row]}; align them, or pair by position with to_numpy"
+            )

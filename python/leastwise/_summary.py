@@ -1,0 +1,114 @@
+"""Results as text."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from leastwise import _core
+from leastwise._statistics import p_values
+from leastwise._times import UNIT_WORDS
+
+_MOST_TERMS_IN_AN_EQUATION = 30
+
+
+class Summary(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from html import escape  # slow to import
+
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(self)}</pre>'
+
+
+def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """Columns aligned to the right, except those numbered in `left`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = ["<" if j in left else ">" for j in range(len(widths))]
+    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]
+
+
+def variable_names(fit: _core.Fit) -> list[str]:
+    """Those of the inputs, then y's."""
+    count = fit.inputs()
+    defaults = [*(f"x{i}" if count > 1 else "x" for i in range(count)), "y"]
+    return [given[0] or default for given, default in zip(fit.variables(), defaults, strict=True)]
+
+
+def _equation(response: str, coef: Sequence[float], names: Sequence[str], digits: int) -> str:
+    if len(coef) > _MOST_TERMS_IN_AN_EQUATION:
+        return f"{response} = the sum of the {len(coef)} terms below"
+    text = ""
+    for value, name in zip(coef, names, strict=True):
+        sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
+        text += f"{sign}{abs(value):.{digits}g}{'' if name == '1' else f'*{name}'}"
+    return f"{response} = {text}"
+
+
+def _round_centre(low: float, high: float) -> float:
+    """The roundest number near the middle."""
+    if not 0 < high - low < math.inf:
+        return low
+    return round(low / 2 + high / 2, -math.floor(math.log10((high - low) / 4)))
+
+
+def _equations(fit: _core.Fit) -> list[str]:
+    *inputs, response = variable_names(fit)
+    # Cancellation costs the printed equation as many digits as it costs float64.
+    digits = min(17, 6 + math.ceil(16 - fit.equation_digits()))
+    lines = [_equation(response, fit.coef().tolist(), fit.names(), digits)]
+    if fit.equation_digits() >= _core.DOUBTFUL_DIGITS:
+        return lines
+    lines.append(
+        "These terms cancel, so in float64 the equation gives the curve to only "
+        f"{fit.equation_digits():.1f} digits. Calling the fit loses none."
+    )
+    centres = [_round_centre(*fit.range(i)) for i in range(len(inputs))]
+    centred = fit.coef_about(centres)
+    if not np.array_equal(centred, fit.coef()):
+        shifted = [
+            f"({name} {'+' if centre < 0 else '-'} {abs(centre)!r})" if centre else name
+            for name, centre in zip(inputs, centres, strict=True)
+        ]
+        names = fit.model().names(shifted)
+        lines.append("Centred form: " + _equation(response, centred.tolist(), names, 17))
+    return lines
+
+
+def _units(fit: _core.Fit) -> list[str]:
+    return [
+        f"{name} counts {UNIT_WORDS.get(unit, f'units of {unit:g} ns')}"
+        f"{' since 1970-01-01 UTC' if kind == 'M' else ''}."
+        for name, (_, kind, unit) in zip(variable_names(fit), fit.variables(), strict=True)
+        if kind != "f"
+    ]
+
+
+def summarize(fit: _core.Fit, model: str, noise_dof: float) -> Summary:
+    coef, stderr = fit.coef(), fit.stderr()
+    with np.errstate(all="ignore"):
+        t = coef / stderr
+    header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
+    estimates = zip(fit.names(), coef, stderr, t, p_values(t, noise_dof), strict=True)
+    rows = [
+        [name, f"{c:.10g}", f"{s:.6g}", f"{z:.4g}", f"{p:.3g}"] for name, c, s, z, p in estimates
+    ]
+    weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
+    lines = [
+        f"{model} on {fit.n()} rows{weighting}",
+        "",
+        *_equations(fit),
+        *_units(fit),
+        "",
+        *table([header, *rows]),
+        "",
+        f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
+        f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
+    ]
+    return Summary("\n".join(lines))
