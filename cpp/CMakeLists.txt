@@ -2,7 +2,6 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "leastwise needs GCC or Clang, found ${CMAKE_CXX_COMPILER_ID}")
 endif()
 
-include(cmake/eigen.cmake)
 find_package(Threads REQUIRED)
 
 include(CheckCXXSymbolExists)
@@ -10,12 +9,14 @@ check_cxx_symbol_exists(__x86_64__ cstddef LEASTWISE_X86)
 
 # These come after a host project's own flags, and so override them: double-double arithmetic
 # needs every operation rounded as written, and the baseline must run on any processor.
+# Unoptimised code would call inline functions such as std::isnan, and the linker might pick a
+# host's copy that was compiled with -ffast-math.
 function(leastwise_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-lto
     -Wall -Wextra -Wshadow -Wconversion $<$<BOOL:${LEASTWISE_WERROR}>:-Werror>
-    $<$<BOOL:${LEASTWISE_X86}>:-march=x86-64>)
+    $<$<NOT:$<CONFIG:Release>>:-O2> "$<$<BOOL:${LEASTWISE_X86}>:-march=x86-64;-mno-avx>")
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON INTERPROCEDURAL_OPTIMIZATION OFF)
@@ -25,6 +26,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")
 add_library(leastwise STATIC ${sources})
 add_library(leastwise::leastwise ALIAS leastwise)
+# Most of the compiler's time would go on reading the same headers.
+set_target_properties(leastwise PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 12)
 leastwise_configure(leastwise)
 target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   PRIVATE src)
@@ -41,6 +44,7 @@ set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
 function(leastwise_add_kernel isa)
   set(target leastwise_${isa})
   add_library(${target} OBJECT src/kernels/table.cpp src/kernels/householder.cpp)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   leastwise_configure(${target})
   target_compile_options(${target} PRIVATE -O3 ${ARGN}
     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
@@ -62,7 +66,12 @@ if(LEASTWISE_PYTHON)
   find_package(pybind11 3.0.2 CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
+  set_target_properties(_core PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   leastwise_configure(_core)
   target_link_libraries(_core PRIVATE leastwise)
-  install(TARGETS _core DESTINATION leastwise)
+  install(TARGETS _core DESTINATION .)
+endif()
+
+if(LEASTWISE_INSTALL)
+  include(cmake/install.cmake)
 endif()

@@ -99,6 +99,27 @@ def test_extra_memory_stays_under_16_mb():
 
 
 @linux_only
+@pytest.mark.once
+def test_a_memory_mapped_file_is_never_copied(tmp_path):
+    path = tmp_path / "rows.npy"
+    np.save(path, np.random.default_rng(0).random((4_000_000, 2), dtype=np.float32))
+    growth = output_of(f"""
+        import resource
+        import numpy as np
+
+        rows = np.load({str(path)!r}, mmap_mode="r")
+        rows.sum()
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for model in (3, lw.Polynomial(1) + lw.Fourier(0.3)):
+            stream = lw.Accumulator(model)
+            stream.update(rows[:, 0], rows[:, 1])
+            assert stream.n == len(rows)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+    """)
+    assert int(growth) < 8_000
+
+
+@linux_only
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_signal_stops_a_long_call(threads):
     endless = np.broadcast_to(1.0, 10**13)

@@ -22,7 +22,10 @@ Inputs inputs_of(py::handle columns);
 
 py::array_t<double> to_array(std::span<const double> values);
 
-// The rows of one call, from a leastwise._table.Settings or None. The caller keeps them alive.
+// From a leastwise._table.Settings, or None for the defaults.
+Options options_of(py::handle settings);
+
+// The rows of one call. The caller keeps them alive.
 struct Table {
   Table(py::handle inputs, py::handle values, py::handle settings);
 
@@ -30,6 +33,12 @@ struct Table {
   View y;
   Options options;
 };
+
+// As NumPy names the kind of a dtype.
+inline const char* kind_of(Quantity quantity) {
+  if (quantity == Quantity::kNumber) return "f";
+  return quantity == Quantity::kTime ? "M" : "m";
+}
 
 // Ctrl-C stops the call.
 Execution interruptible(unsigned threads);
@@ -53,6 +62,7 @@ py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, c
 
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_accumulator(py::module_& module);
 void bind_scores(py::module_& module);
 void bind_matrices(py::module_& module);
 

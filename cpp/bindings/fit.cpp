@@ -65,11 +65,9 @@ py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle set
 }
 
 py::list variables(const Fit& fit) {
-  constexpr const char* kKinds[] = {"f", "M", "m"};  // as NumPy names them
   py::list all;
   for (const Variable& variable : fit.variables()) {
-    all.append(
-        py::make_tuple(variable.name, kKinds[static_cast<int>(variable.quantity)], variable.unit));
+    all.append(py::make_tuple(variable.name, kind_of(variable.quantity), variable.unit));
   }
   return all;
 }
@@ -100,6 +98,13 @@ void bind_fit(py::module_& module) {
       .def("n", &Fit::n)
       .def("dof", &Fit::dof)
       .def("rss", &Fit::rss)
+      .def("rss_error", &Fit::rss_error)
+      .def("rss_is_resolved", &Fit::rss_is_resolved)
+      .def("to_bytes", [](const Fit& fit) { return py::bytes(fit.to_bytes()); })
+      .def_static("from_bytes",
+                  [](const py::bytes& bytes, const std::optional<Model>& model) {
+                    return Fit::from_bytes(std::string_view(bytes), model);
+                  })
       .def("residual_sd", &Fit::residual_sd)
       .def("r2", &Fit::r2)
       .def("digits", &Fit::digits)

@@ -31,6 +31,24 @@ Model function_model(std::string name, py::object callable, std::int64_t identit
       static_cast<std::uint64_t>(identity));
 }
 
+// The parameters of each built-in part.
+py::list parameters(const Model& model) {
+  py::list all;
+  for (const Model::Part& part : model.parts()) {
+    if (const auto* const polynomial = std::get_if<Polynomial>(&part)) {
+      all.append(py::make_tuple("polynomial", polynomial->degree(), polynomial->degrees(),
+                                polynomial->intercept()));
+    } else if (const auto* const fourier = std::get_if<Fourier>(&part)) {
+      all.append(py::make_tuple("fourier", fourier->harmonics(), kind_of(fourier->quantity()),
+                                std::vector{fourier->period()}, std::vector{0.0}));
+    } else if (const auto* const spline = std::get_if<Spline>(&part)) {
+      all.append(py::make_tuple("spline", spline->degree(), kind_of(spline->quantity()),
+                                spline->knots(), spline->knot_rests()));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void bind_models(py::module_& module) {
@@ -61,6 +79,7 @@ void bind_models(py::module_& module) {
                       std::ranges::copy(model.parts(), std::back_inserter(parts));
                     return Model(std::move(parts));
                   })
+      .def("parameters", parameters)
       .def("names", &Model::names)
       .def("terms", &Model::terms);
 }

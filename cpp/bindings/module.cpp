@@ -11,6 +11,19 @@ PYBIND11_MODULE(_core, module) {
   rank_error.attr("__module__") = "leastwise";
   rank_error.doc() = "The data cannot tell some of the model's terms apart.";
 
+  py::class_<leastwise::Relay>(module, "Relay")
+      .def(py::init<std::vector<std::string>, std::vector<std::string>, std::size_t>());
+  module.attr("PassSummary") = py::reinterpret_steal<py::object>(
+      PyErr_NewException("leastwise._core.PassSummary", nullptr, nullptr));
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(std::move(thrown));
+    } catch (const leastwise::PassSummary& summary) {
+      py::set_error(py::module_::import("leastwise._core").attr("PassSummary"),
+                    py::bytes(summary.bytes));
+    }
+  });
+
   module.def("build_info", [] {
     const leastwise::BuildInfo info = leastwise::build_info();
     return py::dict("version"_a = info.version, "compiler"_a = info.compiler,
@@ -20,6 +33,7 @@ PYBIND11_MODULE(_core, module) {
 
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
+  leastwise::python::bind_accumulator(module);
   leastwise::python::bind_scores(module);
   leastwise::python::bind_matrices(module);
 }

@@ -4,14 +4,14 @@
 #include "bindings.hpp"
 
 namespace leastwise::python {
-namespace {
 
 Options options_of(py::handle settings) {
   if (settings.is_none()) return {.execution = interruptible(0)};
-  auto [weights, sigma, root_weights, omit, method, threads, time_unit, input_names,
-        response_name] =
-      settings.cast<std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned,
-                               std::optional<double>, std::vector<std::string>, std::string>>();
+  auto [weights, sigma, root_weights, omit, method, threads, time_unit, input_names, response_name,
+        relay] =
+      settings.cast<
+          std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned, std::optional<double>,
+                     std::vector<std::string>, std::string, py::handle>>();
   const auto optional_view = [](py::handle column) {
     return column.is_none() ? std::nullopt : std::optional(view_of(column));
   };
@@ -23,10 +23,9 @@ Options options_of(py::handle settings) {
           .execution = interruptible(threads),
           .time_unit = time_unit,
           .input_names = std::move(input_names),
-          .response_name = std::move(response_name)};
+          .response_name = std::move(response_name),
+          .relay = relay.is_none() ? nullptr : relay.cast<Relay*>()};
 }
-
-}  // namespace
 
 Table::Table(py::handle inputs, py::handle values, py::handle settings)
     : x(inputs_of(inputs)), y(view_of(values)), options(options_of(settings)) {}

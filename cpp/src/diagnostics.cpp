@@ -35,6 +35,7 @@ void check_same_rows(const Solution& solution, const Rows& rows, Weighting weigh
 Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& options) const {
   const Solution& solution = state_->solution;
   Rows rows = state_->adapt(Rows::of(x, y, options));
+  if (rows.relay != nullptr) throw InputError("diagnostics need all the rows in one place");
   rows.nan_policy = NanPolicy::kOmit;
   TaskRunner runner(options.execution);
   check_same_rows(solution, rows, weighting(), runner);

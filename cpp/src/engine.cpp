@@ -16,8 +16,6 @@
 namespace leastwise::detail {
 namespace {
 
-// Even the best-spread x loses too much to the sums above this degree.
-constexpr std::size_t kMaxAutoSumsDegree = 20;
 // Refinement mends the coefficients but not the covariance, which is as good as this.
 constexpr double kMaxSumsDistortion = 1e-14;
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
@@ -41,14 +39,12 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
 }
 
 Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
-  if (rows.units != nullptr && rows.units->y.origin != 0)
-    solution.y_origin = rows.units->y_origin();
+  if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
   const bool curve_suffices =
       purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
   UserCoefficients coefficients =
       curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
-  solution.add_offset(solution.coef);
-  solution.y_offset = 0;
+  solution.restore_offset();
   return {std::move(solution), std::move(coefficients)};
 }
 
@@ -68,7 +64,7 @@ Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, Task
   const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
   const Polynomial* const summed = for_sums(curve, method);
   const PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
-  rows.all_usable = sums.rows() == rows.size();
+  rows.note_usable(sums.rows());
 
   if (summed != nullptr && sums.rows() >= terms) {
     Solution solution = solve_sums(sums, *summed, rows.axis(0));
@@ -81,10 +77,7 @@ Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, Task
     }
   }
 
-  if (curve == nullptr && sums.rows() < terms) {
-    throw RankError(text(count_of(sums.rows(), "row"), " cannot tell ", terms, " terms apart"),
-                    sums.rows());
-  }
+  if (curve == nullptr && sums.rows() < terms) refuse_too_few_rows(sums.rows(), terms);
   const std::shared_ptr<const Basis> basis = choose_basis(rows, model, sums, runner);
   refuse_row_mixing(basis->functions(), rows);
   const QrOptions options{.has_given_terms = !basis->functions().empty(),

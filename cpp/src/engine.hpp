@@ -12,6 +12,9 @@
 
 namespace leastwise::detail {
 
+// Even the best-spread x loses too much to the sums above this degree.
+inline constexpr std::size_t kMaxAutoSumsDegree = 20;
+
 enum class Purpose : std::uint8_t {
   kFit,
   kScores,  // needs the curve and accurate leverages, but not the user's coefficients

@@ -30,23 +30,6 @@ double curve_error(const Solution& solution) {
 
 }  // namespace
 
-Problem Problem::of(const Rows& rows, const Model& model, const Options& options) {
-  return {.model = model,
-          .inputs = rows.x.size(),
-          .weighting = rows.weighting,
-          .units = choose_units(rows, {&model, 1}, options.time_unit),
-          .input_names = options.input_names,
-          .response_name = options.response_name};
-}
-
-Rows Problem::adapt(const Rows& rows) const {
-  if (rows.x.size() != inputs) {
-    throw InputError(
-        text("the model was fitted to ", count_of(inputs, "input"), ", but x has ", rows.x.size()));
-  }
-  return rows.in(units);
-}
-
 Deviation FitState::residual_deviation() const {
   const auto dof = static_cast<double>(solution.dof());
   return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
@@ -123,6 +106,18 @@ std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
 
 double Fit::rss() const noexcept { return state_->solution.rss_in_units(); }
 
+double Fit::rss_error() const noexcept {
+  const Solution& solution = state_->solution;
+  return times_power_of_two(solution.rss.error, 2 * solution.y_exponent + solution.w_exponent);
+}
+
+// To six digits, or to far below the rounding of y.
+bool Fit::rss_is_resolved() const noexcept {
+  const Solution& solution = state_->solution;
+  return dof() == 0 || solution.rss.error <= 1e-6 * solution.rss.value.hi +
+                                                 kPairRoundoff * solution.y_squares.hi / 1024;
+}
+
 double Fit::residual_sd() const noexcept {
   const auto [value, exponent] = state_->residual_deviation();
   return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
@@ -139,6 +134,8 @@ double Fit::r2() const noexcept {
 double Fit::digits() const noexcept {
   return digits_from(std::max(curve_error(state_->solution), state_->coefficients.normwise_error));
 }
+
+bool Fit::is_doubtful() const noexcept { return digits() < kDoubtfulDigits; }
 
 double Fit::curve_digits() const noexcept { return digits_from(curve_error(state_->solution)); }
 

@@ -13,6 +13,30 @@ void Orthonormalizer::append_reversed(std::span<const double> row) {
   entries_.insert(entries_.end(), row.rbegin(), row.rend());
 }
 
+void Orthonormalizer::serialize(Archive& archive) {
+  std::size_t terms = terms_;
+  bool banded = is_banded();
+  bool low_parts = has_low_parts();
+  archive(terms, banded, low_parts);
+  archive.require(terms <= kMaxTerms && !(banded && low_parts), "the number of terms");
+  if (banded) {
+    for (std::size_t j = 0; j < terms; ++j) {
+      std::vector<double> reversed;
+      if (!archive.is_loading())
+        std::reverse_copy(row(j) + first(j), row(j) + j + 1, std::back_inserter(reversed));
+      archive(reversed);
+      archive.require(!reversed.empty() && reversed.size() <= j + 1, "a band");
+      if (archive.is_loading()) append_reversed(reversed);
+    }
+    return;
+  }
+  archive.require_words(terms * terms / 2);
+  if (archive.is_loading()) *this = Orthonormalizer(terms, low_parts);
+  for (std::size_t j = 0; j < (low_parts ? 2 : 1) * terms; ++j) {
+    archive(std::span(&entries_[j * terms], j % terms + 1));
+  }
+}
+
 std::vector<double> Orthonormalizer::times(std::span<const double> effects) const {
   std::vector<double> coef(terms_);
   for (std::size_t j = 0; j < terms_; ++j) {

@@ -26,6 +26,11 @@ class Orthonormalizer {
   // The other way to build one: row by row, each given from its diagonal backwards.
   void append_reversed(std::span<const double> row);
 
+  void serialize(Archive& archive);
+
+  [[nodiscard]] std::size_t terms() const { return terms_; }
+  [[nodiscard]] bool is_banded() const { return !spans_.empty(); }
+
   [[nodiscard]] std::size_t first(std::size_t j) const {
     return spans_.empty() ? 0 : spans_[j].first;
   }

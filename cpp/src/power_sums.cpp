@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "leastwise/errors.hpp"
-#include "reduce.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -37,6 +36,20 @@ Frame frame_for_y(Range range) {
   return frame_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
 }
 
+// Rounded outwards.
+Range translated(Range range, Pair step) {
+  const Pair min = normalized(loose_sum(pair(range.min), step));
+  const Pair max = normalized(loose_sum(pair(range.max), step));
+  return {min.lo < 0 ? std::nextafter(min.hi, -kInfinity) : min.hi,
+          max.lo > 0 ? std::nextafter(max.hi, kInfinity) : max.hi};
+}
+
+// What turns a value in one frame, plus `step`, into the value in another.
+Pair shift_between(const Frame& from, const Frame& to, double ratio, Pair step) {
+  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
+  return step.hi == 0 ? shift : normalized(loose_sum(shift, scaled(step, to.scale)));
+}
+
 // With t' = ratio·t + shift, turns sums of t^j into sums of t'^j. Each sweep trades one more factor
 // t for t', since Σ t'^(i+1)·t^j = ratio·Σ t'^i·t^(j+1) + shift·Σ t'^i·t^j.
 template <class Number, class Scale>
@@ -55,17 +68,26 @@ void shift_moments(std::span<Number> moments, double ratio, Number shift, Scale 
 
 }  // namespace
 
-PowerSums::PowerSums(std::size_t degree) : degree_(degree) {
+PowerSums::PowerSums(std::size_t degree) : degree_(degree) { clear(); }
+
+void PowerSums::clear() {
+  rows_ = 0;
+  for (std::size_t i = 0; i < box_.size(); ++i) box_[i] = {};
+  y_range_ = {};
   std::fill_n(sums_.begin(), count(), Pair{});
-  std::fill_n(power_errors_.begin(), 2 * degree + 1, 0.0);
+  std::fill_n(power_errors_.begin(), 2 * degree_ + 1, 0.0);
+}
+
+Pace PowerSums::pace(std::size_t inputs, std::size_t degree) {
+  return {block_rows_for(inputs, kChunkRows),
+          0.3 * static_cast<double>(inputs) + 0.2 * static_cast<double>(degree)};
 }
 
 PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner) {
-  if (rows.size() == 0) throw InputError("x and y are empty: there are 0 rows to fit");
-  const Pace pace{block_rows_for(rows.x.size(), kChunkRows),
-                  0.3 * static_cast<double>(rows.x.size()) + 0.2 * static_cast<double>(degree)};
-  PowerSums sums = reduce(rows, runner, pace, [&] { return PowerSums(degree); });
+  PowerSums sums =
+      reduce(rows, runner, pace(rows.x.size(), degree), [&] { return PowerSums(degree); });
   if (sums.rows() == 0) {
+    if (rows.size() == 0) throw InputError("x and y are empty: there are 0 rows to fit");
     throw InputError(text("there are 0 rows to fit: all ", rows.size(),
                           " have a missing value or a zero weight"));
   }
@@ -104,12 +126,85 @@ void PowerSums::merge(const PowerSums& other) {
   cover(other.box_[0], other.y_range_, other.w_exponent_);
   box_.resize(other.box_.size());
   for (std::size_t i = 1; i < box_.size(); ++i) box_[i] = box_[i].joined(other.box_[i]);
-  PowerSums moved = other;
+  PowerSums moved(degree_);  // a whole copy would allocate for several inputs
+  moved.copy_sums(other);
   moved.cover(box_[0], y_range_, w_exponent_);
   for (std::size_t j = 0; j < count(); ++j) sums_[j] = sums_[j] + moved.sums_[j];
   for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] += moved.power_errors_[j];
   add_error(0);
   rows_ += other.rows_;
+}
+
+// Of a degree at least as high, and only the first input.
+void PowerSums::copy_sums(const PowerSums& other) {
+  rows_ = other.rows_;
+  box_[0] = other.box_[0];
+  y_range_ = other.y_range_;
+  x_frame_ = other.x_frame_;
+  y_frame_ = other.y_frame_;
+  w_exponent_ = other.w_exponent_;
+  const std::size_t powers = 2 * degree_ + 1;
+  std::copy_n(other.powers(), powers, sums_.data());
+  std::copy_n(other.products(), degree_ + 1, &sums_[powers]);
+  sums_[count() - 1] = other.squares();
+  std::copy_n(other.power_errors_.data(), powers, power_errors_.data());
+}
+
+PowerSums PowerSums::truncated(std::size_t degree) const {
+  PowerSums lower(degree);
+  lower.copy_sums(*this);
+  return lower;
+}
+
+void PowerSums::serialize(Archive& archive) {
+  archive(rows_);
+  if (rows_ == 0) return;
+  archive(box_, y_range_, w_exponent_, x_frame_.exponent, x_frame_.centre, y_frame_.exponent,
+          y_frame_.centre, std::span(sums_).first(count()),
+          std::span(power_errors_).first(2 * degree_ + 1));
+  if (!archive.is_loading()) return;
+  for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
+  archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");
+  // Another release may have chosen other frames.
+  x_frame_ = frame_about(box_[0], x_frame_.exponent, x_frame_.centre);
+  y_frame_ = frame_about(y_range_, y_frame_.exponent, y_frame_.centre);
+  move_x(frame_for_x(box_[0]));
+  move_y(frame_for_y(y_range_));
+}
+
+void PowerSums::translate(const Units& from, const Units& to) {
+  for (std::size_t i = 0; i < box_.size(); ++i) {
+    const Pair step = exact_sum(from.axis(i).origin, -to.axis(i).origin);
+    box_[i] = translated(box_[i], step);
+    if (i == 0) move_x(frame_for_x(box_[0]), step);
+  }
+  const Pair step = from.y_step_to(to);
+  y_range_ = translated(y_range_, step);
+  move_y(frame_for_y(y_range_), step);
+}
+
+std::vector<double> PowerSums::moments(const Units& units) const {
+  PowerSums raw = *this;
+  const Axis axis = units.axis(0);
+  const auto about_zero = [](Range range) {
+    return frame_about(range, exponent_above(range.magnitude()), 0);
+  };
+  raw.move_x(about_zero(translated(box_[0], pair(axis.origin))), pair(axis.origin));
+  raw.move_y(about_zero(translated(y_range_, units.y_origin())), units.y_origin());
+  const int unit_exponent = exponent_above(axis.unit);
+  const double unit = axis.unit * power_of_two(-unit_exponent);
+  std::vector<double> all;
+  const auto append = [&](std::span<const Pair> sums, int exponent) {
+    Pair divisor = pair(1);
+    for (const Pair sum : sums) {
+      all.push_back(times_power_of_two(rounded(sum / divisor), exponent));
+      divisor = normalized(divisor * unit);
+      exponent += raw.x_frame_.exponent - unit_exponent;
+    }
+  };
+  append({raw.powers(), 2 * degree_ + 1}, w_exponent_);
+  append({raw.products(), degree_ + 1}, w_exponent_ + raw.y_frame_.exponent);
+  return all;
 }
 
 double PowerSums::error() const {
@@ -137,11 +232,12 @@ void PowerSums::cover(Range x, Range y, int w_exponent) {
   w_exponent_ = w_exponent;
 }
 
-void PowerSums::move_x(const Frame& to) {
+void PowerSums::move_x(const Frame& to, Pair step) {
   const Frame from = std::exchange(x_frame_, to);
-  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre)) return;
+  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre && step.hi == 0))
+    return;
   const double ratio = times_power_of_two(1, from.exponent - to.exponent);
-  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
+  const Pair shift = shift_between(from, to, ratio, step);
   const auto scale_pair = [](Pair value, double factor) { return scaled(value, factor); };
   const std::size_t powers = 2 * degree_ + 1;
   shift_moments(std::span(sums_).first(powers), ratio, shift, scale_pair);
@@ -157,11 +253,12 @@ void PowerSums::move_x(const Frame& to) {
 }
 
 // With v' = ratio·v + shift: Σv'·t^j = ratio·Σv·t^j + shift·Σt^j, and Σv'² follows likewise.
-void PowerSums::move_y(const Frame& to) {
+void PowerSums::move_y(const Frame& to, Pair step) {
   const Frame from = std::exchange(y_frame_, to);
-  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre)) return;
+  if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre && step.hi == 0))
+    return;
   const double ratio = times_power_of_two(1, from.exponent - to.exponent);
-  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
+  const Pair shift = shift_between(from, to, ratio, step);
   Pair* const products = sums_.data() + 2 * degree_ + 1;
   const Pair old_total = scaled(products[0], ratio);
   for (std::size_t j = 0; j <= degree_; ++j) {

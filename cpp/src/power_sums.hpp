@@ -11,8 +11,7 @@
 
 #include "kernels/kernel.hpp"
 #include "range.hpp"
-#include "row_reader.hpp"
-#include "tasks.hpp"
+#include "reduce.hpp"
 
 namespace leastwise::detail {
 
@@ -30,11 +29,25 @@ class PowerSums {
 
   void add(const Block& block);
   void merge(const PowerSums& other);
+  void clear();
+  void serialize(Archive& archive);
+
+  // How fast rows are summed.
+  static Pace pace(std::size_t inputs, std::size_t degree);
+
+  // Makes them the sums of the same rows as read in other units, which differ only in origin.
+  void translate(const Units& from, const Units& to);
+
+  [[nodiscard]] PowerSums truncated(std::size_t degree) const;
+
+  // Σw·x^j and then Σw·x^j·y, in the user's units.
+  [[nodiscard]] std::vector<double> moments(const Units& units) const;
 
   [[nodiscard]] std::size_t degree() const { return degree_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] const Range& x_range() const { return box_[0]; }
   [[nodiscard]] const Box& box() const { return box_; }
+  [[nodiscard]] const Range& y_range() const { return y_range_; }
   [[nodiscard]] const Frame& x_frame() const { return x_frame_; }
   [[nodiscard]] const Frame& y_frame() const { return y_frame_; }
   // Weights count in units of 2^w_exponent, which is even.
@@ -49,9 +62,11 @@ class PowerSums {
 
  private:
   [[nodiscard]] std::size_t count() const { return 3 * degree_ + 3; }
+  void copy_sums(const PowerSums& other);
   void cover(Range x, Range y, int w_exponent);
-  void move_x(const Frame& to);
-  void move_y(const Frame& to);
+  // These also add `step` to every value.
+  void move_x(const Frame& to, Pair step = {});
+  void move_y(const Frame& to, Pair step = {});
   void add_error(double error);
 
   std::size_t degree_;

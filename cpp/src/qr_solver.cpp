@@ -4,52 +4,13 @@
 #include <cmath>
 
 #include "bases/balanced_basis.hpp"
-#include "tiles.hpp"
+#include "qr_reducer.hpp"
 
 namespace leastwise::detail {
 namespace {
 
 // Past this, centring the given terms is worth two more passes.
 constexpr double kMaxUncentredCondition = 1e5;
-
-class QrReducer final : public TileReducer {
- public:
-  QrReducer(const Solution& frame, bool with_ones, std::size_t capacity)
-      : triangle(frame.basis->layout(), with_ones ? 2 : 1, capacity),
-        y_{nullptr, power_of_two(-frame.y_exponent), frame.y_offset},
-        with_ones_(with_ones),
-        capacity_(capacity) {}
-
-  void add(const Tile& tile) override {
-    const std::size_t rows = tile.design.rows;
-    const double* factors = nullptr;
-    if (tile.weights.hi != nullptr) {
-      if (roots_.empty()) roots_ = Scratch(capacity_, 1);
-      kernel().root_weights(tile.weights, rows, roots_.column(0));
-      factors = roots_.column(0);
-    }
-    std::size_t column = 0;
-    const auto stack = [&](Target values) {
-      kernel().weigh_column(values, factors, rows, triangle.block_column(column++));
-    };
-    for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
-      stack({term.hi, term.scale, term.offset});
-    }
-    if (with_ones_) stack({tile.y, 0, -1});
-    stack({tile.y, y_.scale, y_.offset});
-    triangle.absorb(tile.cell, rows);
-  }
-
-  void merge(const QrReducer& other) { triangle.merge(other.triangle); }
-
-  Triangle triangle;
-
- private:
-  Target y_;
-  bool with_ones_;
-  std::size_t capacity_;
-  Scratch roots_;
-};
 
 // The range of each given term, which unlike a built-in one has no low part.
 class RangeReducer final : public TileReducer {
@@ -68,6 +29,8 @@ class RangeReducer final : public TileReducer {
     for (std::size_t j = 0; j < ranges.size(); ++j) ranges[j] = ranges[j].joined(other.ranges[j]);
   }
 
+  void serialize(Archive& archive) { archive(std::span(ranges)); }
+
   std::vector<Range> ranges;
 };
 
@@ -80,34 +43,32 @@ std::shared_ptr<const BalancedBasis> balance(Rows rows, const std::shared_ptr<co
   return std::make_shared<BalancedBasis>(basis, found.ranges);
 }
 
-TilePlan qr_plan(const Solution& solution, std::size_t rows) {
-  const std::size_t terms = solution.basis->layout().local_terms;
-  const auto width = static_cast<double>(terms + 1);
-  // A merge costs about as much as `terms` rows. Two parts pay for one well before many do.
-  const std::size_t least_part_rows = std::clamp(rows / 2, terms, 32 * terms);
-  return {.tile_rows = terms <= 128 ? 512U : 384U,  // a tile should stay in the second-level cache
-          .w_exponent = solution.w_exponent,
-          .nanoseconds_per_row = width * (0.8 + width / 45),
-          .low_parts = false,
-          .least_part_rows = least_part_rows};
-}
-
 Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
                 bool seek_constant, TaskRunner& runner) {
-  const std::size_t terms = basis->terms();
+  const Layout layout = basis->layout();
+  const bool with_ones = seek_constant && !basis->constant();
   Solution solution;
-  solution.spans_constant = basis->constant().has_value();
   solution.basis = std::move(basis);
   restart(solution, mean);
-  const bool with_ones = seek_constant && !solution.spans_constant;
   Triangle triangle =
-      reduce_tiles(rows, runner, *solution.basis, qr_plan(solution, rows.size()),
-                   [&](std::size_t capacity) { return QrReducer(solution, with_ones, capacity); })
+      reduce_tiles(rows, runner, *solution.basis,
+                   QrReducer::plan(layout, solution.w_exponent, rows.size()),
+                   [&](std::size_t capacity) {
+                     return QrReducer(layout, solution.target(nullptr), with_ones, capacity);
+                   })
           .triangle;
+  return solve_triangle(std::move(solution), std::move(triangle), with_ones);
+}
+
+}  // namespace
+
+Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones) {
+  const std::size_t terms = solution.terms();
+  solution.spans_constant = solution.basis->constant().has_value();
   triangle.join_cells();
 
   const double root_weight = std::sqrt(solution.total_weight);
-  if (with_ones)
+  if (with_ones && !solution.spans_constant)
     solution.spans_constant = std::abs(triangle.extra_column(0).back()) <= 1e-12 * root_weight;
   solution.term_rms = triangle.column_norms();
   solution.orthonormal = triangle.inverse(solution.term_rms);
@@ -123,8 +84,6 @@ Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solu
   std::ranges::transform(coef, solution.coef.begin(), pair);
   return {std::move(solution), std::move(triangle)};
 }
-
-}  // namespace
 
 void restart(Solution& solution, const Solution& mean) {
   static_cast<Sample&>(solution) = mean;

@@ -24,6 +24,9 @@ struct Factored {
 Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
                   QrOptions options, TaskRunner& runner);
 
+// The last step of that, for a solution that `restart` has set up.
+Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones);
+
 // Starts a solution over, from zero, for the y whose fit by a constant is `mean`.
 void restart(Solution& solution, const Solution& mean);
 

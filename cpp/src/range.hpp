@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/kernel.hpp"
+#include "saved/archive.hpp"
 #include "scaling.hpp"
 
 namespace leastwise::detail {
@@ -24,6 +25,11 @@ struct Range {
 
   [[nodiscard]] bool contains(Range other) const { return min <= other.min && other.max <= max; }
 
+  void serialize(Archive& archive) {
+    archive(min, max);
+    archive.require(*this == Range{} || (min <= max && magnitude() < kInfinity), "a range");
+  }
+
   bool operator==(const Range&) const = default;
 
   double min = kInfinity;
@@ -40,6 +46,8 @@ class Box {
   const Range& operator[](std::size_t input) const {
     return input == 0 ? first_ : others_[input - 1];
   }
+
+  void serialize(Archive& archive) { archive(first_, others_); }
 
  private:
   Range first_;

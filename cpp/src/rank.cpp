@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "leastwise/errors.hpp"
+#include "terms.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -84,6 +85,22 @@ std::string complaint(const std::vector<std::size_t>& positions,
 }
 
 }  // namespace
+
+void refuse_too_few_values(std::span<const std::string> names, const Polynomial& polynomial,
+                           std::size_t distinct) {
+  const std::vector<std::string> input = input_names(names, 1);
+  const char* const values = polynomial.intercept() ? "distinct value" : "distinct nonzero value";
+  throw RankError(
+      text(input[0], " has ", count_of(distinct, values), " where a polynomial of degree ",
+           polynomial.degree(), " needs ", terms_of(polynomial), ", so the term ",
+           Model(polynomial).names(input)[distinct],
+           distinct == 0 ? " is zero" : " cannot be told from the lower ones"),
+      distinct);
+}
+
+void refuse_too_few_rows(std::size_t rows, std::size_t terms) {
+  throw RankError(text(count_of(rows, "row"), " cannot tell ", terms, " terms apart"), rows);
+}
 
 void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names) {
   const std::size_t terms = solution.terms();

@@ -14,6 +14,12 @@ namespace leastwise::detail {
 
 using TermNames = std::function<std::vector<std::string>()>;
 
+// A polynomial in one variable needs only as many distinct values as terms.
+[[noreturn]] void refuse_too_few_values(std::span<const std::string> names,
+                                        const Polynomial& polynomial, std::size_t distinct);
+
+[[noreturn]] void refuse_too_few_rows(std::size_t rows, std::size_t terms);
+
 // Throws a RankError that names the first set of dependent terms.
 void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names);
 

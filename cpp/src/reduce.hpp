@@ -1,5 +1,5 @@
 // One pass over the rows. A reducer has `add(const Block&)` and `merge(const Reducer&)`,
-// and may have a `finish()` for the end of its part.
+// and may have a `finish()` for the end of its part. With a `serialize`, it can run in a relay.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "relay.hpp"
 #include "row_reader.hpp"
 #include "tasks.hpp"
 
@@ -17,6 +18,10 @@ namespace leastwise::detail {
 
 // How a reducer likes to be fed.
 struct Pace {
+  [[nodiscard]] Partition partition(std::size_t rows) const {
+    return Partition::of(rows, block_rows, nanoseconds_per_row, least_part_rows);
+  }
+
   std::size_t block_rows;
   double nanoseconds_per_row;
   std::size_t least_part_rows = 1;  // more where a merge is dear
@@ -27,26 +32,32 @@ inline std::size_t block_rows_for(std::size_t columns, std::size_t most) {
   return std::clamp<std::size_t>(std::bit_floor(131072 / columns), 256, most);
 }
 
+// Gives a reducer one part of the rows.
+template <class Reducer>
+void feed(Reducer& reducer, RowReader& reader, TaskRunner& runner, const Pace& pace,
+          std::size_t first, std::size_t end) {
+  const std::size_t checkpoint_rows = pace.block_rows * (pace.nanoseconds_per_row < 100 ? 32 : 1);
+  for (std::size_t row = first; row < end; row += pace.block_rows) {
+    if (row > first && (row - first) % checkpoint_rows == 0) runner.checkpoint();
+    const Block& block = reader.read(row, std::min(pace.block_rows, end - row));
+    if (block.rows > 0) reducer.add(block);
+  }
+  if constexpr (requires { reducer.finish(); }) reducer.finish();
+}
+
 // Each part of the rows gets its own reducer from `make`, and the parts merge in row order.
 template <class Make>
-auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
+auto reduce_here(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
   using Reducer = decltype(make());
-  const std::size_t checkpoint_rows = pace.block_rows * (pace.nanoseconds_per_row < 100 ? 32 : 1);
   const auto reduce_part = [&](std::size_t first, std::size_t end) {
     Reducer reducer = make();
     RowReader reader(rows, pace.block_rows);
-    for (std::size_t row = first; row < end; row += pace.block_rows) {
-      if (row > first && (row - first) % checkpoint_rows == 0) runner.checkpoint();
-      const Block& block = reader.read(row, std::min(pace.block_rows, end - row));
-      if (block.rows > 0) reducer.add(block);
-    }
-    if constexpr (requires { reducer.finish(); }) reducer.finish();
+    feed(reducer, reader, runner, pace, first, end);
     return reducer;
   };
   if (rows.size() <= pace.block_rows) return reduce_part(0, rows.size());
 
-  const Partition partition =
-      Partition::of(rows.size(), pace.block_rows, pace.nanoseconds_per_row, pace.least_part_rows);
+  const Partition partition = pace.partition(rows.size());
 
   std::vector<std::unique_ptr<Reducer>> finished(partition.parts());
   std::size_t merged = 1;
@@ -61,6 +72,15 @@ auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& 
     }
   });
   return Reducer(std::move(*finished[0]));
+}
+
+template <class Make>
+auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
+  const auto run = [&] { return reduce_here(rows, runner, pace, make); };
+  if constexpr (requires(Archive archive) { make().serialize(archive); }) {
+    if (rows.relay != nullptr) return relay_pass(*rows.relay, make, run);
+  }
+  return run();
 }
 
 }  // namespace leastwise::detail

@@ -60,6 +60,15 @@ class GradientReducer final : public TileReducer {
     sums.misfit = std::max(sums.misfit, other.sums.misfit);
   }
 
+  void serialize(Archive& archive) {
+    const auto transfer = [&](LaneSum& sum) {
+      archive(std::span(sum.hi), std::span(sum.mid), std::span(sum.lo));
+    };
+    std::ranges::for_each(gradient, transfer);
+    transfer(sums.squares);
+    archive(sums.rounding, sums.misfit);
+  }
+
   std::vector<LaneSum> gradient;
   ResidualSums sums{};
 

@@ -25,6 +25,8 @@ class Prediction final : public TileReducer {
     leverage += other.leverage;
   }
 
+  void serialize(Archive& archive) { archive(error, leverage); }
+
   double error = 0;
   double leverage = 0;
 

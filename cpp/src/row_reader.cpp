@@ -26,30 +26,37 @@ bool is_finite(const Extent& extent) {
 
 }  // namespace
 
-RowReader::RowReader(const Rows& rows, std::size_t capacity)
-    : rows_(rows),
-      capacity_(std::min(capacity, rows.size())),
-      x_is_row_major_(is_row_major(rows.x)),
-      columns_(rows.x.size() + (rows.weights == nullptr ? 1 : 2)) {}
+RowReader::RowReader(const Rows& rows, std::size_t capacity) { restart(rows, capacity); }
+
+void RowReader::restart(const Rows& rows, std::size_t capacity) {
+  rows_ = &rows;
+  x_is_row_major_ = is_row_major(rows.x);
+  capacity = std::min(capacity, rows.size());
+  if (capacity > capacity_) buffers_ = {};
+  capacity_ = std::max(capacity, capacity_);
+  columns_.resize(rows.x.size() + (rows.weights == nullptr ? 1 : 2));
+  block_.w_low = nullptr;
+  block_.w_exponent = 0;
+}
 
 const View& RowReader::view(std::size_t column) const {
-  if (column < rows_.x.size()) return rows_.x[column];
-  return column == rows_.x.size() ? rows_.y : *rows_.weights;
+  if (column < rows_->x.size()) return rows_->x[column];
+  return column == rows_->x.size() ? rows_->y : *rows_->weights;
 }
 
 double* RowReader::buffer(std::size_t column) {
-  if (buffers_.empty()) buffers_ = Scratch(capacity_, columns_.size() + 2);
+  if (buffers_.empty()) buffers_ = Scratch(capacity_, rows_->x.size() + 4);
   return buffers_.column(column);
 }
 
 const Block& RowReader::read(std::size_t first, std::size_t count) {
-  block_.first_row = first;
+  const std::size_t start = block_.first_row = rows_->first_row + first;
   block_.kept = nullptr;
-  block_.source = &rows_;
+  block_.source = rows_;
   bool holds_out = false;
-  if (const std::optional<Subset>& subset = rows_.subset) {
-    const bool inside = subset->first <= first && first + count <= subset->end;
-    const bool outside = first >= subset->end || first + count <= subset->first;
+  if (const std::optional<Subset>& subset = rows_->subset) {
+    const bool inside = subset->first <= start && start + count <= subset->end;
+    const bool outside = start >= subset->end || start + count <= subset->first;
     holds_out = subset->labels != nullptr || (!inside && !outside);
     if (!holds_out && inside == subset->inverted) {
       block_.rows = 0;
@@ -57,13 +64,13 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
     }
   }
   if (x_is_row_major_) {
-    const std::ptrdiff_t step = rows_.x[0].step();
+    const std::ptrdiff_t step = rows_->x[0].step();
     double* const out = buffer(0);
-    kernel().transpose(rows_.x[0].doubles() + static_cast<std::ptrdiff_t>(first) * step, step,
-                       count, rows_.x.size(), {out, nullptr, buffers_.stride()});
+    kernel().transpose(rows_->x[0].doubles() + static_cast<std::ptrdiff_t>(first) * step, step,
+                       count, rows_->x.size(), {out, nullptr, buffers_.stride()});
   }
   for (std::size_t column = 0; column < columns_.size(); ++column) {
-    if (x_is_row_major_ && column < rows_.x.size()) {
+    if (x_is_row_major_ && column < rows_->x.size()) {
       columns_[column].values = buffer(column);
     } else if (const double* const values = view(column).contiguous()) {
       columns_[column].values = values + first;
@@ -72,14 +79,14 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
       columns_[column].values = buffer(column);
     }
   }
-  if (!rows_.all_usable && (!scan(count) || holds_out)) {
+  if (!rows_->all_usable && (!scan(count) || holds_out)) {
     count = drop_unusable_rows(first, count);
     block_.kept = kept_.data();
     if (count > 0) scan(count);
   }
   block_.rows = count;
-  block_.x = std::span(columns_).first(rows_.x.size());
-  block_.y = columns_[rows_.x.size()];
+  block_.x = std::span(columns_).first(rows_->x.size());
+  block_.y = columns_[rows_->x.size()];
   if (count > 0) weigh(count);
   return block_;
 }
@@ -91,11 +98,11 @@ bool RowReader::scan(std::size_t count) {
     column.extent = kernel().scan(column.values, count);
     usable = usable && is_finite(column.extent);
   }
-  return usable && (rows_.weights == nullptr || columns_.back().extent.min > 0);
+  return usable && (rows_->weights == nullptr || columns_.back().extent.min > 0);
 }
 
 void RowReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) const {
-  const Subset& subset = *rows_.subset;
+  const Subset& subset = *rows_->subset;
   const double member = subset.inverted ? 1 : 0;
   if (subset.labels != nullptr) {
     subset.labels->read(first, flaws.size(), flaws.data());
@@ -103,7 +110,8 @@ void RowReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) c
     return;
   }
   for (std::size_t i = 0; i < flaws.size(); ++i) {
-    flaws[i] = first + i >= subset.first && first + i < subset.end ? member : 1 - member;
+    const std::size_t row = block_.first_row + i;
+    flaws[i] = row >= subset.first && row < subset.end ? member : 1 - member;
   }
 }
 
@@ -111,12 +119,12 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
   // Zero for a usable row. Arithmetic in place of branches, because gaps come at random.
   double* const flaws = buffer(columns_.size());
   std::fill_n(flaws, count, 0.0);
-  if (rows_.subset) mark_excluded_rows(first, {flaws, count});
+  if (rows_->subset) mark_excluded_rows(first, {flaws, count});
   for (const Column& column : columns_) {
     if (is_finite(column.extent)) continue;
     for (std::size_t i = 0; i < count; ++i) flaws[i] += 0.0 * column.values[i];
   }
-  if (rows_.weights != nullptr) {
+  if (rows_->weights != nullptr) {
     const double* const weights = columns_.back().values;
     for (std::size_t i = 0; i < count; ++i) flaws[i] += weights[i] > 0 ? 0.0 : 1.0;
   }
@@ -129,7 +137,7 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
     kept[size] = dropped[i - size] = i;
     size += static_cast<std::size_t>(flaws[i] <= 0);
   }
-  for (std::size_t i = 0; i < count - size; ++i) check_dropped_row(first, dropped[i]);
+  for (std::size_t i = 0; i < count - size; ++i) check_dropped_row(dropped[i]);
 
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double* const source = columns_[column].values;
@@ -141,17 +149,17 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
 }
 
 // Throws unless the row may be left out silently.
-void RowReader::check_dropped_row(std::size_t first, std::size_t i) const {
+void RowReader::check_dropped_row(std::size_t i) const {
   const auto refuse = [&](std::size_t column, const char* advice) {
     const double value = columns_[column].values[i];
-    throw InputError(text(column_name(rows_, column), " is ",
-                          std::isnan(value) ? "missing (NaN)" : text(value), " at row ", first + i,
-                          advice));
+    throw InputError(text(column_name(*rows_, column), " is ",
+                          std::isnan(value) ? "missing (NaN)" : text(value), " at row ",
+                          block_.first_row + i, advice));
   };
-  if (rows_.weights != nullptr) {
+  if (rows_->weights != nullptr) {
     const double weight = columns_.back().values[i];
     const std::size_t last = columns_.size() - 1;
-    if (rows_.weighting == Weighting::kSigma && weight <= 0)
+    if (rows_->weighting == Weighting::kSigma && weight <= 0)
       refuse(last, "; sigma must be positive");
     if (weight < 0) refuse(last, "; weights must not be negative");
     if (weight == 0) return;
@@ -159,21 +167,21 @@ void RowReader::check_dropped_row(std::size_t first, std::size_t i) const {
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double value = columns_[column].values[i];
     if (std::isinf(value)) refuse(column, "; values must be finite");
-    if (rows_.nan_policy == NanPolicy::kRaise && std::isnan(value)) {
+    if (rows_->nan_policy == NanPolicy::kRaise && std::isnan(value)) {
       refuse(column, "; nan_policy=\"omit\" leaves such rows out");
     }
   }
 }
 
 void RowReader::weigh(std::size_t count) {
-  if (rows_.weights == nullptr) {
+  if (rows_->weights == nullptr) {
     block_.w = {nullptr, {.min = 1, .max = 1, .sum = static_cast<double>(count)}};
     return;
   }
   block_.w = columns_.back();
-  if (rows_.weighting == Weighting::kRelative) return;
+  if (rows_->weighting == Weighting::kRelative) return;
   // Relative to the heaviest row, whose own square may be out of range.
-  const bool invert = rows_.weighting == Weighting::kSigma;
+  const bool invert = rows_->weighting == Weighting::kSigma;
   const Extent extent = kernel().scan(block_.w.values, count);
   const int exponent = exponent_above(invert ? extent.min : extent.max);
   const Columns weights{buffer(columns_.size()), buffer(columns_.size() + 1), 0};

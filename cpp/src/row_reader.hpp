@@ -43,7 +43,11 @@ struct Block {
 
 class RowReader {
  public:
+  RowReader() = default;
   RowReader(const Rows& rows, std::size_t capacity);
+
+  // Turns to other rows with as many inputs, and keeps its buffers.
+  void restart(const Rows& rows, std::size_t capacity);
 
   // The usable rows among `count` from `first`, valid until the next read. There may be none.
   const Block& read(std::size_t first, std::size_t count);
@@ -54,12 +58,12 @@ class RowReader {
   bool scan(std::size_t count);
   void mark_excluded_rows(std::size_t first, std::span<double> flaws) const;
   std::size_t drop_unusable_rows(std::size_t first, std::size_t count);
-  void check_dropped_row(std::size_t first, std::size_t i) const;
+  void check_dropped_row(std::size_t i) const;
   void weigh(std::size_t count);
 
-  const Rows& rows_;
-  std::size_t capacity_;
-  bool x_is_row_major_;
+  const Rows* rows_ = nullptr;
+  std::size_t capacity_ = 0;
+  bool x_is_row_major_ = false;
   std::vector<Column> columns_;  // x, then y, then any weights
   Scratch buffers_;
   std::vector<std::uint32_t> kept_;

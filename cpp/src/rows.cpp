@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "leastwise/errors.hpp"
+#include "relay.hpp"
 #include "terms.hpp"
 #include "text.hpp"
 
@@ -26,7 +27,9 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
   Rows rows{.x = x.columns(),
             .y = y,
             .input_names = options.input_names,
-            .nan_policy = options.nan_policy};
+            .nan_policy = options.nan_policy,
+            .relay = options.relay,
+            .first_row = options.relay == nullptr ? 0 : options.relay->first_row};
   const auto weigh_by = [&](const std::optional<View>& weights, Weighting kind) {
     if (!weights) return;
     if (rows.weights != nullptr) throw InputError("give weights or sigma, not both");
@@ -67,12 +70,13 @@ Rows Rows::of_points(const Inputs& x) {
   return of(x, View(&kZero, size, 0), {.nan_policy = NanPolicy::kOmit});
 }
 
-Rows Rows::in(const Units& new_units) const {
+Rows Rows::in(const Units& new_units, std::shared_ptr<std::vector<View>> space) const {
   Rows rows = *this;
   rows.units = &new_units;
   const auto is_number = [](const View& view) { return view.quantity() == Quantity::kNumber; };
   if (new_units.are_plain() && is_number(y) && std::ranges::all_of(x, is_number)) return rows;
-  auto views = std::make_shared<std::vector<View>>();
+  auto views = space ? std::move(space) : std::make_shared<std::vector<View>>();
+  views->clear();
   for (std::size_t i = 0; i < x.size(); ++i) views->push_back(new_units.axis(i).adapt(x[i]));
   if (weights != nullptr && !is_number(*weights)) {
     rows.weights = &views->emplace_back(weights->shifted(0, new_units.y.unit));
@@ -108,7 +112,24 @@ Units choose_units(const Rows& rows, std::span<const Model> models,
     units.x[input] = axis;
   }
   units.y = axis_for(rows.y, std::ranges::all_of(models, has_constant));
-  return units;
+  if (rows.relay == nullptr) return units;
+
+  // The first part that has anything to say decides for all.
+  struct Agreement {
+    void merge(const Agreement& other) {
+      const auto origins = [](const Units& of) {
+        return std::pair(std::ranges::count_if(of.x, &Axis::origin) + (of.y.origin != 0),
+                         !of.are_plain());
+      };
+      if (origins(other.units) > origins(units)) units = other.units;
+    }
+    void serialize(Archive& archive) { archive(units); }
+
+    Units units;
+  };
+  return relay_pass(
+             *rows.relay, [] { return Agreement{}; }, [&] { return Agreement{units}; })
+      .units;
 }
 
 }  // namespace leastwise::detail

@@ -36,10 +36,15 @@ struct Rows {
   // Points at which to evaluate. A missing one is left out.
   static Rows of_points(const Inputs& x);
 
-  // The same rows as the core reads them. `units` must outlive the result.
-  [[nodiscard]] Rows in(const Units& new_units) const;
+  // The same rows as the core reads them. The units must outlive the result. `space` saves an
+  // allocation.
+  [[nodiscard]] Rows in(const Units& new_units,
+                        std::shared_ptr<std::vector<View>> space = {}) const;
 
   [[nodiscard]] Rows restricted_to(const Subset& some) const;
+
+  // Notes how many rows a pass found usable. If that is all, later passes need not scan.
+  void note_usable(std::size_t count) { all_usable = relay == nullptr && count == size(); }
 
   [[nodiscard]] std::size_t size() const { return y.size(); }
   [[nodiscard]] Axis axis(std::size_t input) const {
@@ -53,7 +58,9 @@ struct Rows {
   std::span<const std::string> input_names = {};
   NanPolicy nan_policy = NanPolicy::kRaise;
   std::optional<Subset> subset = {};
-  bool all_usable = false;  // set after a first pass, so that later ones need not scan
+  bool all_usable = false;
+  Relay* relay = nullptr;
+  std::size_t first_row = 0;  // among all the rows of a relay
   const Units* units = nullptr;
   std::shared_ptr<const std::vector<View>> adapted = {};  // owns x and the weights, if not null
 };

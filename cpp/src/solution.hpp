@@ -70,12 +70,17 @@ struct Solution : Sample {
     return {y, power_of_two(-y_exponent), y_offset};
   }
 
-  // Adds y's offset to a copy of the coefficients, or to the coefficients themselves.
+  // Adds y's offset to a copy of the coefficients.
   void add_offset(std::span<Pair> to) const {
     if (y_offset != 0) basis->constant()->add(pair(y_offset), to);
   }
 
-  // The same for y's origin, which is never in the coefficients themselves.
+  void restore_offset() {
+    add_offset(coef);
+    y_offset = 0;
+  }
+
+  // Adds y's origin, which is never in the coefficients themselves.
   void add_origin(std::span<Pair> to) const {
     if (y_origin.hi != 0) basis->constant()->add(scaled(y_origin, power_of_two(-y_exponent)), to);
   }

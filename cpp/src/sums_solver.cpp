@@ -15,9 +15,9 @@ namespace {
 
 // The normal equations for the terms m·t^j, where m is one, or a multiple of x without an
 // intercept.
-class NormalEquations {
+class SummedEquations {
  public:
-  NormalEquations(const PowerSums& sums, const Polynomial& model, const Axis& axis)
+  SummedEquations(const PowerSums& sums, const Polynomial& model, const Axis& axis)
       : system{terms_of(model), sums.powers(), sums.products(), sums.squares(), nullptr},
         y_reach(sums.y_frame().reach),
         y_offset(sums.y_frame().centre) {
@@ -91,7 +91,7 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
 
 Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
   const std::size_t terms = terms_of(model);
-  NormalEquations equations(sums, model, axis);
+  SummedEquations equations(sums, model, axis);
   // The elimination's own rounding acts as a further error in the sums.
   const double error =
       sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;

@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <exception>
 #include <mutex>
-#include <system_error>
-#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -18,7 +16,7 @@ namespace leastwise::detail {
 namespace {
 
 // Long beside a merge of two parts, and beside the start of a thread.
-constexpr double kPartNanoseconds = 30e3;
+constexpr double kPartNanoseconds = 20e3;
 constexpr double kThreadNanoseconds = 60e3;
 constexpr std::size_t kMaxParts = 128;
 constexpr std::chrono::milliseconds kPollInterval{20};
@@ -55,6 +53,16 @@ Partition Partition::of(std::size_t rows, std::size_t granule, double nanosecond
           .nanoseconds = static_cast<double>(rows) * nanoseconds_per_row};
 }
 
+std::size_t TaskRunner::threads_for(const Partition& partition) const {
+  // A crew that outlasts the call is usually waiting already.
+  const double worthwhile = &crew_ == &own_crew_ ? kThreadNanoseconds : kPartNanoseconds;
+  const std::size_t useful =
+      std::min(partition.parts(), static_cast<std::size_t>(partition.nanoseconds / worthwhile));
+  if (useful <= 1) return 1;
+  return std::min<std::size_t>(useful,
+                               execution_.threads == 0 ? available_threads() : execution_.threads);
+}
+
 void TaskRunner::run(const Partition& partition, const Task& task) {
   const std::size_t parts = partition.parts();
   std::atomic<std::size_t> next = 0;
@@ -81,23 +89,7 @@ void TaskRunner::run(const Partition& partition, const Task& task) {
     }
   };
 
-  std::size_t threads =
-      std::min(parts, static_cast<std::size_t>(partition.nanoseconds / kThreadNanoseconds));
-  if (threads > 1) {
-    threads = std::min<std::size_t>(
-        threads, execution_.threads == 0 ? available_threads() : execution_.threads);
-  }
-  std::vector<std::thread> workers;
-  if (threads > 1) workers.reserve(threads - 1);
-  while (workers.size() + 1 < threads) {
-    try {
-      workers.emplace_back(work);
-    } catch (const std::system_error&) {
-      break;  // the threads that did start share the work
-    }
-  }
-  work();
-  for (std::thread& worker : workers) worker.join();
+  crew_.run(threads_for(partition) - 1, std::ref(work));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -1,4 +1,4 @@
-// Runs numbered tasks on threads that start and end inside the call, which is safe after `fork`.
+// Runs numbered tasks, on threads that end with the call unless it brings a crew of its own.
 #pragma once
 
 #include <atomic>
@@ -7,6 +7,7 @@
 #include <functional>
 #include <thread>
 
+#include "crew.hpp"
 #include "leastwise/options.hpp"
 
 namespace leastwise::detail {
@@ -33,10 +34,13 @@ class TaskRunner {
  public:
   using Task = std::function<void(std::size_t part, std::size_t first, std::size_t end)>;
 
-  explicit TaskRunner(const Execution& execution) : execution_(execution) {}
+  explicit TaskRunner(const Execution& execution, Crew* crew = nullptr)
+      : execution_(execution), crew_(crew == nullptr ? own_crew_ : *crew) {}
 
   // Runs the task on every part. Of several exceptions, the earliest part's is rethrown.
   void run(const Partition& partition, const Task& task);
+
+  [[nodiscard]] std::size_t threads_for(const Partition& partition) const;
 
   // Tasks call this between blocks. It throws if the caller has cancelled.
   void checkpoint();
@@ -45,6 +49,8 @@ class TaskRunner {
   using Clock = std::chrono::steady_clock;
 
   const Execution& execution_;
+  Crew own_crew_;
+  Crew& crew_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_poll_;
   std::atomic<bool> cancelled_ = false;

@@ -110,8 +110,7 @@ bool part_leads(const Model::Part& shorter, const Model::Part& longer, std::size
 std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs) {
   std::vector<std::size_t> room(inputs + 1);
   for (std::size_t i = inputs; i-- > 0;) {
-    room[i] = room[i + 1] +
-              (polynomial.degrees().empty() ? polynomial.degree() : polynomial.degrees()[i]);
+    room[i] = room[i + 1] + degree_in(polynomial, i);
   }
   std::vector<Monomial> all;
   Monomial start;

@@ -21,6 +21,10 @@ using Monomial = std::vector<Power>;
 
 std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs);
 
+inline std::size_t degree_in(const Polynomial& polynomial, std::size_t input) {
+  return polynomial.degrees().empty() ? polynomial.degree() : polynomial.degrees()[input];
+}
+
 // The number of terms in one input.
 inline std::size_t terms_of(const Polynomial& polynomial) {
   return polynomial.degree() + (polynomial.intercept() ? 1 : 0);

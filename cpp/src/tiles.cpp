@@ -69,6 +69,9 @@ void Tiler::finish(TileReducer& reducer) {
   for (std::size_t cell = 0; cell < waiting_rows_.size(); ++cell) {
     if (waiting_rows_[cell] > 0) emit_waiting(cell, reducer);
   }
+}
+
+void Tiler::release() {
   waiting_ = {};
   design_ = {};
 }
@@ -76,7 +79,7 @@ void Tiler::finish(TileReducer& reducer) {
 void Tiler::gather_columns(const Block& block) {
   std::size_t column = 0;
   for (const Column& input : block.x) block_columns_[column++] = input.values;
-  function_values_.compute(block);
+  if (column < point_columns_) function_values_.compute(block);
   for (; column < point_columns_; ++column) {
     block_columns_[column] = function_values_.column(column - block.x.size());
   }

@@ -61,8 +61,12 @@ class Tiler {
 
   [[nodiscard]] std::size_t tile_rows() const { return tile_rows_; }
 
+  // The values of the basis' functions may follow the inputs in the block. Else they are computed.
   void add(const Block& block, TileReducer& reducer);
   void finish(TileReducer& reducer);
+
+  // Frees the working space of a tiler that will get no more rows.
+  void release();
 
  private:
   void gather_columns(const Block& block);
@@ -90,23 +94,35 @@ class Tiler {
   Scratch waiting_;
 };
 
+// Lets a TileReducer take blocks.
+template <class Reducer>
+struct Tiled {
+  void add(const Block& block) { tiler.add(block, reducer); }
+  void finish() {
+    tiler.finish(reducer);
+    tiler.release();
+  }
+  void merge(const Tiled& other) { reducer.merge(other.reducer); }
+  void serialize(Archive& archive)
+    requires requires(Reducer inner) { inner.serialize(archive); }
+  {
+    reducer.serialize(archive);
+  }
+
+  Tiler tiler;
+  Reducer reducer;
+};
+
 // Like `reduce`, for a TileReducer. `make` is told the most rows that a tile will have.
 template <class Make>
 auto reduce_tiles(const Rows& rows, TaskRunner& runner, const Basis& basis, const TilePlan& plan,
                   const Make& make) {
-  struct Adapter {
-    void add(const Block& block) { tiler.add(block, reducer); }
-    void finish() { tiler.finish(reducer); }
-    void merge(const Adapter& other) { reducer.merge(other.reducer); }
-
-    Tiler tiler;
-    decltype(make(std::size_t{})) reducer;
-  };
   const Pace pace = plan.pace(basis, rows);
   const auto make_adapter = [&] {
-    Tiler tiler(basis, plan, rows.x.size(), std::min(pace.block_rows, rows.size()));
+    Tiler tiler(basis, plan, rows.x.size(),
+                rows.relay != nullptr ? pace.block_rows : std::min(pace.block_rows, rows.size()));
     const std::size_t capacity = tiler.tile_rows();
-    return Adapter{std::move(tiler), make(capacity)};
+    return Tiled<decltype(make(capacity))>{std::move(tiler), make(capacity)};
   };
   return std::move(reduce(rows, runner, pace, make_adapter).reducer);
 }

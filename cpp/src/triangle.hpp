@@ -10,6 +10,14 @@
 
 namespace leastwise::detail {
 
+// Column `to` of one matrix is the sum, over all such entries, of `factor` times column `from` of
+// another.
+struct ColumnShare {
+  std::size_t to;
+  std::size_t from;
+  double factor;
+};
+
 class Triangle {
  public:
   // `capacity` is the most rows in a block.
@@ -20,6 +28,16 @@ class Triangle {
   void absorb(std::size_t cell, std::size_t rows, std::size_t first_column = 0);
 
   void merge(const Triangle& other);
+
+  // The same for a triangle with as many cells, whose columns are those of another basis.
+  void merge(const Triangle& other, std::span<const ColumnShare> shares);
+
+  void clear();
+  void assign(const Triangle& other) { entries_ = other.entries_; }
+  void serialize(Archive& archive);
+
+  // The products of all pairs of columns, over all cells. The extra columns come last.
+  [[nodiscard]] std::vector<double> gram() const;
 
   // Combines the cells into one banded triangle. Call it once, before any of the functions below.
   void join_cells();

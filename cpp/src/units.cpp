@@ -55,6 +55,12 @@ void Axis::check_parameter(const char* name, Quantity given, Quantity wanted,
                         ", or say with time_unit what the bare numbers count"));
 }
 
+void Axis::serialize(Archive& archive) {
+  archive.choice(quantity, Quantity::kDuration);
+  archive(origin, unit);
+  archive.require(std::isfinite(origin) && std::isnormal(unit) && unit > 0, "a unit");
+}
+
 bool may_need_origin(const View& column) {
   const Encoding encoding = column.encoding();
   return column.quantity() != Quantity::kNumber ||

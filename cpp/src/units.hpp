@@ -8,6 +8,7 @@
 
 #include "leastwise/view.hpp"
 #include "pair.hpp"
+#include "saved/archive.hpp"
 
 namespace leastwise::detail {
 
@@ -24,6 +25,8 @@ struct Axis {
   // Throws unless a part of a model, given as `given`, makes sense on this axis.
   void check_parameter(const char* name, Quantity given, Quantity wanted, bool unit_given) const;
 
+  void serialize(Archive& archive);
+
   bool operator==(const Axis&) const = default;
 
   Quantity quantity = Quantity::kNumber;
@@ -37,6 +40,13 @@ struct Units {
 
   // y is read in the user's unit, and a model's constant takes this up.
   [[nodiscard]] Pair y_origin() const { return pair(y.origin) / pair(y.unit); }
+
+  // What to add to a y that was read in these units, for it to read as in the others.
+  [[nodiscard]] Pair y_step_to(const Units& other) const {
+    return exact_sum(y.origin, -other.y.origin) / pair(y.unit);
+  }
+
+  void serialize(Archive& archive) { archive(x, y, unit_given); }
 
   bool operator==(const Units&) const = default;
 

@@ -1,11 +1,13 @@
 """Linear least squares that gets every digit right, at the speed of reading the data."""
 
 from leastwise import datasets
+from leastwise._accumulator import Accumulator
 from leastwise._core import RankError, build_info
 from leastwise._fitting import fit
 from leastwise._lstsq import lstsq
 from leastwise._matlab import mldivide, mrdivide
-from leastwise._models import Fourier, Functions, Model, Polynomial, Spline
+from leastwise._models import Fourier, Functions, Model, Polynomial, Spline, Sum
+from leastwise._native import get_cmake_dir
 from leastwise._polyfit import polyfit, polyval
 from leastwise._result import Diagnostics, Fit
 from leastwise._selection import Selection, select
@@ -14,6 +16,7 @@ from leastwise._warnings import AccuracyWarning, ExtrapolationWarning
 __version__: str = build_info()["version"]
 
 __all__ = [
+    "Accumulator",
     "AccuracyWarning",
     "Diagnostics",
     "ExtrapolationWarning",
@@ -25,9 +28,11 @@ __all__ = [
     "RankError",
     "Selection",
     "Spline",
+    "Sum",
     "build_info",
     "datasets",
     "fit",
+    "get_cmake_dir",
     "lstsq",
     "mldivide",
     "mrdivide",

@@ -4,11 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from leastwise import _core
-from leastwise._inputs import each_column, values_of, whole_number
-from leastwise._table import Table, take_rows
 
 Criterion = Literal["loo", "kfold", "forecast", "aicc", "bic"]
 
@@ -61,28 +57,3 @@ def information(
         Score(value(error, k), n * _ERROR_TOLERANCE, _INFORMATION_MARGIN, error)
         for error, k in zip(found.training, terms, strict=True)
     ]
-
-
-def check_folds(folds: int, rows: int) -> None:
-    if not 2 <= whole_number(folds, "folds") <= rows:
-        raise ValueError(f"folds must be from 2 to the number of rows, {rows}, got {folds}")
-
-
-def k_fold(table: Table, models: Sequence[_core.Model], folds: int, seed: int) -> _core.Scores:
-    usable = _core.usable_rows(*table)
-    rows = int(np.count_nonzero(usable))
-    check_folds(folds, rows)
-    labels = np.zeros(len(usable), np.int32)
-    labels[usable] = np.random.default_rng(seed).permutation(rows) % folds
-    return _core.k_fold(*table, models, labels, folds)
-
-
-def forecast(table: Table, models: Sequence[_core.Model], min_train: int | None) -> _core.Scores:
-    rows = np.flatnonzero(_core.usable_rows(*table))
-    first = (len(rows) + 1) // 2 if min_train is None else whole_number(min_train, "min_train")
-    if not 1 <= first < len(rows):
-        raise ValueError(
-            f"min_train must be at least 1 and below the {len(rows)} rows, got {first}"
-        )
-    order = np.argsort(values_of(each_column(table[0])[0])[rows], kind="stable")
-    return _core.forecast(*take_rows(table, rows[order]), models, first)

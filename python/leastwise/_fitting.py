@@ -1,10 +1,14 @@
 """The `fit` call."""
 
+from numpy import ndarray
+
 from leastwise import _core
 from leastwise._inputs import Data
+from leastwise._labelled import is_lazy
 from leastwise._models import Model, ModelLike, as_model
 from leastwise._result import Fit
-from leastwise._table import Method, NanPolicy, Table, as_settings, as_table
+from leastwise._sources import InMemory, Source
+from leastwise._table import Method, NanPolicy, Settings, as_settings, as_table
 from leastwise._times import TimeUnit
 from leastwise._warnings import warn_of_few_digits
 
@@ -39,12 +43,31 @@ def fit(
         ValueError: The data or an option is unusable.
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
-    return fit_table(as_table(x, y, weights, sigma, settings), as_model(model))
-
-
-def fit_table(table: Table, model: Model) -> Fit:
-    x, y, settings = table
+    model = as_model(model)
+    if not (type(x) is type(y) is ndarray and weights is sigma is None):
+        return fit_source(as_source(x, y, weights, sigma, settings), model)
+    # The same, with fewer calls, which would double the time of a small fit.
+    x, y, settings = as_table(x, y, None, None, settings)
     native, digits = _core.fit(x, y, settings, model._native)
     if digits < _core.DOUBTFUL_DIGITS:
+        warn_of_few_digits(native)
+    return Fit(native, model)
+
+
+def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
+    if any(
+        is_lazy(data)
+        for data in (x, y, weights, sigma)
+        if data is not None and type(data) is not ndarray
+    ):
+        from leastwise._dask import Partitioned  # needs Dask
+
+        return Partitioned(x, y, weights, sigma, settings)
+    return InMemory(as_table(x, y, weights, sigma, settings))
+
+
+def fit_source(source: Source, model: Model) -> Fit:
+    native = source.fit(model)
+    if native.digits() < _core.DOUBTFUL_DIGITS:
         warn_of_few_digits(native)
     return Fit(native, model)

@@ -1,6 +1,7 @@
 """Columns and frames of pandas, Polars, xarray and Arrow, none of which is imported here."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,26 @@ from numpy.typing import NDArray
 
 def library_of(values: object) -> str:
     """The package of the object's type, or of the base type that a subclass extends."""
-    for kind in type(values).__mro__:
+    own: type = type(values)
+    return _library_of_type(own)
+
+
+@lru_cache(256)
+def _library_of_type(own: type) -> str:
+    for kind in own.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("pandas", "polars", "xarray", "pyarrow"):
             return package
     return ""
+
+
+def is_lazy(values: object) -> bool:
+    """Whether it is a Dask collection, or holds one."""
+    if type(values) is dict:
+        return any(map(is_lazy, values.values()))
+    if library_of(values) == "xarray":
+        return getattr(values, "__dask_graph__", lambda: None)() is not None
+    return hasattr(type(values), "__dask_graph__")
 
 
 def name_of(values: object) -> str:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from leastwise import _core
 from leastwise._callables import checked, identity, term_names
 from leastwise._inputs import Data, as_array, as_column, whole_number
+from leastwise._times import coarsest, from_nanoseconds
 
 
 def _exact_values(array: NDArray[Any]) -> tuple[Any, ...]:
@@ -19,7 +20,7 @@ def _exact_values(array: NDArray[Any]) -> tuple[Any, ...]:
     if np.any(getattr(array, "mask", False)):
         raise ValueError(f"a model's parameters cannot be missing, got {array}")
     if array.dtype.kind in "Mm":
-        return tuple(array)
+        return tuple(coarsest(array))
     if array.dtype.kind in "iu" and abs(array).max(initial=0) > 2**53:
         return tuple(array.tolist())
     return tuple(array.astype(np.float64).tolist())
@@ -169,6 +170,8 @@ class Functions(Model):
 
 @dataclass(frozen=True, repr=False)
 class Sum(Model):
+    """What `a + b` gives."""
+
     parts: tuple[Model, ...]
 
     @property
@@ -192,3 +195,29 @@ def as_model(model: ModelLike) -> Model:
     if isinstance(model, bool) or not isinstance(model, SupportsIndex):
         raise TypeError(f"a model must be a leastwise model or an integer, got {model!r}")
     return _polynomial_of_degree(operator.index(model))
+
+
+def model_of(native: _core.Model) -> Model:
+    """The model that the core has loaded, which has no functions."""
+    parts: list[Model] = []
+    for kind, order, *rest in native.parameters():
+        if kind == "polynomial":
+            parts.append(Polynomial(rest[0] or order, rest[1]))
+            continue
+        quantity, values, rests = rest
+        if quantity != "f" or any(rests):
+            values = [int(high) + int(low) for high, low in zip(values, rests, strict=True)]
+        if quantity != "f":
+            values = from_nanoseconds(values, quantity)
+        parts.append(Fourier(values[0], order) if kind == "fourier" else Spline(values, order))
+    return parts[0] if len(parts) == 1 else Sum(tuple(parts))
+
+
+def model_for_bytes(model: Model) -> Model | None:
+    """The model, if saved bytes cannot be opened without it."""
+    return model if any(isinstance(part, Functions) for part in model._parts) else None
+
+
+# Pickles then name only what is public.
+for _kind in (Polynomial, Fourier, Spline, Functions, Sum):
+    _kind.__module__ = "leastwise"

@@ -1,6 +1,7 @@
 """The result of one fit."""
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
@@ -8,12 +9,12 @@ from numpy.typing import NDArray
 
 from leastwise import _core, _summary
 from leastwise._inputs import Columns, Data, as_array, each_column, thread_count, values_of
-from leastwise._labelled import check_indexes
-from leastwise._models import Model
+from leastwise._labelled import check_indexes, is_lazy
+from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._statistics import critical_value
 from leastwise._table import Table, as_points, as_settings, as_table, in_order
 from leastwise._times import tick_of
-from leastwise._warnings import warn_of_extrapolation
+from leastwise._warnings import warn_of_extrapolation, warn_of_unresolved_rss
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,6 +39,7 @@ class Diagnostics(NamedTuple):
 class Fit:
     """An immutable fitted model, which keeps no reference to the data. Call it to predict."""
 
+    __module__ = "leastwise"
     __slots__ = ("_model", "_native")
 
     def __init__(self, native: _core.Fit, model: Model) -> None:
@@ -61,11 +63,13 @@ class Fit:
     @property
     def stderr(self) -> NDArray[np.float64]:
         """The standard error of each coefficient."""
+        self._check_noise()
         return self._native.stderr()
 
     @property
     def cov(self) -> NDArray[np.float64]:
         """The covariance of the coefficients."""
+        self._check_noise()
         entries = self._native.cov()
         return entries.reshape(self.n - self.dof, -1)
 
@@ -82,7 +86,15 @@ class Fit:
     @property
     def rss(self) -> float:
         """The weighted sum of squared residuals."""
+        # One that may be zero is that of noise-free data, which is ordinary.
+        if not self.rss_resolved and self._native.rss() > self._native.rss_error():
+            warn_of_unresolved_rss(self._native)
         return self._native.rss()
+
+    @property
+    def rss_resolved(self) -> bool:
+        """Whether `rss` has six digits, which a stream of nearly exact data cannot give it."""
+        return self._native.rss_is_resolved()
 
     @property
     def residual_sd(self) -> float:
@@ -113,14 +125,18 @@ class Fit:
     def __call__(self, x: Data, *, threads: int | None = None) -> Any:
         """The fitted curve at x, whose last axis holds the inputs if there are several.
 
-        A frame's columns are matched by name. Missing x gives NaN. Far outside the data, this
-        gives an `ExtrapolationWarning`.
+        A frame's columns are matched by name. Missing x gives NaN, and Dask data a lazy result. Far
+        outside the data, this gives an `ExtrapolationWarning`.
         """
         if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
             value, leverage = self._native.at(x)
             if leverage:
                 warn_of_extrapolation(str(x), leverage)
             return value
+        if type(x) is not np.ndarray and is_lazy(x):
+            from leastwise._dask import evaluate  # needs Dask
+
+            return evaluate(self, self._native.inputs(), bool(self._input_names), x)
         points, shape = self._points(x)
         return self._evaluate(points, thread_count(threads)).reshape(shape)[()]
 
@@ -144,6 +160,7 @@ class Fit:
         if kind == "confidence" and not (weights is sigma is None):
             raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
         factor = critical_value(level, self._noise_dof)
+        self._check_noise()
         points, shape = self._points(x)
         spread = self._native.curve_errors(points, thread_count(threads)).reshape(shape)
         if kind == "prediction":
@@ -201,6 +218,21 @@ class Fit:
         factor = critical_value(level, self._noise_dof)
         return _plots.plot_fit(self._native, self._model, table, ax, level, factor, xlim, residuals)
 
+    def to_bytes(self) -> bytes:
+        """The fit, in a versioned and checksummed format that is the same on every machine."""
+        return self._native.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, model: ModelLike | None = None) -> Self:
+        """Opens a saved fit. A model with `Functions` must be given again."""
+        given = None if model is None else as_model(model)
+        native = _core.Fit.from_bytes(bytes(memoryview(data)), given._native if given else None)
+        return cls(native, given or model_of(native.model()))
+
+    def _check_noise(self) -> None:
+        if not self.rss_resolved and self._native.weighting() != "sigma":
+            warn_of_unresolved_rss(self._native)
+
     @property
     def _noise_dof(self) -> float:
         return math.inf if self._native.weighting() == "sigma" else self.dof
@@ -245,6 +277,9 @@ class Fit:
             raise ValueError(f"{name} must be positive and finite, got {bad[0]}")
         return values if name == "sigma" else self.residual_sd / np.sqrt(values)
 
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
+        return type(self).from_bytes, (self.to_bytes(), model_for_bytes(self._model))
+
     def __copy__(self) -> Self:
         return self
 
@@ -256,6 +291,7 @@ class Fit:
         if len(shown) > 12:
             shown[4:-1] = [f"... {len(shown) - 5} more ..."]
         figures = f"n={self.n}, r2={self.r2:.6g}, digits={self.digits:.1f}"
+        figures += "" if self.rss_resolved else ", rss unresolved"
         return f"Fit({self.model}, coef=[{', '.join(shown)}], {figures})"
 
     def _repr_html_(self) -> str:

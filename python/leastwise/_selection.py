@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leastwise import _core, _criteria
+from leastwise import _criteria
 from leastwise._criteria import Criterion, Score
-from leastwise._fitting import fit_table
-from leastwise._inputs import Data, each_column, values_of
+from leastwise._fitting import as_source, fit_source
+from leastwise._inputs import Data, whole_number
 from leastwise._models import ModelLike, as_model
 from leastwise._result import Fit
 from leastwise._summary import Summary, table
-from leastwise._table import NanPolicy, as_settings, as_table
+from leastwise._table import NanPolicy, as_settings
 from leastwise._times import TimeUnit
 
 if TYPE_CHECKING:
@@ -114,28 +114,30 @@ def select(
         )
     if not isinstance(candidates, Iterable | None):
         raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
-    rows = as_table(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
-    inputs, size = len(each_column(rows[0])), len(values_of(rows[1]))
+    rows = as_source(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
+    size, inputs = rows.shape()
     listed = _default_degrees(inputs, size) if candidates is None else candidates
     models = {candidate: as_model(candidate) for candidate in listed}
     if not models:
         raise ValueError("candidates is empty")
-    natives = [model._native for model in models.values()]
-    terms = [native.terms(inputs) for native in natives]
+    entrants = list(models.values())
+    terms = [model._native.terms(inputs) for model in entrants]
 
     if criterion == "loo":
-        found = _criteria.held_out(_core.leave_one_out(*rows, natives))
+        found = _criteria.held_out(rows.leave_one_out(entrants))
     elif criterion == "kfold":
-        found = _criteria.held_out(_criteria.k_fold(rows, natives, folds, seed))
+        found = _criteria.held_out(rows.k_fold(entrants, whole_number(folds, "folds"), seed))
     elif criterion == "forecast":
-        found = _criteria.held_out(_criteria.forecast(rows, natives, min_train))
+        first = None if min_train is None else whole_number(min_train, "min_train")
+        found = _criteria.held_out(rows.forecast(entrants, first))
     else:
-        errors = _core.training_errors(*rows, natives)
-        found = _criteria.information(errors, terms, criterion, sigma is not None)
+        found = _criteria.information(
+            rows.training_errors(entrants), terms, criterion, sigma is not None
+        )
     scores = dict(zip(models, found, strict=True))
 
     if min(found).value == math.inf:
-        fit_table(rows, min(models.values(), key=lambda model: model._native.terms(inputs)))
+        fit_source(rows, entrants[terms.index(min(terms))])
         raise ValueError(
             f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
             f"when some of the {size} rows are held out"
@@ -144,7 +146,7 @@ def select(
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
     return Selection(
-        best=fit_table(rows, models[parsimonious if parsimony else winner]),
+        best=fit_source(rows, models[parsimonious if parsimony else winner]),
         scores={candidate: score.value for candidate, score in scores.items()},
         training_errors={candidate: score.training_error for candidate, score in scores.items()},
         criterion=criterion,

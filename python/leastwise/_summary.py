@@ -111,4 +111,8 @@ def summarize(fit: _core.Fit, model: str, noise_dof: float) -> Summary:
         f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
         f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
     ]
+    if not fit.rss_is_resolved():
+        lines.append(
+            f"The residuals are unresolved: rss is {fit.rss():.3g} ± {fit.rss_error():.3g}."
+        )
     return Summary("\n".join(lines))

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     time_unit: float | None = None
     input_names: Sequence[str] = ()
     response_name: str = ""
+    relay: _core.Relay | None = None
 
 
 _DEFAULTS = Settings()
@@ -75,7 +76,7 @@ def as_table(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | 
     rows = len(values_of(values))
     weighting = per_row(weights, "weights", rows), per_row(sigma, "sigma", rows), None
     options = (settings or _DEFAULTS)[3:7]
-    return inputs, values, Settings._make((*weighting, *options, names, name_of(y)))
+    return inputs, values, Settings._make((*weighting, *options, names, name_of(y), None))
 
 
 def per_row(values: Data, name: str, rows: int) -> Column | None:

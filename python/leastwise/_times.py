@@ -42,6 +42,17 @@ def with_fixed_tick(array: NDArray[Any], name: str) -> NDArray[Any]:
     return array.astype("datetime64[D]")
 
 
+def coarsest(array: NDArray[Any]) -> NDArray[Any]:
+    """The same times in the coarsest unit that holds them, so that equal ones hash alike."""
+    rounded = (array.astype(f"{array.dtype.kind}8[{unit}]") for unit in ("D", "h", "s", "ms", "us"))
+    return next((times for times in rounded if (times == array).all()), array)
+
+
+def from_nanoseconds(counts: list[int], kind: str) -> NDArray[Any]:
+    unit = next(u for u in ("s", "us", "ns") if not any(n % int(NANOSECONDS[u]) for n in counts))
+    return np.array([count // int(NANOSECONDS[unit]) for count in counts], f"{kind}8[{unit}]")
+
+
 def from_objects(values: list[Any], name: str) -> NDArray[Any]:
     """Python's, pandas' or NumPy's times as one array. Those without a zone count as UTC."""
     if len({getattr(value, "tzinfo", None) is None for value in values}) > 1:

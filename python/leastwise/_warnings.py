@@ -44,3 +44,12 @@ def warn_of_extrapolation(point: str, leverage: float) -> None:
             f"uncertain as a measurement (leverage {leverage:.4g})"
         )
     )
+
+
+def warn_of_unresolved_rss(fit: _core.Fit) -> None:
+    warn(
+        AccuracyWarning(
+            f"the residuals are unresolved in one pass: rss is {fit.rss():.3g} ± "
+            f"{fit.rss_error():.3g}, and standard errors are as uncertain"
+        )
+    )

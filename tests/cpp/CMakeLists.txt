@@ -1,5 +1,7 @@
-add_executable(leastwise_tests main.cpp test_fit.cpp test_power_sums.cpp test_tasks.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(leastwise_tests ${sources})
 leastwise_configure(leastwise_tests)
 target_include_directories(leastwise_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_compile_definitions(leastwise_tests PRIVATE SAVED_DIR="${PROJECT_SOURCE_DIR}/tests/saved")
 target_link_libraries(leastwise_tests PRIVATE leastwise::leastwise)
 add_test(NAME leastwise_tests COMMAND leastwise_tests)

@@ -27,6 +27,9 @@ inline void that(bool holds, const char* claim, int line) {
   if (!holds) throw std::runtime_error("line " + std::to_string(line) + ": " + claim);
 }
 
+// How many there have been so far.
+std::size_t allocations();
+
 inline bool close(double actual, double expected, double tolerance = 1e-15) {
   return std::abs(actual - expected) <= tolerance * std::abs(expected);
 }

@@ -53,7 +53,7 @@ TEST(a_weight_of_two_is_a_repeated_row) {
 
 TEST(leave_one_out_scores_every_degree) {
   const std::vector<leastwise::Model> models{Polynomial(0), Polynomial(1), Polynomial(3)};
-  const std::vector<double> scores = leastwise::leave_one_out(kX, kY, models).scores;
+  const std::vector<double> scores = leastwise::leave_one_out(kX, kY, models).held_out;
   CHECK(close(scores[0], 4.0 / 3 * std::sqrt(8.75 / 4)));
   CHECK(close(scores[1], std::sqrt(((0.01 + 0.36) / 0.09 + (0.64 + 1.69) / 0.49) / 4), 1e-14));
   CHECK(std::isinf(scores[2]));

@@ -12,6 +12,12 @@ class InputError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+// Saved bytes are damaged, of another kind, or from a later release.
+class FormatError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // The data cannot tell some of the model's terms apart.
 class RankError : public InputError {
  public:

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -25,7 +27,7 @@ inline constexpr double kDoubtfulLeverage = 10;
 
 // The most doubtful of some points that lie outside the data's range.
 struct Extrapolation {
-  explicit operator bool() const noexcept { return leverage > 0; }
+  explicit operator bool() const noexcept { return leverage != 0; }
 
   std::size_t row = 0;
   double leverage = 0;  // zero unless it reaches kDoubtfulLeverage
@@ -77,8 +79,13 @@ class Fit {
   [[nodiscard]] double residual_sd() const noexcept;
   [[nodiscard]] double r2() const noexcept;
 
+  // A bound on the error of `rss`. A stream cannot resolve residuals near the rounding of y.
+  [[nodiscard]] double rss_error() const noexcept;
+  [[nodiscard]] bool rss_is_resolved() const noexcept;
+
   // Cautious counts of correct digits. `digits` is the lower of the other two.
   [[nodiscard]] double digits() const noexcept;
+  [[nodiscard]] bool is_doubtful() const noexcept;  // by kDoubtfulDigits
   [[nodiscard]] double curve_digits() const noexcept;
   [[nodiscard]] double coef_digits() const noexcept;
 
@@ -104,6 +111,11 @@ class Fit {
   // Needs the rows and the weights that were fitted.
   [[nodiscard]] Diagnostics diagnostics(const Inputs& x, const View& y,
                                         const Options& options = {}) const;
+
+  // Functions of the caller's own cannot be saved, so a model that has them must be given again.
+  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] static Fit from_bytes(std::string_view bytes,
+                                      const std::optional<Model>& model = {});
 
  private:
   std::shared_ptr<const detail::FitState> state_;

@@ -1,6 +1,7 @@
 // Linear least squares that gets every digit right. This header brings in the whole library.
 #pragma once
 
+#include "leastwise/accumulator.hpp"
 #include "leastwise/build_info.hpp"
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
@@ -8,5 +9,6 @@
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/polyval.hpp"
+#include "leastwise/relay.hpp"
 #include "leastwise/scores.hpp"
 #include "leastwise/view.hpp"

@@ -24,4 +24,9 @@ struct LstsqResult {
 [[nodiscard]] LstsqResult lstsq(const Inputs& a, std::span<const View> b,
                                 const Execution& execution = {}, bool with_fitted = false);
 
+[[nodiscard]] inline LstsqResult lstsq(const Inputs& a, const View& b,
+                                       const Execution& execution = {}) {
+  return lstsq(a, std::span(&b, 1), execution);
+}
+
 }  // namespace leastwise

@@ -98,6 +98,14 @@ class Function {
   // Functions with the same `identity` also compare equal, unless it is zero.
   Function(std::string name, Callback callback, std::uint64_t identity = 0);
 
+  // A function of the first input, called for each row.
+  template <std::invocable<double> Scalar>
+  Function(std::string name, Scalar function)
+      : Function(std::move(name), [function = std::move(function)](std::span<const double* const> x,
+                                                                   std::span<double> out) {
+          for (std::size_t i = 0; i < out.size(); ++i) out[i] = function(x[0][i]);
+        }) {}
+
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const Callback& callback() const noexcept { return *callback_; }
 

@@ -10,6 +10,8 @@
 
 namespace leastwise {
 
+struct Relay;
+
 enum class Method : std::uint8_t {
   kAuto,  // sums where their error bound allows, else QR
   kQr,    // Householder QR with iterative refinement
@@ -44,6 +46,7 @@ struct Options {
   // For the names of terms. By default x, or x0, x1, ...
   std::vector<std::string> input_names = {};
   std::string response_name = {};
+  Relay* relay = nullptr;  // if these are only some of the rows
 };
 
 }  // namespace leastwise

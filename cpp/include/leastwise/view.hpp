@@ -108,11 +108,39 @@ class Inputs {
 
   Inputs(std::vector<View> columns) : several_(std::move(columns)), is_single_(false) {}
 
+  // A vector of vectors, say, with one for each input.
+  template <std::ranges::forward_range Table>
+    requires std::convertible_to<std::ranges::range_reference_t<const Table>, View>
+  Inputs(const Table& columns)
+      : Inputs(std::vector<View>(std::ranges::begin(columns), std::ranges::end(columns))) {}
+
+  // A dense matrix with one column for each input.
+  template <class T>
+  static Inputs row_major(const T* data, std::size_t rows, std::size_t columns) {
+    return matrix(data, rows, columns, columns, 1);
+  }
+
+  template <class T>
+  static Inputs column_major(const T* data, std::size_t rows, std::size_t columns) {
+    return matrix(data, rows, columns, 1, rows);
+  }
+
   [[nodiscard]] std::span<const View> columns() const noexcept {
     return is_single_ ? std::span<const View>(&single_, 1) : std::span<const View>(several_);
   }
 
  private:
+  template <class T>
+  static Inputs matrix(const T* data, std::size_t rows, std::size_t columns, std::size_t row_step,
+                       std::size_t column_step) {
+    std::vector<View> views;
+    views.reserve(columns);
+    for (std::size_t j = 0; j < columns; ++j) {
+      views.emplace_back(data + j * column_step, rows, static_cast<std::ptrdiff_t>(row_step));
+    }
+    return {std::move(views)};
+  }
+
   View single_;
   std::vector<View> several_;
   bool is_single_ = true;

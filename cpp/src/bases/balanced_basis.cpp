@@ -6,8 +6,12 @@
 
 namespace leastwise::detail {
 
-BalancedBasis::BalancedBasis(std::shared_ptr<const Basis> inner, const std::vector<Range>& ranges)
-    : inner_(std::move(inner)), changes_(ranges.size()), constant_(inner_->constant()) {
+BalancedBasis::BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Range> term_ranges)
+    : inner_(std::move(inner)),
+      ranges_(std::move(term_ranges)),
+      changes_(ranges_.size()),
+      constant_(inner_->constant()) {
+  const std::vector<Range>& ranges = ranges_;
   for (std::size_t j = 0; j < ranges.size(); ++j) {
     if (ranges[j] == Range{} || ranges[j].magnitude() == 0) continue;
     changes_[j].exponent = exponent_above(ranges[j].magnitude());

@@ -14,14 +14,18 @@ class BalancedBasis final : public Basis {
  public:
   // Each term becomes value·2^-exponent − offset.
   struct Change {
+    void serialize(Archive& archive) { archive(exponent, offset); }
+    bool operator==(const Change&) const = default;
+
     int exponent = 0;
     double offset = 0;
   };
 
-  // `ranges` has each term's values, and is empty for the built-in ones.
-  BalancedBasis(std::shared_ptr<const Basis> inner, const std::vector<Range>& ranges);
+  // `term_ranges` has each term's values, and is empty for the built-in ones.
+  BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Range> term_ranges);
 
   [[nodiscard]] const std::vector<Change>& changes() const { return changes_; }
+  [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
   [[nodiscard]] bool centres_any() const;
 
   [[nodiscard]] Layout layout() const override { return inner_->layout(); }
@@ -32,6 +36,7 @@ class BalancedBasis final : public Basis {
     inner_->locate(block, cells);
   }
   [[nodiscard]] std::size_t scratch_columns() const override { return inner_->scratch_columns(); }
+  void list_axes(std::vector<const NewtonBasis*>& axes) const override { inner_->list_axes(axes); }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
   void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override {
@@ -42,6 +47,7 @@ class BalancedBasis final : public Basis {
 
  private:
   std::shared_ptr<const Basis> inner_;
+  std::vector<Range> ranges_;
   std::vector<Change> changes_;
   std::optional<Constant> constant_;
 };

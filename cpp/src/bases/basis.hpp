@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "kernels/kernel.hpp"
 #include "leastwise/model.hpp"
@@ -62,6 +63,8 @@ struct RankScale {
 // units. Empty means zero.
 using Centres = std::span<const double>;
 
+class NewtonBasis;
+
 class Basis {
  public:
   Basis() = default;
@@ -79,6 +82,9 @@ class Basis {
 
   // Whether the first `terms` span what the user's first `terms` do.
   [[nodiscard]] virtual bool nests_at(std::size_t /*terms*/) const { return true; }
+
+  // Appends the polynomials' axes, which are all that the model itself does not determine.
+  virtual void list_axes(std::vector<const NewtonBasis*>& /*axes*/) const {}
 
   // The caller's functions, whose values `fill` needs.
   [[nodiscard]] virtual std::span<const Function> functions() const { return {}; }

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "reduce.hpp"
+#include "terms.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -57,6 +58,8 @@ class Pool {
     root_weights_.insert(root_weights_.end(), other.root_weights_.begin(),
                          other.root_weights_.end());
   }
+
+  void serialize(Archive& archive) { archive(range_, x_, root_weights_); }
 
   LejaAxis axis();
 
@@ -145,9 +148,7 @@ class Nominees {
   Nominees(const Polynomial& polynomial, const Rows& rows, int w_exponent)
       : w_exponent_(w_exponent) {
     for (std::size_t input = 0; input < rows.x.size(); ++input) {
-      pools.emplace_back(
-          polynomial.degrees().empty() ? polynomial.degree() : polynomial.degrees()[input],
-          polynomial.intercept(), rows.axis(input));
+      pools.emplace_back(degree_in(polynomial, input), polynomial.intercept(), rows.axis(input));
     }
   }
 
@@ -166,6 +167,8 @@ class Nominees {
     for (std::size_t input = 0; input < pools.size(); ++input)
       pools[input].merge(other.pools[input]);
   }
+
+  void serialize(Archive& archive) { archive(std::span(pools)); }
 
   std::vector<Pool> pools;
 

@@ -19,6 +19,10 @@ class NewtonBasis final : public Basis {
 
   void set_step(std::size_t step, double node, double scale);
 
+  void serialize(Archive& archive) { archive(x_exponent_, x_range_, std::span(steps_)); }
+
+  [[nodiscard]] const Range& x_range() const { return x_range_; }
+  [[nodiscard]] const Axis& axis() const { return axis_; }
   [[nodiscard]] NewtonForm form() const;
   [[nodiscard]] UserTerm user_term(std::size_t power) const;
 
@@ -33,6 +37,7 @@ class NewtonBasis final : public Basis {
   [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] bool is_full_polynomial() const override { return first_power_ == 0; }
   [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
+  void list_axes(std::vector<const NewtonBasis*>& axes) const override { axes.push_back(this); }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
   void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;

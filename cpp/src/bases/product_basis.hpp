@@ -20,6 +20,9 @@ class ProductBasis final : public Basis {
   [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] bool is_full_polynomial() const override { return monomials_[0].empty(); }
   [[nodiscard]] std::size_t scratch_columns() const override { return scratch_columns_; }
+  void list_axes(std::vector<const NewtonBasis*>& axes) const override {
+    for (const auto& axis : axes_) axes.push_back(axis.get());
+  }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
   void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;

@@ -20,6 +20,9 @@ class SumBasis final : public Basis {
   [[nodiscard]] std::span<const Function> functions() const override { return functions_; }
   void locate(const Block& block, std::uint32_t* cells) const override;
   [[nodiscard]] std::size_t scratch_columns() const override;
+  void list_axes(std::vector<const NewtonBasis*>& axes) const override {
+    for (const auto& part : parts_) part->list_axes(axes);
+  }
   void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
   void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override;

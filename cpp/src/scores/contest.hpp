@@ -29,6 +29,8 @@ struct Tally {
     rows += other.rows;
   }
 
+  void serialize(Archive& archive) { archive(squares, fourths, total_weight, rows); }
+
   double squares = 0;  // Σw·e²
   double fourths = 0;  // Σ(w·e²)²
   double total_weight = 0;

@@ -124,6 +124,7 @@ std::optional<std::size_t> walk(Contest& contest, const Family& family, std::siz
 
 Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidates,
                 std::size_t first, const Options& options) {
+  if (options.relay != nullptr) throw InputError("a forecast needs all the rows in one place");
   Contest contest(x, y, candidates, options);
   contest.train();
   if (first < 1 || first >= y.size()) {

@@ -26,6 +26,8 @@ class FoldReducer final : public TileReducer {
     for (std::size_t k = 0; k < tallies.size(); ++k) tallies[k].merge(other.tallies[k]);
   }
 
+  void serialize(Archive& archive) { archive(std::span(tallies)); }
+
   std::vector<Tally> tallies;
 
  private:

@@ -14,6 +14,8 @@ namespace {
 using namespace detail;
 
 struct LeveredRow {
+  void serialize(Archive& archive) { archive(row, trusted_terms, weight); }
+
   std::size_t row;
   std::size_t trusted_terms;  // models with more of the cell's terms than this need the refit
   double weight;
@@ -64,6 +66,8 @@ class HeldOutReducer final : public TileReducer {
     levered.insert(levered.end(), other.levered.begin(), other.levered.end());
   }
 
+  void serialize(Archive& archive) { archive(std::span(squared_errors), levered); }
+
   std::vector<double> squared_errors;  // as the kernel keeps them
   std::vector<LeveredRow> levered;
 
@@ -79,7 +83,7 @@ class HeldOutReducer final : public TileReducer {
 
 HeldOutReducer held_out_errors(Rows rows, const Solution& solution,
                                const std::vector<double>& effects, TaskRunner& runner) {
-  rows.all_usable = solution.rows == rows.size();
+  rows.note_usable(solution.rows);
   TilePlan plan = TilePlan::precise(*solution.basis, solution.w_exponent);
   plan.low_parts = !noise_dwarfs_rounding(solution);
   plan.track_rows = true;

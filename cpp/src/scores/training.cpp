@@ -19,6 +19,8 @@ struct LogWeights {
 
   void merge(const LogWeights& other) { total += other.total; }
 
+  void serialize(Archive& archive) { archive(total); }
+
   double total = 0;  // to base two
 };
 
@@ -47,7 +49,7 @@ void usable_rows(const Inputs& x, const View& y, std::span<bool> out, const Opti
   RowReader reader(rows, kBlockRows);
   for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
     const Block& block = reader.read(first, std::min(kBlockRows, rows.size() - first));
-    for (std::size_t i = 0; i < block.rows; ++i) out[block.source_row(i)] = true;
+    for (std::size_t i = 0; i < block.rows; ++i) out[block.source_row(i) - rows.first_row] = true;
   }
 }
 

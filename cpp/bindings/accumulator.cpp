@@ -1,0 +1,153 @@
+#include <pybind11/stl.h>
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "bindings.hpp"
+
+namespace leastwise::python {
+namespace {
+
+// A long update needs the GIL now and then, so no thread may hold it while it waits for one.
+class Shared {
+ public:
+  explicit Shared(const Accumulator& accumulator)
+      : nan_policy(accumulator.nan_policy()), accumulator_(accumulator) {}
+
+  template <class Job>
+  auto use(std::size_t work, const Job& job) {
+    if (user_ == std::this_thread::get_id()) {
+      throw std::runtime_error("an accumulator cannot be used from inside its own update");
+    }
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) {
+      const py::gil_scoped_release release;
+      lock.lock();
+    }
+    user_ = std::this_thread::get_id();
+    const auto leave = [](std::atomic<std::thread::id>* user) { *user = std::thread::id(); };
+    const std::unique_ptr<std::atomic<std::thread::id>, decltype(leave)> guard(&user_, leave);
+    return without_gil(work, [&] { return job(accumulator_); });
+  }
+
+  Accumulator copy() {
+    return use(0, [](const Accumulator& accumulator) { return accumulator; });
+  }
+
+  const NanPolicy nan_policy;
+
+ private:
+  Accumulator accumulator_;
+  std::mutex mutex_;
+  std::atomic<std::thread::id> user_;
+};
+
+// A float, or an integer that one holds exactly.
+bool read_plain(py::handle object, double& value) {
+  if (PyFloat_Check(object.ptr())) {
+    value = PyFloat_AS_DOUBLE(object.ptr());
+    return true;
+  }
+  int overflow = 0;
+  const std::string_view type = Py_TYPE(object.ptr())->tp_name;
+  if (type == "numpy.float32") {
+    value = PyFloat_AsDouble(object.ptr());
+    return true;
+  }
+  if (type != "int" && !type.starts_with("numpy.int") && !type.starts_with("numpy.uint"))
+    return false;
+  value = static_cast<double>(PyLong_AsLongLongAndOverflow(object.ptr(), &overflow));
+  return overflow == 0 && std::abs(value) < 0x1p52;
+}
+
+// False, with nothing done, unless the row is made of plain numbers.
+bool update_row(Shared& self, py::handle x, py::handle y, py::handle weight, py::handle sigma) {
+  double values[4] = {};
+  Options options{.nan_policy = self.nan_policy};
+  if (!read_plain(y, values[1])) return false;
+  if (!weight.is_none()) {
+    if (!read_plain(weight, values[2])) return false;
+    options.weights = View(&values[2], 1);
+  }
+  if (!sigma.is_none()) {
+    if (!read_plain(sigma, values[3])) return false;
+    options.sigma = View(&values[3], 1);
+  }
+  const auto add = [&](const Inputs& inputs) {
+    self.use(0, [&](Accumulator& accumulator) {
+      accumulator.update(inputs, View(&values[1], 1), options);
+    });
+    return true;
+  };
+  if (read_plain(x, values[0])) return add(View(&values[0], 1));
+
+  std::vector<double> row;
+  if (PyList_Check(x.ptr()) || PyTuple_Check(x.ptr())) {
+    row.resize(py::len(x));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (!read_plain(PySequence_Fast_ITEMS(x.ptr())[i], row[i])) return false;
+    }
+  } else if (std::string_view(Py_TYPE(x.ptr())->tp_name) == "numpy.ndarray" &&
+             py::isinstance<py::array_t<double>>(x) &&
+             py::reinterpret_borrow<py::array>(x).ndim() == 1) {
+    const View given = view_of(x);
+    row.resize(given.size());
+    given.read(0, row.size(), row.data());
+  }
+  if (row.size() < 2) return false;
+  std::vector<View> columns;
+  columns.reserve(row.size());
+  for (const double& value : row) columns.emplace_back(&value, 1);
+  return add(std::move(columns));
+}
+
+void update(Shared& self, py::handle x, py::handle y, py::handle settings) {
+  const Table table(x, y, settings);
+  self.use(4 * table.y.size() * table.x.columns().size(),
+           [&](Accumulator& accumulator) { accumulator.update(table.x, table.y, table.options); });
+}
+
+// Enough work for other threads to run meanwhile.
+constexpr std::size_t kLongJob = SIZE_MAX;
+
+}  // namespace
+
+void bind_accumulator(py::module_& module) {
+  py::class_<Shared>(module, "Accumulator")
+      .def(py::init([](const Model& model, py::handle settings) {
+        return std::make_unique<Shared>(Accumulator(model, options_of(settings)));
+      }))
+      .def_static("from_bytes",
+                  [](const py::bytes& bytes, const std::optional<Model>& model) {
+                    return std::make_unique<Shared>(
+                        Accumulator::from_bytes(std::string_view(bytes), model));
+                  })
+      .def("update_row", update_row)
+      .def("update", update)
+      .def("merge",
+           [](Shared& self, Shared& other) {
+             const Accumulator theirs = other.copy();
+             self.use(0, [&](Accumulator& accumulator) { accumulator.merge(theirs); });
+           })
+      .def("copy", [](Shared& self) { return std::make_unique<Shared>(self.copy()); })
+      .def("emptied", [](Shared& self) { return std::make_unique<Shared>(self.copy().emptied()); })
+      .def("omits_missing", [](const Shared& self) { return self.nan_policy == NanPolicy::kOmit; })
+      .def("model", [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::model)); })
+      .def("n", [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::n)); })
+      .def("input_names",
+           [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::input_names)); })
+      .def("to_bytes",
+           [](Shared& self) { return py::bytes(self.use(0, std::mem_fn(&Accumulator::to_bytes))); })
+      .def("fit",
+           [](Shared& self, std::optional<std::int64_t> degree) {
+             return self.use(
+                 kLongJob, [&](const Accumulator& accumulator) { return accumulator.fit(degree); });
+           })
+      .def("normal_equations", [](Shared& self) {
+        const NormalEquations found = self.use(0, std::mem_fn(&Accumulator::normal_equations));
+        return py::make_tuple(to_array(found.matrix), to_array(found.right));
+      });
+}
+
+}  // namespace leastwise::python

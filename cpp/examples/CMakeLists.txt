@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.24...4.1)
+project(calibrate LANGUAGES CXX)
+
+if(NOT TARGET leastwise::leastwise)
+  find_package(leastwise 0.1 REQUIRED)
+endif()
+
+add_executable(calibrate calibrate.cpp)
+target_link_libraries(calibrate PRIVATE leastwise::leastwise)

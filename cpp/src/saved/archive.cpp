@@ -1,0 +1,58 @@
+#include "saved/archive.hpp"
+
+#include <bit>
+
+#include "leastwise/errors.hpp"
+#include "text.hpp"
+
+namespace leastwise::detail {
+
+void Archive::require(bool holds, const char* what) const {
+  if (is_loading_ && !holds) {
+    throw FormatError(text("the saved bytes are damaged: ", what, " is impossible"));
+  }
+}
+
+std::uint64_t Archive::word(std::uint64_t value) {
+  if (!is_loading_) {
+    for (unsigned shift = 0; shift < 64; shift += 8) written_ += static_cast<char>(value >> shift);
+    return value;
+  }
+  require_words(1);
+  value = 0;
+  for (std::size_t i = 8; i-- > 0;) value = value << 8U | static_cast<unsigned char>(unread_[i]);
+  unread_.remove_prefix(8);
+  return value;
+}
+
+// Nothing is written back while saving, since other threads may be reading it.
+void Archive::transfer(double& value) {
+  const std::uint64_t bits = word(is_loading_ ? 0 : std::bit_cast<std::uint64_t>(value));
+  if (is_loading_) value = std::bit_cast<double>(bits);
+}
+
+void Archive::transfer(std::size_t& value) {
+  const std::uint64_t number = word(value);
+  require(number < SIZE_MAX / 4, "a count");
+  if (is_loading_) value = static_cast<std::size_t>(number);
+}
+
+void Archive::transfer(int& exponent) {
+  const auto number = static_cast<std::int64_t>(word(static_cast<std::uint64_t>(exponent)));
+  require(number >= -4096 && number <= 4096, "an exponent");
+  if (is_loading_) exponent = static_cast<int>(number);
+}
+
+void Archive::transfer(std::string& value) {
+  std::size_t size = value.size();
+  transfer(size);
+  if (!is_loading_) {
+    written_ += value;
+    return;
+  }
+  require(size <= unread_.size(), "a length");
+  value = unread_.substr(0, size);
+  unread_.remove_prefix(size);
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,71 @@
+// A Fit as bytes. It holds the internal form, so it evaluates as it did before it was saved.
+#include "bases/assemble.hpp"
+#include "bases/balanced_basis.hpp"
+#include "fit_state.hpp"
+#include "saved/envelope.hpp"
+#include "saved/model.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+void serialize_basis(Archive& archive, FitState& state) {
+  std::shared_ptr<const Basis>& basis = state.solution.basis;
+  const auto* const balanced = dynamic_cast<const BalancedBasis*>(basis.get());
+  std::vector<Range> ranges = balanced == nullptr ? std::vector<Range>() : balanced->ranges();
+  if (!archive.is_loading()) {
+    std::vector<const NewtonBasis*> axes;
+    basis->list_axes(axes);
+    for (const NewtonBasis* axis : axes) archive.save(*axis);
+    archive(ranges);
+    return;
+  }
+  basis = assemble_basis(state.model, state.inputs, state.units, state.solution.box[0],
+                         axes_from(archive, state.inputs, state.units));
+  archive(ranges);
+  if (ranges.empty()) return;
+  archive.require(ranges.size() == basis->terms(), "the number of terms");
+  basis = std::make_shared<BalancedBasis>(basis, std::move(ranges));
+}
+
+void serialize(Archive& archive, FitState& state) {
+  Solution& solution = state.solution;
+  archive(static_cast<Problem&>(state), solution.rows, solution.box, solution.y_exponent,
+          solution.w_exponent, solution.total_weight, solution.y_squares, solution.spread.value,
+          solution.spread.error);
+  archive.require(solution.box.size() == state.inputs, "the number of inputs");
+  serialize_basis(archive, state);
+  archive.choice(solution.method, Method::kSums);
+  archive(solution.spans_constant, solution.coef, solution.term_rms, solution.orthonormal,
+          solution.rss.value, solution.rss.error, solution.curve_error, solution.output_rounding,
+          state.coefficients.values, state.coefficients.normwise_error,
+          state.coefficients.term_sizes);
+  const std::size_t terms = solution.basis->terms();
+  for (const std::size_t size : {solution.coef.size(), solution.term_rms.size(),
+                                 solution.orthonormal.terms(), state.coefficients.values.size()}) {
+    archive.require(size == terms && size <= solution.rows, "the number of terms");
+  }
+  archive.require(solution.orthonormal.is_banded() == (solution.basis->layout().cells > 1),
+                  "a band");
+  if (archive.is_loading()) solution.y_origin = state.units.y_origin();
+}
+
+}  // namespace
+
+std::string Fit::to_bytes() const {
+  Archive archive = start_saving(Content::kFit);
+  save_model(archive, model());
+  serialize(archive, const_cast<FitState&>(*state_));  // saving changes nothing
+  return seal(std::move(archive));
+}
+
+Fit Fit::from_bytes(std::string_view bytes, const std::optional<Model>& model) {
+  Archive archive = unseal(bytes, Content::kFit);
+  auto state = std::make_shared<FitState>(FitState{{.model = load_model(archive, model)}, {}});
+  serialize(archive, *state);
+  archive.require_end();
+  return Fit(std::move(state));
+}
+
+}  // namespace leastwise

@@ -1,0 +1,307 @@
+#include "leastwise/accumulator.hpp"
+
+#include <cmath>
+#include <mutex>
+#include <utility>
+
+#include "fit_state.hpp"
+#include "functions.hpp"
+#include "leastwise/errors.hpp"
+#include "saved/envelope.hpp"
+#include "saved/model.hpp"
+#include "stream/feeder.hpp"
+#include "text.hpp"
+
+namespace leastwise {
+
+using namespace detail;
+
+namespace detail {
+
+// What an accumulator is, apart from its lock and its feeder.
+struct Contents {
+  Contents(Model of, NanPolicy policy, std::optional<double> unit)
+      : model(std::move(of)), nan_policy(policy), time_unit(unit) {}
+
+  void serialize(Archive& archive) {
+    double unit = time_unit.value_or(0);
+    bool has_rows = summary.has_value();
+    archive.choice(nan_policy, NanPolicy::kOmit);
+    archive.choice(weighting, Weighting::kRoot);
+    archive(unit, default_weight, has_rows);
+    archive.require(unit >= 0 && default_weight >= 0, "an option");
+    if (unit > 0) time_unit = unit;
+    if (!has_rows) return;
+    Problem problem = summary ? *summary->problem() : Problem{.model = model};
+    problem.weighting = weighting;
+    archive(problem);
+    archive.require_words(StreamSummary::least_words(problem));
+    if (!summary) summary.emplace(std::make_shared<const Problem>(std::move(problem)));
+    archive(*summary);
+  }
+
+  Model model;
+  NanPolicy nan_policy;
+  std::optional<double> time_unit;
+  Weighting weighting = Weighting::kNone;
+  double default_weight = 0;             // of that kind; zero for none
+  std::optional<StreamSummary> summary;  // from the first usable row on
+};
+
+}  // namespace detail
+
+namespace {
+
+const char* describe(Weighting weighting) {
+  if (weighting == Weighting::kNone) return "no weights";
+  return weighting == Weighting::kSigma ? "sigma" : "relative weights";
+}
+
+// Rows without weights have a relative weight of one.
+Weighting joined(Weighting ours, bool has_rows, Weighting theirs) {
+  const bool is_open = !has_rows && ours == Weighting::kNone;
+  if (!is_open && (ours == Weighting::kSigma) != (theirs == Weighting::kSigma)) {
+    throw InputError(text("the kinds of weight differ: the accumulator has ", describe(ours),
+                          ", and the new rows have ", describe(theirs)));
+  }
+  return ours == Weighting::kNone ? theirs : ours;
+}
+
+void check_same_unit(std::optional<double> ours, std::optional<double> theirs) {
+  if (ours && theirs && *ours != *theirs) {
+    throw InputError(text("the time units differ: ", *ours / 1e9, " s and ", *theirs / 1e9, " s"));
+  }
+}
+
+void check_same_inputs(const Problem& ours, const Problem& theirs) {
+  if (ours.inputs != theirs.inputs) {
+    throw InputError(
+        text("the accumulators have ", ours.inputs, " and ", theirs.inputs, " inputs"));
+  }
+  for (std::size_t i = 0; i <= ours.inputs; ++i) {
+    const Axis a = i < ours.inputs ? ours.units.axis(i) : ours.units.y;
+    const Axis b = i < ours.inputs ? theirs.units.axis(i) : theirs.units.y;
+    if (a.quantity != b.quantity) {
+      throw InputError(text("one accumulator holds ", name_of(a.quantity),
+                            " where the other holds ", name_of(b.quantity)));
+    }
+    check_same_unit(a.unit, b.unit);
+    const bool named = ours.inputs > 1 && !ours.input_names.empty() && !theirs.input_names.empty();
+    if (named && i < ours.inputs && ours.input_names[i] != theirs.input_names[i]) {
+      throw InputError(text("input ", i, " is ", ours.input_names[i], " in one accumulator and ",
+                            theirs.input_names[i], " in the other"));
+    }
+  }
+}
+
+Model with_degree(const Model& model, std::int64_t degree, std::size_t inputs) {
+  const auto* const polynomial = std::get_if<Polynomial>(model.parts().data());
+  if (model.parts().size() > 1 || polynomial == nullptr ||
+      (inputs > 1 && !polynomial->degrees().empty())) {
+    throw InputError("only a polynomial of one total degree can be fitted at another degree");
+  }
+  if (std::cmp_greater(degree, polynomial->degree())) {
+    throw InputError(
+        text("degree ", degree, " is above the accumulator's degree of ", polynomial->degree()));
+  }
+  return Polynomial(degree, polynomial->intercept());
+}
+
+}  // namespace
+
+struct Accumulator::State {
+  explicit State(const Contents& start) : contents(std::make_unique<Contents>(start)) {}
+
+  // A copy with no rows waiting.
+  [[nodiscard]] Contents snapshot(bool finished = true) {
+    const std::scoped_lock lock(mutex);
+    Contents copy = *contents;
+    if (finished && copy.summary) copy.summary->finish();
+    return copy;
+  }
+
+  void update(const Inputs& x, const View& y, const Options& options, NanPolicy nan_policy);
+
+  std::mutex mutex;
+  std::unique_ptr<Contents> contents;
+  std::unique_ptr<Feeder> feeder;
+  bool functions_were_tried = false;
+};
+
+void Accumulator::State::update(const Inputs& x, const View& y, const Options& options,
+                                NanPolicy nan_policy) {
+  Contents& own = *contents;
+  Rows rows = Rows::of(x, y, options);
+  if (rows.size() == 0) return;
+  rows.nan_policy = nan_policy;
+  if (rows.weights == nullptr && own.default_weight > 0) rows.weighting = own.weighting;
+  const Weighting weighting = joined(own.weighting, own.summary.has_value(), rows.weighting);
+  const double weight = own.default_weight > 0 ? own.default_weight : 1;
+  const View same_weight(&weight, rows.size(), 0);
+  if (rows.weights == nullptr && weighting != Weighting::kNone) {
+    rows.weights = &same_weight;
+    rows.weighting = weighting;
+  }
+  check_same_unit(own.summary ? own.time_unit.value_or(1e9) : own.time_unit, options.time_unit);
+
+  std::optional<StreamSummary> first;
+  Options first_options;
+  if (!own.summary) {
+    static_cast<void>(own.model.terms(rows.x.size()));
+    first_options = options;
+    if (own.time_unit) first_options.time_unit = own.time_unit;
+    first.emplace(std::make_shared<const Problem>(Problem::of(rows, own.model, first_options)));
+  }
+  StreamSummary& summary = first ? *first : *own.summary;
+  if (!functions_were_tried && rows.size() > 1) {
+    for (const Model::Part& part : own.model.parts()) {
+      if (const auto* const function = std::get_if<Function>(&part)) {
+        refuse_row_mixing({function, 1}, summary.problem()->adapt(rows));
+      }
+    }
+    functions_were_tried = true;
+  }
+  if (first || !feeder) feeder = std::make_unique<Feeder>();
+  const std::size_t rows_before = summary.rows();
+  feeder->add(rows, summary, options.execution);
+  if (summary.rows() == rows_before) return;
+  own.weighting = weighting;
+  if (!first) return;
+  own.summary.emplace(*first);
+  own.time_unit = first_options.time_unit;
+}
+
+Accumulator::Accumulator(Model model, const Options& options) {
+  Contents contents(std::move(model), options.nan_policy, options.time_unit);
+  const double zero = 0;
+  const Inputs point = View(&zero, 1);
+  const Rows row =
+      Rows::of(point, point.columns()[0], {.weights = options.weights, .sigma = options.sigma});
+  if (row.weights != nullptr) {
+    row.weights->read(0, 1, &contents.default_weight);
+    if (!std::isfinite(contents.default_weight) || contents.default_weight <= 0) {
+      throw InputError(
+          text(column_name(row, 2), " must be positive and finite, got ", contents.default_weight));
+    }
+    contents.weighting = row.weighting;
+  }
+  state_ = std::make_unique<State>(contents);
+}
+
+Accumulator::Accumulator(const Accumulator& other)
+    : state_(std::make_unique<State>(other.state_->snapshot(false))) {}
+
+Accumulator& Accumulator::operator=(const Accumulator& other) {
+  if (this == &other) return *this;
+  auto copy = std::make_unique<Contents>(other.state_->snapshot(false));
+  const std::scoped_lock lock(state_->mutex);
+  state_->contents = std::move(copy);
+  state_->feeder.reset();
+  state_->functions_were_tried = false;
+  return *this;
+}
+
+Accumulator::~Accumulator() = default;
+
+void Accumulator::update(const Inputs& x, const View& y, const Options& options) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->update(x, y, options, options.nan_policy);
+}
+
+void Accumulator::update(const Inputs& x, const View& y) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->update(x, y, {}, state_->contents->nan_policy);
+}
+
+void Accumulator::update(double x, double y) { update(View(&x, 1), View(&y, 1)); }
+
+void Accumulator::merge(const Accumulator& other) {
+  const Contents theirs = other.state_->snapshot();
+  const std::scoped_lock lock(state_->mutex);
+  Contents& own = *state_->contents;
+  if (own.model != theirs.model) throw InputError("accumulators of different models cannot merge");
+  check_same_unit(own.time_unit, theirs.time_unit);
+  if (!theirs.summary) return;
+  const Weighting weighting = joined(own.weighting, own.summary.has_value(), theirs.weighting);
+  if (own.summary) {
+    check_same_inputs(*own.summary->problem(), *theirs.summary->problem());
+    own.summary->merge(*theirs.summary);
+  } else {
+    const Units& units = theirs.summary->problem()->units;
+    if (!units.are_plain()) check_same_unit(own.time_unit, theirs.time_unit.value_or(1e9));
+    own.summary.emplace(*theirs.summary);
+    if (theirs.time_unit) own.time_unit = theirs.time_unit;
+    state_->feeder.reset();
+  }
+  own.weighting = weighting;
+}
+
+Accumulator operator+(const Accumulator& a, const Accumulator& b) {
+  Accumulator sum = a;
+  sum.merge(b);
+  return sum;
+}
+
+Accumulator Accumulator::emptied() const {
+  Accumulator empty = *this;
+  Contents& contents = *empty.state_->contents;
+  contents.summary.reset();
+  if (contents.default_weight == 0) contents.weighting = Weighting::kNone;
+  return empty;
+}
+
+Model Accumulator::model() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->contents->model;
+}
+
+NanPolicy Accumulator::nan_policy() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->contents->nan_policy;
+}
+
+std::size_t Accumulator::n() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->contents->summary ? state_->contents->summary->rows() : 0;
+}
+
+std::vector<std::string> Accumulator::input_names() const {
+  const std::scoped_lock lock(state_->mutex);
+  const std::optional<StreamSummary>& summary = state_->contents->summary;
+  return summary ? summary->problem()->input_names : std::vector<std::string>();
+}
+
+Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
+  const Contents contents = state_->snapshot();
+  if (!contents.summary) throw InputError("the accumulator is empty: there are 0 rows to fit");
+  Problem problem = *contents.summary->problem();
+  problem.weighting = contents.weighting;
+  if (degree) problem.model = with_degree(problem.model, *degree, problem.inputs);
+  Solved solved = contents.summary->solve(problem.model);
+  return Fit(std::make_shared<const FitState>(FitState{std::move(problem), std::move(solved)}));
+}
+
+NormalEquations Accumulator::normal_equations() const {
+  const Contents contents = state_->snapshot();
+  if (contents.summary) return contents.summary->normal_equations();
+  const std::size_t terms = contents.model.terms();
+  return {std::vector<double>(terms * terms), std::vector<double>(terms)};
+}
+
+std::string Accumulator::to_bytes() const {
+  Contents contents = state_->snapshot();
+  Archive archive = start_saving(Content::kAccumulator);
+  save_model(archive, contents.model);
+  archive(contents);
+  return seal(std::move(archive));
+}
+
+Accumulator Accumulator::from_bytes(std::string_view bytes, const std::optional<Model>& model) {
+  Archive archive = unseal(bytes, Content::kAccumulator);
+  Accumulator loaded(load_model(archive, model));
+  archive(*loaded.state_->contents);
+  archive.require_end();
+  return loaded;
+}
+
+}  // namespace leastwise

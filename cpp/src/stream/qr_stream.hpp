@@ -1,0 +1,89 @@
+// The QR reducer, for rows that are seen only once.
+//
+// It keeps the triangle of √W·[A | 1 | y]. The ones let the caller's functions and y be centred
+// before it is known whether the model has a constant. Rows wait until they fill a tile, so that
+// single ones cost neither time nor accuracy.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "bases/balanced_basis.hpp"
+#include "leastwise/accumulator.hpp"
+#include "power_sums.hpp"
+#include "qr_reducer.hpp"
+#include "qr_solver.hpp"
+#include "stream/frame.hpp"
+
+namespace leastwise::detail {
+
+// Wherever a `survey` is asked for, it holds sums of any degree over at least the same rows.
+class QrStream {
+ public:
+  explicit QrStream(std::shared_ptr<const Problem> problem);
+  QrStream(const QrStream& other);
+  QrStream& operator=(const QrStream&) = delete;
+
+  [[nodiscard]] Pace pace(const Rows& rows) const;
+
+  // Starts again with no rows, in the other's frame.
+  void clear_like(const QrStream& other);
+
+  // Throws if the model refuses a row, and changes nothing. Call it before `add`.
+  void inspect(const Block& block);
+  void add(const Block& block, const PowerSums& survey);
+  void flush(const PowerSums& survey);
+
+  // These need the rows flushed, the other's too.
+  void merge(const QrStream& other, const PowerSums& survey);
+  void serialize(Archive& archive, const PowerSums& survey);
+  // `model` is the problem's own, or a polynomial of lower degree.
+  [[nodiscard]] Factored solve(const Model& model, const PowerSums& survey) const;
+  [[nodiscard]] NormalEquations normal_equations(const PowerSums& survey) const;
+
+ private:
+  using Change = BalancedBasis::Change;
+
+  // What the triangle's columns mean.
+  struct Columns {
+    bool operator==(const Columns&) const = default;
+
+    std::shared_ptr<const StreamFrame> frame;
+    std::vector<Change> changes;  // of each function, then of y
+    int w_exponent = 0;
+  };
+
+  // `y_step` is added to y on the way.
+  static void list_shares(const Columns& from, const Columns& to, double y_step,
+                          std::vector<ColumnShare>& shares);
+
+  [[nodiscard]] Triangle triangle_in(const Columns& columns) const;
+  void cover(const PowerSums& survey);
+
+  std::shared_ptr<const Problem> problem_;
+  std::shared_ptr<const Basis> prototype_;  // for what does not depend on the frame
+  Layout layout_;
+  std::size_t capacity_;
+  Columns columns_;
+  std::vector<Range> function_ranges_;
+  QrReducer reducer_;
+  double roundings_ = 0;  // the most times that any row has been through a factorisation
+
+  Scratch pending_;  // the inputs, the functions' values, y and the weights
+  std::size_t pending_rows_ = 0;
+  int pending_w_exponent_ = 0;
+
+  // Working space, kept so that updates need not allocate.
+  std::optional<FunctionValues> function_values_;
+  std::vector<std::uint32_t> cells_;
+  std::vector<Column> block_columns_;
+  std::optional<Tiler> tiler_;
+  std::shared_ptr<const StreamFrame> tiler_frame_;
+  std::optional<Triangle> spare_;
+  Columns next_columns_;
+  std::vector<ColumnShare> shares_;
+};
+
+}  // namespace leastwise::detail

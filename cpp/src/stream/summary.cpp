@@ -1,0 +1,132 @@
+#include "stream/summary.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "rank.hpp"
+#include "sums_solver.hpp"
+#include "terms.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+bool fits_in_sums(const Polynomial* curve) {
+  return curve != nullptr && curve->degree() <= kMaxAutoSumsDegree;
+}
+
+}  // namespace
+
+StreamSummary::StreamSummary(std::shared_ptr<const Problem> problem)
+    : problem_(std::move(problem)),
+      curve_(as_curve_polynomial(problem_->model, problem_->inputs)),
+      sums_(fits_in_sums(curve_) ? curve_->degree() : 0) {
+  if (curve_ != nullptr) distinct_.reserve(terms_of(*curve_));
+  if (!fits_in_sums(curve_)) qr_.emplace(problem_);
+}
+
+std::size_t StreamSummary::least_words(const Problem& problem) {
+  std::size_t width = problem.model.terms(problem.inputs);
+  std::size_t cells = 1;
+  for (const Model::Part& part : problem.model.parts()) {
+    if (const auto* const spline = std::get_if<Spline>(&part)) {
+      cells = spline->knots().size() - 1;
+      width -= cells - 1;
+    }
+  }
+  return width <= kMaxAutoSumsDegree + 1 ? cells : cells * width * width / 2;
+}
+
+Pace StreamSummary::pace(const Rows& rows) const {
+  return qr_ ? qr_->pace(rows) : PowerSums::pace(1, sums_.degree());
+}
+
+void StreamSummary::clear_like(const StreamSummary& other) {
+  sums_.clear();
+  distinct_.clear();
+  if (qr_) qr_->clear_like(*other.qr_);
+}
+
+void StreamSummary::note_value(double x) {
+  const bool counts = curve_->intercept() || x != -problem_->units.axis(0).origin;
+  if (counts && distinct_.size() < terms_of(*curve_) &&
+      std::ranges::find(distinct_, x) == distinct_.end()) {
+    distinct_.push_back(x);
+  }
+}
+
+void StreamSummary::add(const Block& block) {
+  if (qr_) qr_->inspect(block);
+  sums_.add(block);
+  if (qr_) qr_->add(block, sums_);
+  if (curve_ == nullptr) return;
+  const double* const x = block.x[0].values;
+  for (std::size_t i = 0; i < block.rows && distinct_.size() < terms_of(*curve_); ++i) {
+    if (i == 0 || x[i] != x[i - 1]) note_value(x[i]);
+  }
+}
+
+void StreamSummary::finish() {
+  if (qr_) qr_->flush(sums_);
+}
+
+void StreamSummary::merge(const StreamSummary& other) {
+  if (other.rows() == 0) return;
+  const Units& theirs = other.problem_->units;
+  if (other.problem_ == problem_) {
+    sums_.merge(other.sums_);
+  } else {
+    PowerSums moved = other.sums_;
+    moved.translate(theirs, problem_->units);
+    sums_.merge(moved);
+  }
+  const Pair step = exact_sum(theirs.axis(0).origin, -problem_->units.axis(0).origin);
+  for (const double x : other.distinct_) note_value(rounded(loose_sum(pair(x), step)));
+  if (qr_) qr_->merge(*other.qr_, sums_);
+}
+
+void StreamSummary::serialize(Archive& archive) {
+  archive(sums_, distinct_);
+  archive.require(rows() > 0 && inputs() == problem_->inputs, "a count");
+  archive.require(distinct_.size() <= (curve_ == nullptr ? 0 : std::min(terms_of(*curve_), rows())),
+                  "a count");
+  if (qr_) qr_->serialize(archive, sums_);
+}
+
+Solved StreamSummary::solve(const Model& model) const {
+  const Polynomial* const curve = as_curve_polynomial(model, problem_->inputs);
+  const std::size_t terms = model.terms(problem_->inputs);
+  if (curve != nullptr && distinct_.size() < terms) {
+    refuse_too_few_values(problem_->input_names, *curve, distinct_.size());
+  }
+  if (rows() < terms) refuse_too_few_rows(rows(), terms);
+  Solution solution;
+  if (qr_) {
+    Factored factored = qr_->solve(model, sums_);
+    if (curve == nullptr) {
+      check_rank(factored.solution, factored.triangle,
+                 [&] { return model.names(input_names(problem_->input_names, problem_->inputs)); });
+    }
+    solution = std::move(factored.solution);
+  } else {
+    solution = solve_sums(sums_.truncated(curve->degree()), *curve, problem_->units.axis(0));
+  }
+  solution.y_origin = problem_->units.y_origin();
+  UserCoefficients coefficients = user_coefficients(solution);
+  solution.restore_offset();
+  return {std::move(solution), std::move(coefficients)};
+}
+
+NormalEquations StreamSummary::normal_equations() const {
+  if (qr_) return qr_->normal_equations(sums_);
+  const std::vector<double> moments = sums_.moments(problem_->units);
+  const std::size_t degree = curve_->degree();
+  const std::size_t lowest = curve_->intercept() ? 0 : 1;
+  NormalEquations equations;
+  for (std::size_t j = lowest; j <= degree; ++j) {
+    for (std::size_t k = lowest; k <= degree; ++k) equations.matrix.push_back(moments[j + k]);
+    equations.right.push_back(moments[2 * degree + 1 + j]);
+  }
+  return equations;
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,51 @@
+// All that a stream keeps of its rows: power sums where they can hold the model, else a triangle
+// beside the sums of y alone.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine.hpp"
+#include "problem.hpp"
+#include "stream/qr_stream.hpp"
+
+namespace leastwise::detail {
+
+class StreamSummary {
+ public:
+  explicit StreamSummary(std::shared_ptr<const Problem> problem);
+
+  // Roughly how many words the saved form has at least, without making one.
+  static std::size_t least_words(const Problem& problem);
+
+  [[nodiscard]] const std::shared_ptr<const Problem>& problem() const { return problem_; }
+  [[nodiscard]] std::size_t rows() const { return sums_.rows(); }
+  [[nodiscard]] std::size_t inputs() const { return sums_.box().size(); }
+  [[nodiscard]] Pace pace(const Rows& rows) const;
+
+  // Starts again with no rows, ready to merge cheaply into the other.
+  void clear_like(const StreamSummary& other);
+
+  // If this throws, nothing has changed.
+  void add(const Block& block);
+  void finish();
+
+  // These need the summary finished, or in `merge` the other one, whose origins may differ.
+  void merge(const StreamSummary& other);
+  void serialize(Archive& archive);
+  [[nodiscard]] Solved solve(const Model& model) const;
+  [[nodiscard]] NormalEquations normal_equations() const;
+
+ private:
+  void note_value(double x);
+
+  std::shared_ptr<const Problem> problem_;
+  const Polynomial* curve_;  // the model, if it is a polynomial in one variable
+  PowerSums sums_;
+  std::vector<double> distinct_;  // up to one value of x for each of the curve's terms
+  std::optional<QrStream> qr_;
+};
+
+}  // namespace leastwise::detail

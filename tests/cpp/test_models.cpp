@@ -1,0 +1,90 @@
+// Other bases, matrices, inference and scores through the public interface.
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <leastwise/leastwise.hpp>
+#include <numbers>
+#include <vector>
+
+#include "check.hpp"
+
+namespace {
+
+using namespace leastwise;
+using check::close;
+
+// The line 1 + 2x, with residuals of ±1 that are orthogonal to it. Every leverage is 0.7 or 0.3.
+constexpr std::array<double, 4> kX{0, 1, 2, 3};
+constexpr std::array<double, 4> kY{2, 2, 4, 8};
+
+TEST(a_callback_is_a_term) {
+  const Model model = Polynomial(0) + Function("twice", [](double x) { return 2 * x; });
+  const Fit found = fit(kX, kY, model);
+  CHECK(found.names() == std::vector<std::string>{"1", "twice"});
+  CHECK(found.coef() == std::vector{1.0, 1.0});
+  CHECK(check::throws<InputError>("log returned -inf at row 0", [] {
+    return fit(kX, kY, Function("log", [](double x) { return std::log(x); }));
+  }));
+  CHECK(check::throws<RankError>("x and same", [] {
+    return fit(kX, kY, Polynomial(1) + Function("same", [](double x) { return x; }));
+  }));
+}
+
+TEST(splines_and_waves) {
+  std::vector<double> x;
+  std::vector<double> y;
+  for (int i = 0; i <= 4000; ++i) {
+    x.push_back(i / 100.0);
+    y.push_back(std::abs(x.back() - 10) + 3 * std::cos(2 * std::numbers::pi * x.back() / 7));
+  }
+  const Fit found =
+      fit(x, y, Spline({0, 10, 25, 40}, 1) + Fourier(7), {.execution = {.threads = 3}});
+  const std::vector<double> expected{10, 0, 15, 30, 0, 3};
+  for (std::size_t j = 0; j < expected.size(); ++j)
+    CHECK(std::abs(found.coef()[j] - expected[j]) < 1e-13);
+  CHECK(check::throws<InputError>("outside the spline's knots", [&] { return found(41); }));
+}
+
+TEST(a_matrix_in_either_order) {
+  constexpr std::array<double, 8> kByRows{1, 0, 1, 1, 1, 2, 1, 3};
+  constexpr std::array<float, 8> kByColumns{1, 1, 1, 1, 0, 1, 2, 3};
+  const std::vector<std::vector<int>> columns{{1, 1, 1, 1}, {0, 1, 2, 3}};
+  for (const Inputs& a : {Inputs::row_major(kByRows.data(), 4, 2),
+                          Inputs::column_major(kByColumns.data(), 4, 2), Inputs(columns)}) {
+    const LstsqResult found = lstsq(a, kY);
+    CHECK(found.x == std::vector{1.0, 2.0});
+    CHECK(close(found.rss[0], 4));
+  }
+}
+
+TEST(errors_of_predictions_and_diagnostics) {
+  const Fit line = fit(kX, kY, Polynomial(1));
+  CHECK(close(line.standard_error(0), std::sqrt(2 * 0.7)));
+  CHECK(close(line.cov()[1], -0.6));
+  const Diagnostics found = line.diagnostics(kX, kY);
+  CHECK(close(found.leverage[1], 0.3));
+  CHECK(close(found.held_out[0], 1 / 0.3));
+
+  std::array<double, 2> values{};
+  CHECK(!line.evaluate(std::array{1.0, 4.0}, values));
+  const Extrapolation far = line.evaluate(std::array{1.0, 11.5}, values);
+  CHECK(far.row == 1 && close(far.leverage, 20.25) && values[1] == 24);
+}
+
+TEST(held_out_scores) {
+  const std::vector<Model> candidates{Polynomial(1), Polynomial(3)};
+  const double expected = std::sqrt((1 / 0.09 + 1 / 0.49) / 2);
+  const Scores scores = leave_one_out(kX, kY, candidates);
+  CHECK(close(scores.held_out[0], expected) && close(scores.training[0], 1));
+  CHECK(std::isinf(scores.held_out[1]));
+  CHECK(close(k_fold(kX, kY, candidates, kX, 4).held_out[0], expected));
+  CHECK(close(forecast(kX, kY, candidates, 2).held_out[0], std::sqrt((4 + 100.0 / 9) / 2)));
+}
+
+TEST(nanosecond_times_keep_their_bits) {
+  constexpr std::int64_t kStart = 1'700'000'000'000'000'001;
+  const std::array ticks{kStart, kStart + 1, kStart + 2, kStart + 3};
+  CHECK(fit(View(ticks).as(Quantity::kTime, 1), kY, Polynomial(1)).coef()[1] == 2e9);
+}
+
+}  // namespace

@@ -1,0 +1,126 @@
+// The reader of saved state, on files that Python saved and on forgeries of them.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <leastwise/leastwise.hpp>
+#include <limits>
+#include <random>
+#include <sstream>
+
+#include "check.hpp"
+#include "saved/envelope.hpp"
+
+namespace {
+
+using namespace leastwise;
+
+constexpr std::array kCases{"sums", "times", "surface"};
+
+std::string saved(const std::string& name, const std::string& kind) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(SAVED_DIR "/v1-" + name + "." + kind, std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+std::optional<Model> model_for(const std::string& name) {
+  if (name != "surface") return std::nullopt;
+  return Polynomial::tensor({2, 1}) +
+         Function("maximum", [](std::span<const double* const> x, std::span<double> out) {
+           for (std::size_t i = 0; i < out.size(); ++i) out[i] = std::max(x[0][i], x[1][i]);
+         });
+}
+
+TEST(version_1_opens) {
+  for (const char* name : kCases) {
+    const Fit fit = Fit::from_bytes(saved(name, "fit"), model_for(name));
+    const Fit streamed = Accumulator::from_bytes(saved(name, "accumulator"), model_for(name)).fit();
+    CHECK(fit.n() == 40 && streamed.n() == 40);
+    for (std::size_t j = 0; j < fit.coef().size(); ++j)
+      CHECK(check::close(streamed.coef()[j], fit.coef()[j], 1e-10));
+    CHECK(check::throws<FormatError>("not a fit",
+                                     [&] { return Fit::from_bytes(saved(name, "accumulator")); }));
+  }
+}
+
+// Changes a few words or bytes, and then mends the checksum so that the reader goes on.
+std::string forged(std::string bytes, std::mt19937_64& random) {
+  using Limits = std::numeric_limits<double>;
+  constexpr std::array kDoubles{
+      0.0,    -1.0, Limits::max(), Limits::denorm_min(), Limits::infinity(), Limits::quiet_NaN(),
+      1e-300, 1e300};
+  bytes.resize(bytes.size() - 4);
+  for (std::uint64_t changes = 1 + random() % 3; changes > 0; --changes) {
+    std::size_t at = 16 + random() % (bytes.size() - 24);
+    // Words follow the start, and after a name they follow the end.
+    at -= random() % 2 == 0 ? at % 8 : (at + 8 - bytes.size() % 8) % 8;
+    const std::array words{random(), random() % 5, random() % 2000 - 1000,
+                           std::uint64_t{1} << random() % 64,
+                           std::bit_cast<std::uint64_t>(kDoubles.at(random() % kDoubles.size()))};
+    const auto word = std::bit_cast<std::array<char, 8>>(words.at(random() % words.size()));
+    if (const std::uint64_t how = random() % 16; how == 0) {
+      bytes.erase(at, 8);
+    } else if (how == 1) {
+      bytes[at + random() % 8] ^= static_cast<char>(1U << random() % 8);
+    } else {
+      bytes.replace(at, how == 2 ? 0 : 8, word.data(), 8);
+    }
+  }
+  detail::Archive archive;
+  archive.bytes() = std::move(bytes);
+  return detail::seal(std::move(archive));
+}
+
+Inputs middle_of(const Fit& fit, std::vector<double>& point) {
+  point.clear();
+  for (std::size_t i = 0; i < fit.inputs(); ++i)
+    point.push_back(fit.range(i).first / 2 + fit.range(i).second / 2);
+  return Inputs::row_major(point.data(), 1, point.size());
+}
+
+void use(const Fit& fit) {
+  std::vector<double> point;
+  const Inputs x = middle_of(fit, point);
+  std::array<double, 1> out{};
+  CHECK(fit.cov().size() == fit.names().size() * fit.coef_about(point).size());
+  CHECK(fit.digits() >= 0 && fit.digits() <= 16);
+  point[0] *= 1 + 1e-7;
+  fit.evaluate(x, out);
+  fit.standard_errors(x, out);
+}
+
+void use(Accumulator stream) {
+  CHECK(!stream.normal_equations().right.empty());
+  stream.merge(stream);
+  const Fit fit = stream.fit();
+  std::vector<double> point;
+  stream.update(middle_of(fit, point), std::array{1.0});
+  use(stream.fit());
+}
+
+// Nothing but an InputError may come of it. LEASTWISE_FUZZ_RUNS makes the run longer.
+TEST(forged_bytes_never_crash) {
+  const char* const setting = std::getenv("LEASTWISE_FUZZ_RUNS");
+  const std::uint64_t runs = setting == nullptr ? 2000 : std::strtoull(setting, nullptr, 10);
+  for (const char* name : kCases) {
+    for (const bool is_fit : {false, true}) {
+      const std::string original = saved(name, is_fit ? "fit" : "accumulator");
+      std::mt19937_64 random(original.size());
+      std::uint64_t refused = 0;
+      for (std::uint64_t run = 0; run < runs; ++run) {
+        const std::string bytes = forged(original, random);
+        try {
+          is_fit ? use(Fit::from_bytes(bytes, model_for(name)))
+                 : use(Accumulator::from_bytes(bytes, model_for(name)));
+        } catch (const InputError&) {
+          ++refused;
+        }
+      }
+      CHECK(refused > runs / 10 && refused < runs);
+    }
+  }
+}
+
+}  // namespace
