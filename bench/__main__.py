@@ -6,10 +6,10 @@ import sys
 import numpy as np
 
 import leastwise as lw
-from bench import matrices, polynomials
+from bench import matrices, polynomials, streams
 from bench.race import Entry, measure
 
-CASES = [*polynomials.CASES, *matrices.CASES]
+CASES = [*polynomials.CASES, *matrices.CASES, *streams.CASES]
 
 
 def duration(seconds):
@@ -25,7 +25,7 @@ def meets_target(case):
     verdict = f"{case.target:>7g}x{'' if met else '  MISSED'}"
     for peer in peers:
         figures = f"{duration(peer.seconds):>10}{peer.digits:>7.1f}"
-        print(f"{lead:<59}  {peer.name:<15}{figures}{peer.seconds / ours.seconds:>7.1f}x{verdict}")
+        print(f"{lead:<59}  {peer.name:<15}{figures}{peer.seconds / ours.seconds:>7.3g}x{verdict}")
         lead = verdict = ""
     return met
 
@@ -42,6 +42,8 @@ def main():
     print(f"One bare read of 10,000,000 pairs: {duration(read.seconds)}\n")
     print(f"{'':<42}{'ours':>10} digits  {'peer':<15}{'time':>10} digits   ratio  target")
     met = [meets_target(case) for case in CASES if any(word in case.title for word in words)]
+    if any(word in "stream" for word in words):
+        met.append(streams.one_row_meets_target())
     return 0 if all(met) else 1
 
 

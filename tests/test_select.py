@@ -141,3 +141,12 @@ def test_parsimony_takes_the_fewest_terms_within_one_standard_error():
     rows = str(frugal).splitlines()[1:]
     assert rows[winner].endswith("<- best")
     assert rows[simplest].endswith("<- parsimonious")
+
+
+def test_the_best_of_many_rows_is_the_ordinary_fit():
+    x, y, w = sample(0, 30_000, "unix_times", weight_kind="mild")
+    best = lw.select({"t": x}, y, sigma=w).best
+    alone = lw.fit({"t": x}, y, best.model, sigma=w)
+    assert 0 < best.model.degree < 10
+    assert best.summary() == alone.summary()
+    assert digits(best.coef, alone.coef) >= 15.5

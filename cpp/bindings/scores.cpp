@@ -20,6 +20,7 @@ void bind_scores(py::module_& module) {
       .def_readonly("standard_errors", &Scores::standard_errors)
       .def_readonly("training", &Scores::training)
       .def_readonly("resolution", &Scores::resolution)
+      .def("fit", [](const Scores& scores, std::size_t i) { return scores.fits.at(i); })
       .def_readonly("rows", &Scores::rows)
       .def_readonly("mean_log_weight", &Scores::mean_log_weight)
       .def_readonly("log_mean_weight", &Scores::log_mean_weight);

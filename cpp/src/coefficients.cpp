@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "short_array.hpp"
+
 namespace leastwise::detail {
 namespace {
 
 // Beyond this many terms, rewriting all of R⁻¹ costs more than a loose bound does.
 constexpr std::size_t kMaxTermsForTightBounds = 64;
-
-std::vector<UserTerm> user_terms(const Solution& solution) {
-  std::vector<UserTerm> terms(solution.terms());
-  solution.basis->describe(solution.term_rms, terms);
-  return terms;
-}
 
 // Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
 template <class Visit>
@@ -52,10 +48,11 @@ void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
 
 UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {
   const std::size_t terms = solution.terms();
-  std::vector<Pair> coef = solution.coef;
+  const ShortArray<Pair> coef(terms);
+  std::ranges::copy(solution.coef, coef.begin());
   solution.add_offset(coef);
   solution.add_origin(coef);
-  std::vector<double> bounds(terms);
+  const ShortArray<double> bounds(terms);
   if (!tight) set_loose_bounds(solution, bounds);
   const double expansion_rounding = 4 * kPairRoundoff * static_cast<double>(terms);
   for (std::size_t j = 0; j < terms; ++j) bounds[j] += expansion_rounding * std::abs(coef[j].hi);
@@ -65,7 +62,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     for (std::size_t j = 0; j < terms; ++j) bounds[j] += norms[j] * solution.curve_error;
   }
 
-  const std::vector<UserTerm> described = user_terms(solution);
+  const ShortArray<UserTerm> described(solution.terms());
+  solution.basis->describe(solution.term_rms, described);
   // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square.
   double largest = std::sqrt(solution.y_squares.hi / solution.total_weight);
   for (std::size_t j = 0; j < terms; ++j) {
@@ -89,6 +87,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     if (!std::isnormal(in_units))
       error += std::abs(times_power_of_two(in_units, -exponent) - value);
     if (value != 0) result.term_sizes += std::abs(value) * described[j].greatest;
+    // Past the twentieth digit, neither measure can matter.
+    if (error <= 0x1p-70 * std::abs(value)) continue;
     const double against_itself = relative(error, std::max(std::abs(value) - error, 0.0));
     const double against_all = error == 0 ? 0 : relative(error * described[j].greatest, largest);
     result.normwise_error = std::max(result.normwise_error, std::min(against_itself, against_all));
@@ -117,7 +117,8 @@ std::vector<double> centred_coefficients(const Solution& solution, Centres centr
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {
   const std::vector<double> norms = sensitivities(solution, solution.terms());
-  const std::vector<UserTerm> described = user_terms(solution);
+  const ShortArray<UserTerm> described(solution.terms());
+  solution.basis->describe(solution.term_rms, described);
   std::vector<double> errors(norms.size());
   for (std::size_t i = 0; i < norms.size(); ++i) {
     errors[solution.basis->user_position(i)] =

@@ -59,12 +59,29 @@ Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner) {
   return mean;
 }
 
-Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner) {
+std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sums,
+                                          const Model& model) {
+  const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
+  if (curve == nullptr || curve->degree() > sums.degree()) return std::nullopt;
+  Solution solution = solve_sums(sums.truncated(curve->degree()), *curve, rows.axis(0));
+  if (solution.distortion > kMaxSumsDistortion || !solution.spread.is_resolved())
+    return std::nullopt;
+  solution.y_origin = rows.units->y_origin();
+  UserCoefficients coefficients = user_coefficients(solution);
+  if (!needs_no_pass(rows, solution, coefficients)) return std::nullopt;
+  solution.restore_offset();
+  return Solved{std::move(solution), std::move(coefficients)};
+}
+
+Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner,
+             std::optional<PowerSums>* first_pass) {
   const std::size_t terms = model.terms(rows.x.size());
   const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
   const Polynomial* const summed = for_sums(curve, method);
+  rows.all_usable = false;
   const PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
   rows.note_usable(sums.rows());
+  if (first_pass != nullptr) *first_pass = sums;
 
   if (summed != nullptr && sums.rows() >= terms) {
     Solution solution = solve_sums(sums, *summed, rows.axis(0));

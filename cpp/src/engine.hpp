@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "coefficients.hpp"
 #include "leastwise/model.hpp"
@@ -25,7 +26,14 @@ struct Solved {
   UserCoefficients coefficients;
 };
 
-Solved solve(Rows rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner);
+// It notes in `rows` whether all are usable. `first_pass` may get a copy of the sums that the first
+// pass makes.
+Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner,
+             std::optional<PowerSums>* first_pass = nullptr);
+
+// What `solve` gives, if these sums of at least the model's degree are enough for it.
+std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sums,
+                                          const Model& model);
 
 // The fit of a constant, whose residual sum of squares is the spread of y.
 Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner);

@@ -42,10 +42,16 @@ Deviation FitState::deviation() const {
 
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
   TaskRunner runner(options.execution);
-  const Rows rows = Rows::of(x, y, options);
+  Rows rows = Rows::of(x, y, options);
   Problem problem = Problem::of(rows, model, options);
-  Solved solved = solve(rows.in(problem.units), model, options.method, Purpose::kFit, runner);
-  return Fit(std::make_shared<const FitState>(FitState{std::move(problem), std::move(solved)}));
+  rows.read_in(problem.units);
+  Solved solved = solve(rows, model, options.method, Purpose::kFit, runner);
+  return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
+}
+
+Fit fit(const Inputs& x, const View& y, const Model& model) {
+  const Options defaults;  // quicker than `{}`, which zeroes every byte first
+  return fit(x, y, model, defaults);
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}

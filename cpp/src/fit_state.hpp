@@ -8,6 +8,9 @@
 namespace leastwise::detail {
 
 struct FitState : Problem, Solved {
+  FitState(Problem&& problem, Solved&& solved)
+      : Problem(std::move(problem)), Solved(std::move(solved)) {}
+
   [[nodiscard]] Deviation residual_deviation() const;
 
   // What standard errors are scaled by: the residuals' deviation, unless sigma was given.

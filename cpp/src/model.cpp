@@ -1,6 +1,7 @@
 // Checks the parameters of each kind of model.
 #include "leastwise/model.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "leastwise/errors.hpp"
@@ -86,9 +87,14 @@ Function::Function(std::string name, Callback callback, std::uint64_t identity)
   if (!*callback_) throw InputError(text("basis function ", name_, " is empty"));
 }
 
-Model::Model(std::vector<Part> parts)
-    : parts_(std::make_shared<const std::vector<Part>>(std::move(parts))) {
-  if (parts_->empty()) throw InputError("a model needs at least one term");
+Model::Model(std::vector<Part> parts) : size_(parts.size()) {
+  if (parts.empty()) throw InputError("a model needs at least one term");
+  const auto owner = std::make_shared<const std::vector<Part>>(std::move(parts));
+  parts_ = {owner, owner->data()};
+}
+
+bool Model::operator==(const Model& other) const {
+  return std::ranges::equal(parts(), other.parts());
 }
 
 Model operator+(const Model& a, const Model& b) {

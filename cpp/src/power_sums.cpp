@@ -208,10 +208,11 @@ std::vector<double> PowerSums::moments(const Units& units) const {
 }
 
 double PowerSums::error() const {
+  const double growth = x_frame_.reach > 0 ? 1 / x_frame_.reach : 0;
   double error = 0;
-  double bound = 1;
-  for (std::size_t j = 0; j <= 2 * degree_; ++j, bound *= x_frame_.reach) {
-    if (bound > 0) error = std::max(error, power_errors_[j] / bound);
+  double factor = 1;
+  for (std::size_t j = 0; j <= 2 * degree_; ++j, factor *= growth) {
+    error = std::max(error, power_errors_[j] * factor);
   }
   return error;
 }

@@ -15,12 +15,13 @@ Problem Problem::of(const Rows& rows, const Model& model, const Options& options
           .response_name = options.response_name};
 }
 
-Rows Problem::adapt(const Rows& rows, std::shared_ptr<std::vector<View>> space) const {
+Rows Problem::adapt(Rows rows, std::shared_ptr<std::vector<View>> space) const {
   if (rows.x.size() != inputs) {
     throw InputError(
         text("the model was fitted to ", count_of(inputs, "input"), ", but x has ", rows.x.size()));
   }
-  return rows.in(units, std::move(space));
+  rows.read_in(units, std::move(space));
+  return rows;
 }
 
 void Problem::serialize(Archive& archive) {

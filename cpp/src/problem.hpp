@@ -16,7 +16,7 @@ struct Problem {
   static Problem of(const Rows& rows, const Model& model, const Options& options);
 
   // The rows as this problem reads them. Throws if they are of another kind.
-  [[nodiscard]] Rows adapt(const Rows& rows, std::shared_ptr<std::vector<View>> space = {}) const;
+  [[nodiscard]] Rows adapt(Rows rows, std::shared_ptr<std::vector<View>> space = {}) const;
 
   // All but the model.
   void serialize(Archive& archive);

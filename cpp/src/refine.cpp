@@ -120,17 +120,23 @@ bool is_settled(const Solution& solution, const UserCoefficients& coefficients) 
          (solution.dof() == 0 || solution.rss.is_resolved());
 }
 
+// One dominant weight inflates the bound on the output's rounding, until a pass measures it.
+bool rounding_in_doubt(const Rows& rows, const Solution& solution) {
+  return rows.weights != nullptr && solution.output_rounding > 0x1p-44 * solution.signal_norm();
+}
+
 }  // namespace
 
+bool needs_no_pass(const Rows& rows, const Solution& solution,
+                   const UserCoefficients& coefficients) {
+  return is_settled(solution, coefficients) && !rounding_in_doubt(rows, solution);
+}
+
 UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner) {
-  // One dominant weight inflates the bound on the output's rounding, until a pass measures it.
-  const auto rounding_in_doubt = [&] {
-    return rows.weights != nullptr && solution.output_rounding > 0x1p-44 * solution.signal_norm();
-  };
   UserCoefficients coefficients;
   if (solution.method == Method::kSums) {
     coefficients = user_coefficients(solution);
-    if (is_settled(solution, coefficients) && !rounding_in_doubt()) return coefficients;
+    if (needs_no_pass(rows, solution, coefficients)) return coefficients;
     if (solution.curve_error == kInfinity) return coefficients;
   }
 
@@ -163,7 +169,7 @@ UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner
       if (solution.basis->is_full_polynomial()) drop_unneeded_terms(solution);
     }
     coefficients = user_coefficients(solution);
-    const bool measured = step * step <= found.sums.rounding || !rounding_in_doubt();
+    const bool measured = step * step <= found.sums.rounding || !rounding_in_doubt(rows, solution);
     if (finished || (measured && is_settled(solution, coefficients))) return coefficients;
     last_step = step;
   }

@@ -8,6 +8,9 @@
 
 namespace leastwise::detail {
 
+bool needs_no_pass(const Rows& rows, const Solution& solution,
+                   const UserCoefficients& coefficients);
+
 // Refines the solution until every figure is right to float64, or no pass can improve it.
 UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner);
 

@@ -42,7 +42,7 @@ std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Mode
   runner.checkpoint();
   Solution refit;
   try {
-    const Rows others = rows.restricted_to(Subset::only(row).complement());
+    Rows others = rows.restricted_to(Subset::only(row).complement());
     refit = solve(others, model, Method::kAuto, Purpose::kScores, runner).solution;
   } catch (const RankError&) {
     return std::nullopt;

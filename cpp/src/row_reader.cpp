@@ -34,7 +34,9 @@ void RowReader::restart(const Rows& rows, std::size_t capacity) {
   capacity = std::min(capacity, rows.size());
   if (capacity > capacity_) buffers_ = {};
   capacity_ = std::max(capacity, capacity_);
-  columns_.resize(rows.x.size() + (rows.weights == nullptr ? 1 : 2));
+  const std::size_t count = rows.x.size() + (rows.weights == nullptr ? 1 : 2);
+  if (count > few_columns_.size()) many_columns_.resize(count);
+  columns_ = {count > few_columns_.size() ? many_columns_.data() : few_columns_.data(), count};
   block_.w_low = nullptr;
   block_.w_exponent = 0;
 }
@@ -85,7 +87,7 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
     if (count > 0) scan(count);
   }
   block_.rows = count;
-  block_.x = std::span(columns_).first(rows_->x.size());
+  block_.x = columns_.first(rows_->x.size());
   block_.y = columns_[rows_->x.size()];
   if (count > 0) weigh(count);
   return block_;

@@ -2,6 +2,7 @@
 // float64 values with positive weights.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -44,6 +45,8 @@ struct Block {
 class RowReader {
  public:
   RowReader() = default;
+  RowReader(const RowReader&) = delete;
+  RowReader& operator=(const RowReader&) = delete;
   RowReader(const Rows& rows, std::size_t capacity);
 
   // Turns to other rows with as many inputs, and keeps its buffers.
@@ -64,7 +67,9 @@ class RowReader {
   const Rows* rows_ = nullptr;
   std::size_t capacity_ = 0;
   bool x_is_row_major_ = false;
-  std::vector<Column> columns_;  // x, then y, then any weights
+  std::span<Column> columns_;  // x, then y, then any weights
+  std::array<Column, 4> few_columns_;
+  std::vector<Column> many_columns_;
   Scratch buffers_;
   std::vector<std::uint32_t> kept_;
   Block block_;

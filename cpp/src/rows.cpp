@@ -24,12 +24,13 @@ void check_output_size(const Rows& rows, std::size_t size) {
 }
 
 Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
-  Rows rows{.x = x.columns(),
-            .y = y,
-            .input_names = options.input_names,
-            .nan_policy = options.nan_policy,
-            .relay = options.relay,
-            .first_row = options.relay == nullptr ? 0 : options.relay->first_row};
+  Rows rows;
+  rows.x = x.columns();
+  rows.y = y;
+  rows.input_names = options.input_names;
+  rows.nan_policy = options.nan_policy;
+  rows.relay = options.relay;
+  if (rows.relay != nullptr) rows.first_row = rows.relay->first_row;
   const auto weigh_by = [&](const std::optional<View>& weights, Weighting kind) {
     if (!weights) return;
     if (rows.weights != nullptr) throw InputError("give weights or sigma, not both");
@@ -70,21 +71,19 @@ Rows Rows::of_points(const Inputs& x) {
   return of(x, View(&kZero, size, 0), {.nan_policy = NanPolicy::kOmit});
 }
 
-Rows Rows::in(const Units& new_units, std::shared_ptr<std::vector<View>> space) const {
-  Rows rows = *this;
-  rows.units = &new_units;
+void Rows::read_in(const Units& new_units, std::shared_ptr<std::vector<View>> space) {
+  units = &new_units;
   const auto is_number = [](const View& view) { return view.quantity() == Quantity::kNumber; };
-  if (new_units.are_plain() && is_number(y) && std::ranges::all_of(x, is_number)) return rows;
+  if (new_units.are_plain() && is_number(y) && std::ranges::all_of(x, is_number)) return;
   auto views = space ? std::move(space) : std::make_shared<std::vector<View>>();
   views->clear();
   for (std::size_t i = 0; i < x.size(); ++i) views->push_back(new_units.axis(i).adapt(x[i]));
   if (weights != nullptr && !is_number(*weights)) {
-    rows.weights = &views->emplace_back(weights->shifted(0, new_units.y.unit));
+    weights = &views->emplace_back(weights->shifted(0, new_units.y.unit));
   }
-  rows.x = std::span(*views).first(x.size());
-  rows.y = new_units.y.adapt(y, new_units.y.unit);
-  rows.adapted = std::move(views);
-  return rows;
+  x = std::span(*views).first(x.size());
+  y = new_units.y.adapt(y, new_units.y.unit);
+  adapted = std::move(views);
 }
 
 Rows Rows::restricted_to(const Subset& some) const {
@@ -98,6 +97,10 @@ Units choose_units(const Rows& rows, std::span<const Model> models,
                    std::optional<double> time_unit) {
   if (time_unit && (!std::isfinite(*time_unit) || *time_unit <= 0)) {
     throw InputError(text("time_unit must be positive and finite, got ", *time_unit));
+  }
+  if (rows.relay == nullptr && !may_need_origin(rows.y) &&
+      std::ranges::none_of(rows.x, may_need_origin)) {
+    return {.x = {}, .y = {}, .unit_given = time_unit.has_value()};
   }
   const auto axis_for = [&](const View& column, bool shift) {
     const double origin = shift ? origin_for(column) : 0;

@@ -36,10 +36,8 @@ struct Rows {
   // Points at which to evaluate. A missing one is left out.
   static Rows of_points(const Inputs& x);
 
-  // The same rows as the core reads them. The units must outlive the result. `space` saves an
-  // allocation.
-  [[nodiscard]] Rows in(const Units& new_units,
-                        std::shared_ptr<std::vector<View>> space = {}) const;
+  // The units must outlive the rows. `space` saves an allocation.
+  void read_in(const Units& new_units, std::shared_ptr<std::vector<View>> space = {});
 
   [[nodiscard]] Rows restricted_to(const Subset& some) const;
 

@@ -54,9 +54,15 @@ LEASTWISE_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 
 LEASTWISE_INLINE Vec splat(double value) { return value - Vec{}; }
 
-LEASTWISE_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
+template <class T>
+LEASTWISE_INLINE T min(T a, T b) {
+  return a < b ? a : b;
+}
 
-LEASTWISE_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+template <class T>
+LEASTWISE_INLINE T max(T a, T b) {
+  return a > b ? a : b;
+}
 
 LEASTWISE_INLINE Vec abs(Vec a) { return max(a, -a); }
 
@@ -87,6 +93,10 @@ LEASTWISE_INLINE constexpr std::size_t round_up(std::size_t count, std::size_t s
 LEASTWISE_INLINE __mmask8 lanes_before(std::size_t lane) {
   return static_cast<__mmask8>((1U << lane) - 1);
 }
+#elif defined(__AVX2__)
+LEASTWISE_INLINE auto lanes_before(std::size_t lane) {
+  return __m256i{0, 1, 2, 3} < static_cast<long long>(lane);
+}
 #endif
 
 LEASTWISE_INLINE Vec load(const double* values) {
@@ -105,10 +115,11 @@ LEASTWISE_INLINE Vec load(const double* values, std::size_t first, std::size_t s
   if (first >= size) return vector;
 #ifdef __AVX512F__
   return _mm512_mask_loadu_pd(vector, lanes_before(size - first), values + first);
+#elif defined(__AVX2__)
+  const auto inside = lanes_before(size - first);
+  return inside ? _mm256_maskload_pd(values + first, __builtin_bit_cast(__m256i, inside)) : vector;
 #else
-  for (std::size_t lane = 0; lane < kLanes; ++lane) {
-    if (first + lane < size) vector[lane] = values[first + lane];
-  }
+  vector[0] = values[first];
   return vector;
 #endif
 }
@@ -126,7 +137,9 @@ LEASTWISE_INLINE void store(double* values, std::size_t first, std::size_t size,
 #ifdef __AVX512F__
   if (first < size) _mm512_mask_storeu_pd(values + first, lanes_before(size - first), vector);
 #else
-  for (std::size_t lane = 0; first + lane < size; ++lane) values[first + lane] = vector[lane];
+  for (std::size_t lane = 0; lane + 1 < kLanes; ++lane) {
+    if (first + lane < size) values[first + lane] = vector[lane];
+  }
 #endif
 }
 

@@ -104,6 +104,11 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& 
   solution.y_offset = equations.y_offset;
   solution.spans_constant = model.intercept();
   summarize_y(sums, error, solution);
+  solution.term_rms.resize(terms);
+  const double inverse_weight = 1 / solution.total_weight;
+  for (std::size_t j = 0; j < terms; ++j) {
+    solution.term_rms[j] = std::sqrt(std::abs(equations.system.powers[2 * j].hi) * inverse_weight);
+  }
   solution.coef.resize(terms + 1);
   solution.orthonormal = Orthonormalizer(terms, true);
   const auto solve = [&] {
@@ -127,11 +132,8 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& 
   double fitted_reach = equations.y_reach;
   double orthonormal_reach = 0;  // squared
   double condition = 0;
-  solution.term_rms.resize(terms);
   for (std::size_t j = 0; j < terms; ++j) {
     fitted_reach += std::abs(solution.coef[j].hi) * reach[j];
-    solution.term_rms[j] =
-        std::sqrt(std::abs(equations.system.powers[2 * j].hi) / solution.total_weight);
     const double* const row = solution.orthonormal.row(j);
     double row_reach = 0;
     double row_norm = 0;

@@ -156,6 +156,8 @@ std::vector<std::string> input_names(std::span<const std::string> given, std::si
 }  // namespace detail
 
 std::size_t Model::terms(std::size_t inputs) const {
+  const Polynomial* const curve = detail::as_curve_polynomial(*this, inputs);
+  if (curve != nullptr && curve->degrees().empty()) return detail::terms_of(*curve);
   double count = 0;
   for (const Part& part : parts()) {
     count += std::visit([&](const auto& kind) { return detail::count_terms(kind, inputs); }, part);

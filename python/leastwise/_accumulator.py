@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
+from leastwise._fitting import checked
 from leastwise._inputs import Data, unconverted, whole_number
 from leastwise._labelled import frame_columns, is_lazy
 from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._result import Fit
 from leastwise._table import NanPolicy, Settings, as_settings, as_table, in_order, per_row
 from leastwise._times import TIME_TYPES, TimeUnit, from_objects
-from leastwise._warnings import warn_of_few_digits
 
 
 class Accumulator:
@@ -108,9 +108,7 @@ class Accumulator:
     def fit(self, degree: int | None = None) -> Fit:
         """The fit to the rows so far. A polynomial can also be fitted at any lower degree."""
         native = self._native.fit(None if degree is None else whole_number(degree, "degree"))
-        if native.digits() < _core.DOUBTFUL_DIGITS:
-            warn_of_few_digits(native)
-        return Fit(native, self._model if degree is None else model_of(native.model()))
+        return checked(native, self._model if degree is None else model_of(native.model()))
 
     def normal_equations(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """AᵀWA and AᵀWy in the model's terms: for a polynomial, the matrix of power sums.

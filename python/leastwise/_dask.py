@@ -140,7 +140,7 @@ class Partitioned:
 
     def _scores(self, call: _Call) -> _core.Scores:
         fields = _value(self._relay(call, *self._partitions.aligned()))
-        return cast(_core.Scores, SimpleNamespace(**fields))
+        return cast(_core.Scores, SimpleNamespace(**fields, fit=lambda candidate: None))
 
     def _relay(self, call: _Call, parts: list[Part], starts: list[int]) -> _Outcome:
         jobs = list(zip(parts, starts, strict=False)) or [(call.empty, 0)]

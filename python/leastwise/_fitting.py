@@ -45,13 +45,11 @@ def fit(
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
     if not (type(x) is type(y) is ndarray and weights is sigma is None):
-        return fit_source(as_source(x, y, weights, sigma, settings), model)
+        return checked(as_source(x, y, weights, sigma, settings).fit(model), model)
     # The same, with fewer calls, which would double the time of a small fit.
     x, y, settings = as_table(x, y, None, None, settings)
     native, digits = _core.fit(x, y, settings, model._native)
-    if digits < _core.DOUBTFUL_DIGITS:
-        warn_of_few_digits(native)
-    return Fit(native, model)
+    return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
 
 
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
@@ -66,8 +64,8 @@ def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings |
     return InMemory(as_table(x, y, weights, sigma, settings))
 
 
-def fit_source(source: Source, model: Model) -> Fit:
-    native = source.fit(model)
+def checked(native: _core.Fit, model: Model) -> Fit:
+    """The core's result, with a warning if it has few digits."""
     if native.digits() < _core.DOUBTFUL_DIGITS:
         warn_of_few_digits(native)
     return Fit(native, model)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from leastwise import _criteria
 from leastwise._criteria import Criterion, Score
-from leastwise._fitting import as_source, fit_source
+from leastwise._fitting import as_source, checked
 from leastwise._inputs import Data, whole_number
 from leastwise._models import ModelLike, as_model
 from leastwise._result import Fit
@@ -124,20 +124,22 @@ def select(
     terms = [model._native.terms(inputs) for model in entrants]
 
     if criterion == "loo":
-        found = _criteria.held_out(rows.leave_one_out(entrants))
+        errors = rows.leave_one_out(entrants)
     elif criterion == "kfold":
-        found = _criteria.held_out(rows.k_fold(entrants, whole_number(folds, "folds"), seed))
+        errors = rows.k_fold(entrants, whole_number(folds, "folds"), seed)
     elif criterion == "forecast":
         first = None if min_train is None else whole_number(min_train, "min_train")
-        found = _criteria.held_out(rows.forecast(entrants, first))
+        errors = rows.forecast(entrants, first)
     else:
-        found = _criteria.information(
-            rows.training_errors(entrants), terms, criterion, sigma is not None
-        )
+        errors = rows.training_errors(entrants)
+    if criterion in _criteria.INFORMATION_CRITERIA:
+        found = _criteria.information(errors, terms, criterion, sigma is not None)
+    else:
+        found = _criteria.held_out(errors)
     scores = dict(zip(models, found, strict=True))
 
     if min(found).value == math.inf:
-        fit_source(rows, entrants[terms.index(min(terms))])
+        rows.fit(entrants[terms.index(min(terms))])  # which may name a better cause
         raise ValueError(
             f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
             f"when some of the {size} rows are held out"
@@ -145,8 +147,9 @@ def select(
     winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
+    chosen = models[parsimonious if parsimony else winner]
     return Selection(
-        best=fit_source(rows, models[parsimonious if parsimony else winner]),
+        best=checked(errors.fit(entrants.index(chosen)) or rows.fit(chosen), chosen),
         scores={candidate: score.value for candidate, score in scores.items()},
         training_errors={candidate: score.training_error for candidate, score in scores.items()},
         criterion=criterion,

@@ -121,7 +121,7 @@ class Fit {
   std::shared_ptr<const detail::FitState> state_;
 };
 
-[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model,
-                      const Options& options = {});
+[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options);
+[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model);
 
 }  // namespace leastwise

@@ -128,9 +128,9 @@ class Model {
 
   template <class One>
     requires std::constructible_from<Part, One>
-  Model(One part) : Model(std::vector<Part>{Part(std::move(part))}) {}
+  Model(One part) : parts_(std::make_shared<const Part>(std::move(part))), size_(1) {}
 
-  [[nodiscard]] std::span<const Part> parts() const noexcept { return *parts_; }
+  [[nodiscard]] std::span<const Part> parts() const noexcept { return {parts_.get(), size_}; }
 
   // Throws if the model does not take this many inputs, or has more than kMaxTerms.
   [[nodiscard]] std::size_t terms(std::size_t inputs = 1) const;
@@ -139,10 +139,11 @@ class Model {
   [[nodiscard]] std::vector<std::string> names(const std::vector<std::string>& inputs = {
                                                    "x"}) const;
 
-  bool operator==(const Model& other) const { return *parts_ == *other.parts_; }
+  bool operator==(const Model& other) const;
 
  private:
-  std::shared_ptr<const std::vector<Part>> parts_;
+  std::shared_ptr<const Part> parts_;  // the first of them
+  std::size_t size_;
 };
 
 [[nodiscard]] Model operator+(const Model& a, const Model& b);

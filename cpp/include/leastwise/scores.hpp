@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "leastwise/fit.hpp"
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
@@ -20,6 +22,8 @@ struct Scores {
   std::vector<double> training;         // of the fit to all the rows
   double resolution = 0;                // errors closer than this differ only by the rounding of y
   std::size_t rows = 0;
+  // Each candidate's fit to all of many rows, where it needed no further pass.
+  std::vector<std::optional<Fit>> fits;
   // For likelihoods. Only `training_errors` sets them.
   double mean_log_weight = 0;
   double log_mean_weight = 0;

@@ -48,6 +48,10 @@ struct Constant {
 
 // What is known of one of the user's terms.
 struct UserTerm {
+  UserTerm operator*(const UserTerm& other) const {
+    return {exponent + other.exponent, least * other.least, greatest * other.greatest};
+  }
+
   int exponent;  // its coefficient is 2^exponent times what `to_user` gives
   double least;  // bounds on its root mean square over the data, in `to_user`'s units
   double greatest;

@@ -1,6 +1,7 @@
 #include "bases/newton_basis.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace leastwise::detail {
 
@@ -12,8 +13,9 @@ NewtonBasis::NewtonBasis(std::size_t degree, bool intercept, int x_exponent, Ran
       x_range_(x_range),
       axis_(axis),
       unit_exponent_(exponent_above(axis.unit * 0.7)),
-      steps_(2 * degree, -axis.origin * power_of_two(-x_exponent)) {
-  std::ranges::fill(std::span(steps_).subspan(degree), 1.0);
+      steps_(2 * degree) {
+  for (std::size_t step = 0; step < degree; ++step)
+    set_step(step, -axis.origin * power_of_two(-x_exponent), 1);
 }
 
 void NewtonBasis::set_step(std::size_t step, double node, double scale) {
@@ -28,17 +30,17 @@ NewtonForm NewtonBasis::form() const {
           .scales = steps_.data() + degree_};
 }
 
-UserTerm NewtonBasis::next_power(UserTerm term) const {
+UserTerm NewtonBasis::user_x() const {
   const int exponent = unit_exponent_ - x_exponent_;
-  const Range range{axis_.to_user(x_range_.min), axis_.to_user(x_range_.max)};
-  return {term.exponent + exponent,
-          term.least * times_power_of_two(range.least_magnitude(), exponent),
-          term.greatest * times_power_of_two(range.magnitude(), exponent)};
+  const Range range =
+      axis_ == Axis{} ? x_range_ : Range{axis_.to_user(x_range_.min), axis_.to_user(x_range_.max)};
+  return {exponent, times_power_of_two(range.least_magnitude(), exponent),
+          times_power_of_two(range.magnitude(), exponent)};
 }
 
 UserTerm NewtonBasis::user_term(std::size_t power) const {
   UserTerm term{.exponent = 0, .least = 1, .greatest = 1};
-  for (; power > 0; --power) term = next_power(term);
+  for (const UserTerm x = user_x(); power > 0; --power) term = term * x;
   return term;
 }
 
@@ -81,8 +83,9 @@ void NewtonBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centre
 }
 
 void NewtonBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
-  out[0] = user_term(first_power_);
-  for (std::size_t j = 1; j < out.size(); ++j) out[j] = next_power(out[j - 1]);
+  const UserTerm x = user_x();
+  UserTerm term = first_power_ == 0 ? UserTerm{0, 1, 1} : x;
+  for (UserTerm& each : out) each = std::exchange(term, term * x);
 }
 
 }  // namespace leastwise::detail

@@ -8,6 +8,7 @@
 
 #include "bases/basis.hpp"
 #include "range.hpp"
+#include "short_array.hpp"
 
 namespace leastwise::detail {
 
@@ -19,7 +20,7 @@ class NewtonBasis final : public Basis {
 
   void set_step(std::size_t step, double node, double scale);
 
-  void serialize(Archive& archive) { archive(x_exponent_, x_range_, std::span(steps_)); }
+  void serialize(Archive& archive) { archive(x_exponent_, x_range_, std::span<double>(steps_)); }
 
   [[nodiscard]] const Range& x_range() const { return x_range_; }
   [[nodiscard]] const Axis& axis() const { return axis_; }
@@ -43,15 +44,15 @@ class NewtonBasis final : public Basis {
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
 
  private:
-  [[nodiscard]] UserTerm next_power(UserTerm term) const;
+  [[nodiscard]] UserTerm user_x() const;
 
   std::size_t degree_;
   std::size_t first_power_;
   int x_exponent_;
   Range x_range_;
   Axis axis_;
-  int unit_exponent_;          // the axis' unit is 2^unit_exponent times a factor near one
-  std::vector<double> steps_;  // the nodes, then the scales
+  int unit_exponent_;         // the axis' unit is 2^unit_exponent times a factor near one
+  ShortArray<double> steps_;  // the nodes, then the scales
 };
 
 }  // namespace leastwise::detail

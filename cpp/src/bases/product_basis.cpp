@@ -82,9 +82,7 @@ void ProductBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm>
   for (std::size_t j = 0; j < out.size(); ++j) {
     out[j] = {.exponent = 0, .least = 1, .greatest = 1};
     for (const auto [input, exponent] : monomials_[j]) {
-      const UserTerm factor = axes_[input]->user_term(exponent);
-      out[j] = {out[j].exponent + factor.exponent, out[j].least * factor.least,
-                out[j].greatest * factor.greatest};
+      out[j] = out[j] * axes_[input]->user_term(exponent);
     }
   }
 }

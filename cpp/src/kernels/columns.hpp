@@ -59,16 +59,18 @@ inline Extent scan(const double* values, std::size_t size) {
       sum[u] += value;
     }
   }
+  for (std::size_t half = kUnroll / 2; half > 0; half /= 2) {
+    for (std::size_t u = 0; u < half; ++u) {
+      least[u] = min(least[u], least[u + half]);
+      most[u] = max(most[u], most[u + half]);
+      sum[u] += sum[u + half];
+    }
+  }
   for (; i < size; i += kLanes) {
     const Vec value = load(values, i, size, values[0]);
     least[0] = min(least[0], value);
     most[0] = max(most[0], value);
     sum[0] += load(values, i, size);
-  }
-  for (std::size_t u = 1; u < kUnroll; ++u) {
-    least[0] = min(least[0], least[u]);
-    most[0] = max(most[0], most[u]);
-    sum[0] += sum[u];
   }
   return {lane_min(least[0]), lane_max(most[0]), lane_sum(sum[0])};
 }

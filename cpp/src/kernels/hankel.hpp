@@ -10,10 +10,12 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-inline bool solve_hankel(const HankelSystem& system, Pair* solution, Columns orthonormal) {
+// kVectors is the length of a row, or zero if that is not known when compiling.
+template <std::size_t kVectors>
+bool solve_hankel(const HankelSystem& system, Pair* solution, Columns orthonormal) {
   constexpr std::size_t kMaxVectors = round_up(kMaxSumsDegree + 2, kLanes) / kLanes;
   const std::size_t terms = system.terms;
-  const std::size_t vectors = terms / kLanes + 1;
+  const std::size_t vectors = kVectors > 0 ? kVectors : terms / kLanes + 1;
   VecPair matrix[(kMaxSumsDegree + 2) * kMaxVectors];
   const auto entry = [](const VecPair* row, std::size_t column) {
     return Pair{row[column / kLanes].hi[column % kLanes], row[column / kLanes].lo[column % kLanes]};
@@ -48,11 +50,15 @@ inline bool solve_hankel(const HankelSystem& system, Pair* solution, Columns ort
     VecPair* const pivot_row = matrix + k * vectors;
     const Pair pivot = entry(pivot_row, k);
     if (!(pivot.hi > 0)) return false;
-    const double unit_norm = 1 / __builtin_sqrt(pivot.hi);
+    const double inverse = 1 / pivot.hi;
+    const double unit_norm = __builtin_sqrt(inverse);
     VecPair factors[kMaxVectors];
     for (std::size_t v = 0; v < vectors; ++v) {
       const VecPair part = with_entry(pivot_row[v], v, k, pair(1.0));
-      factors[v] = part / splat(pivot);
+      // A division, by way of the one inverse.
+      const Vec quotient = part.hi * inverse;
+      const VecPair product = splat(pivot) * quotient;
+      factors[v] = {quotient, ((part.hi - product.hi) + (part.lo - product.lo)) * inverse};
       const VecPair unit = part * splat(unit_norm);
       store(orthonormal.hi + k * orthonormal.stride, v * kLanes, k + 1, unit.hi);
       store(orthonormal.lo + k * orthonormal.stride, v * kLanes, k + 1, unit.lo);
@@ -70,6 +76,12 @@ inline bool solve_hankel(const HankelSystem& system, Pair* solution, Columns ort
   for (std::size_t j = 0; j < terms; ++j) solution[j] = -entry(last_row, j);
   solution[terms] = entry(last_row, terms);
   return true;
+}
+
+inline bool solve_hankel(const HankelSystem& system, Pair* solution, Columns orthonormal) {
+  if (system.terms < kLanes) return solve_hankel<1>(system, solution, orthonormal);
+  return (system.terms < 2 * kLanes ? solve_hankel<2> : solve_hankel<0>)(system, solution,
+                                                                         orthonormal);
 }
 
 }  // namespace LEASTWISE_ISA

@@ -115,7 +115,7 @@ struct HeldOutJob {
   const double* residuals;    // of the model with every term
   const double* orthonormal;  // terms × terms: row j makes orthonormal term j
   const double* effects;      // the fit's coefficients on the orthonormal terms
-  double* scratch;            // 2·terms·kRowPadding
+  double* scratch;            // terms·kRowPadding
   double* squared_errors;     // for each model, kMaxLanes sums of w·e² and then of its square
   double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
 };

@@ -113,9 +113,10 @@ inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, doubl
     bounds[j] *= scale;
   }
   for (std::size_t j = form.degree; j-- > 0;) {
-    const Pair node = normalized(loose_sum(origin, pair(form.nodes[j])));
+    const Pair node =
+        origin.hi == 0 ? pair(form.nodes[j]) : normalized(loose_sum(origin, pair(form.nodes[j])));
     for (std::size_t i = j; node.hi != 0 && i < form.degree; ++i) {
-      coef[i] = coef[i] - coef[i + 1] * node;
+      coef[i] = coef[i] - (node.lo == 0 ? coef[i + 1] * node.hi : coef[i + 1] * node);
       bounds[i] += bounds[i + 1] * __builtin_fabs(node.hi);
     }
   }

@@ -36,24 +36,24 @@ LEASTWISE_INLINE Vec add(Vec& sum, Vec a, Vec b) {
 LEASTWISE_INLINE Vec add(Vec& sum, VecPair a, Vec b) { return mul_add(a.lo, b, add(sum, a.hi, b)); }
 
 // Adds terms[u], or the products of their factors, to an anchored sum.
-template <class... Factor>
-LEASTWISE_INLINE void add_all(VecPair& total, const Factor*... factors) {
+template <std::size_t kVectors, class... Factor>
+LEASTWISE_INLINE void add_all(VecPair& total, const Factor (&... factors)[kVectors]) {
   Vec sum = total.hi;
   Vec rest = add(sum, factors[0]...);
-  for (std::size_t u = 1; u < kUnroll; ++u) rest += add(sum, factors[u]...);
+  for (std::size_t u = 1; u < kVectors; ++u) rest += add(sum, factors[u]...);
   total = {sum, total.lo + rest};
 }
 
-// Adds kStepRows rows. kPlain promises that they all exist and weigh one.
-template <bool kPlain>
+// Adds kVectors vectors of rows. kPlain promises that they all exist and weigh one.
+template <bool kPlain, std::size_t kVectors>
 LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
                                VecPair* __restrict powers) {
   VecPair* const products = powers + 2 * degree + 1;
   VecPair& squares = products[degree + 1];
-  VecPair t[kUnroll];
-  VecPair power[kUnroll];
-  Vec y[kUnroll];
-  for (std::size_t u = 0; u < kUnroll; ++u) {
+  VecPair t[kVectors];
+  VecPair power[kVectors];
+  Vec y[kVectors];
+  for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
     const Vec raw_x = kPlain ? load(chunk.x + i) : load(chunk.x, i, chunk.rows, chunk.x[0]);
     const Vec raw_y = kPlain ? load(chunk.y + i) : load(chunk.y, i, chunk.rows, chunk.y[0]);
@@ -61,31 +61,31 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
     y[u] = raw_y * chunk.y_window.scale - chunk.y_window.centre;
   }
   if constexpr (kPlain) {
-    powers[0].hi += static_cast<double>(kUnroll);
+    powers[0].hi += static_cast<double>(kVectors);
     add_all(products[0], y);
     add_all(squares, y, y);
-    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = t[u];
+    for (std::size_t u = 0; u < kVectors; ++u) power[u] = t[u];
   } else {
-    VecPair weighted_y[kUnroll];
-    for (std::size_t u = 0; u < kUnroll; ++u) {
+    VecPair weighted_y[kVectors];
+    for (std::size_t u = 0; u < kVectors; ++u) {
       power[u] = load(chunk.weights, first + u * kLanes, chunk.rows);
       weighted_y[u] = power[u] * y[u];
     }
     add_all(powers[0], power);
     add_all(products[0], weighted_y);
     add_all(squares, weighted_y, y);
-    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+    for (std::size_t u = 0; u < kVectors; ++u) power[u] = power[u] * t[u];
   }
   if (degree == 0) return;
   std::size_t j = 1;
   for (; j <= degree; ++j) {
     add_all(powers[j], power);
     add_all(products[j], power, y);
-    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+    for (std::size_t u = 0; u < kVectors; ++u) power[u] = power[u] * t[u];
   }
   for (; j < 2 * degree; ++j) {
     add_all(powers[j], power);
-    for (std::size_t u = 0; u < kUnroll; ++u) power[u] = power[u] * t[u];
+    for (std::size_t u = 0; u < kVectors; ++u) power[u] = power[u] * t[u];
   }
   add_all(powers[j], power);
 }
@@ -94,6 +94,22 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
 LEASTWISE_INLINE void prefetch_step(const double* values, std::size_t first) {
   for (std::size_t i = 0; i < kStepRows; i += 8)
     prefetch(values, static_cast<std::ptrdiff_t>(first + i));
+}
+
+// Adds lane k of `terms` to sums[k], for k below `count`.
+template <std::size_t... kLane>
+LEASTWISE_INLINE void add_to_pairs(Pair* sums, std::size_t count, VecPair terms,
+                                   std::index_sequence<kLane...> /*lanes*/) {
+  auto* const parts = reinterpret_cast<double*>(sums);
+  const Vec halves[] = {load(parts, 0, 2 * count), load(parts, kLanes, 2 * count)};
+  const VecPair total = VecPair{__builtin_shufflevector(halves[0], halves[1], (2 * kLane)...),
+                                __builtin_shufflevector(halves[0], halves[1], (2 * kLane + 1)...)} +
+                        terms;
+  store(parts, 0, 2 * count,
+        __builtin_shufflevector(total.hi, total.lo, (kLane / 2 + kLane % 2 * kLanes)...));
+  store(
+      parts, kLanes, 2 * count,
+      __builtin_shufflevector(total.hi, total.lo, ((kLanes + kLane) / 2 + kLane % 2 * kLanes)...));
 }
 
 }  // namespace power_sums
@@ -106,8 +122,7 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
 
   // An anchor must hold one lane, and its grid must hold the sum of all lanes.
   const double full_lane = static_cast<double>(steps * kUnroll) * chunk.max_weight;
-  const double lane_weight =
-      __builtin_fmax(__builtin_fmin(full_lane, chunk.total_weight), chunk.total_weight / 4);
+  const double lane_weight = max(min(full_lane, chunk.total_weight), chunk.total_weight / 4);
   double anchors[3 * kMaxSumsDegree + 3];
   double bound = lane_weight * (1 + 0x1p-20);
   anchors[count - 1] = anchor_for(bound * chunk.y_window.reach * chunk.y_window.reach);
@@ -123,22 +138,33 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
     prefetch_step(chunk.y, i + chunk.rows);
     if (chunk.weights.hi != nullptr) prefetch_step(chunk.weights.hi, i + chunk.rows);
     if (chunk.weights.hi == nullptr && i + kStepRows <= chunk.rows) {
-      add_rows<true>(chunk, i, degree, lanes);
+      add_rows<true, kUnroll>(chunk, i, degree, lanes);
+    } else if (i + kLanes < chunk.rows) {
+      add_rows<false, kUnroll>(chunk, i, degree, lanes);
     } else {
-      add_rows<false>(chunk, i, degree, lanes);
+      add_rows<false, 1>(chunk, i, degree, lanes);
     }
   }
 
-  for (std::size_t j = 0; j < count; ++j) {
-    sums[j] = sums[j] + Pair{lane_sum(lanes[j].hi - anchors[j]), lane_sum(lanes[j].lo)};
+  // The lanes of kLanes sums at a time.
+  for (std::size_t first = 0; first < count; first += kLanes) {
+    Vec leading[kLanes];
+    Vec rests[kLanes];
+    for (std::size_t k = 0; k < kLanes; ++k) {
+      const std::size_t j = first + k < count ? first + k : first;
+      leading[k] = lanes[j].hi - anchors[j];
+      rests[k] = lanes[j].lo;
+    }
+    add_to_pairs(sums + first, count - first, {lane_sums(leading), lane_sums(rests)},
+                 std::make_index_sequence<kLanes>());
   }
 
   // A lane's rest grows by up to half a grid step per row, and is rounded once per step. The
   // low part of t^j grows with j, and is rounded twice per power.
   const auto top = static_cast<double>(2 * degree + 2);
   const auto row_count = static_cast<double>(chunk.rows);
-  const double rests = lane_weight * row_count * (2 * static_cast<double>(steps) + 24 + top);
-  return kPairRoundoff * (rests + 2 * top * top * chunk.total_weight);
+  const double rest_errors = lane_weight * row_count * (2 * static_cast<double>(steps) + 24 + top);
+  return kPairRoundoff * (rest_errors + 2 * top * top * chunk.total_weight);
 }
 
 }  // namespace LEASTWISE_ISA

@@ -48,15 +48,23 @@ inline void residuals(const Design& design, const Pair* coef, Target target, Col
 }
 
 inline void rough_residuals(const Design& design, const Pair* coef, Target target, Columns out) {
-  weigh_column(target, nullptr, design.rows, out.hi);
-  for (std::size_t i = design.rows; i % kStepRows != 0; ++i) out.hi[i] = 0;
-  for (std::size_t j = 0; j < design.terms; ++j) {
-    const Term term = design.columns[j];
-    const Vec factor = splat(-coef[term.index].hi);
-    for (std::size_t i = 0, rows = design.rows; i < rows; i += kLanes) {
-      store(out.hi + i,
-            mul_add(leading_part(term, load(term.hi, i, rows)), factor, load(out.hi + i)));
+  const std::size_t rows = design.rows;
+  for (std::size_t first = 0; first < rows; first += kStepRows) {
+    const auto read = [&](const double* values, std::size_t u) {
+      const std::size_t i = first + u * kLanes;
+      return first + kStepRows <= rows ? load(values + i) : load(values, i, rows);
+    };
+    Vec residual[kUnroll];
+    for (std::size_t u = 0; u < kUnroll; ++u)
+      residual[u] = read(target.y, u) * target.scale - target.offset;
+    for (std::size_t j = 0; j < design.terms; ++j) {
+      const Term term = design.columns[j];
+      const Vec factor = splat(-coef[term.index].hi);
+      for (std::size_t u = 0; u < kUnroll; ++u) {
+        residual[u] = mul_add(leading_part(term, read(term.hi, u)), factor, residual[u]);
+      }
     }
+    for (std::size_t u = 0; u < kUnroll; ++u) store(out.hi + first + u * kLanes, residual[u]);
   }
 }
 
@@ -115,7 +123,7 @@ inline void add_gradient(const Design& design, Target target, Weights weights, C
   }
   add_to(sums.squares, {squares.hi, squares.lo, Vec{}});
   sums.rounding += lane_sum(rounding);
-  sums.misfit = __builtin_fmax(sums.misfit, lane_max(misfit));
+  sums.misfit = max(sums.misfit, lane_max(misfit));
 
   for (std::size_t j = 0; j < design.terms; ++j) {
     const Term term = design.columns[j];

@@ -62,7 +62,7 @@ std::string Fit::to_bytes() const {
 
 Fit Fit::from_bytes(std::string_view bytes, const std::optional<Model>& model) {
   Archive archive = unseal(bytes, Content::kFit);
-  auto state = std::make_shared<FitState>(FitState{{.model = load_model(archive, model)}, {}});
+  auto state = std::make_shared<FitState>(Problem{.model = load_model(archive, model)}, Solved{});
   serialize(archive, *state);
   archive.require_end();
   return Fit(std::move(state));

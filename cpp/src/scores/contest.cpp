@@ -3,23 +3,28 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fit_state.hpp"
 #include "leastwise/errors.hpp"
 #include "terms.hpp"
 
 namespace leastwise::detail {
 
+// From here on, one pass takes longer than solving for every candidate.
+constexpr std::size_t kManyRows = 10000;
+
 Contest::Contest(const Inputs& x, const View& y, std::span<const Model> candidates,
                  const Options& options)
     : rows_(Rows::of(x, y, options)),
       candidates_(candidates),
-      method_(options.method),
+      options_(options),
       runner_(options.execution),
       is_out_(candidates.size()),
       tallies_(candidates.size()),
-      rss_(candidates.size(), kInfinity) {
+      rss_(candidates.size(), kInfinity),
+      fits_(candidates.size()) {
   for (const Model& model : candidates) terms_.push_back(model.terms(rows_.x.size()));
   units_ = choose_units(rows_, candidates, options.time_unit);
-  rows_ = rows_.in(units_);
+  rows_.read_in(units_);
 }
 
 void Contest::train(const Visit& visit) {
@@ -29,6 +34,12 @@ void Contest::train(const Visit& visit) {
       rss_[i] = family.solution.rss.value.hi;
       for (const double effect : std::span(family.effects).subspan(terms_[i])) {
         rss_[i] += effect * effect;
+      }
+      if (whole_.rows < kManyRows || options_.method == Method::kQr) continue;
+      if (auto solved = solve_by_sums_alone(rows_, *family.first_pass, model(i))) {
+        Problem problem{
+            model(i), 1, rows_.weighting, units_, options_.input_names, options_.response_name};
+        fits_[i].emplace(std::make_shared<const FitState>(std::move(problem), std::move(*solved)));
       }
     }
     if (visit) visit(family);
@@ -40,7 +51,7 @@ void Contest::for_each_family(const Subset& subset, std::vector<std::size_t> ent
   fit_families(rows_.restricted_to(subset), std::move(entrants), visit);
 }
 
-void Contest::fit_families(const Rows& rows, std::vector<std::size_t> pending, const Visit& visit) {
+void Contest::fit_families(Rows rows, std::vector<std::size_t> pending, const Visit& visit) {
   std::ranges::stable_sort(pending, {}, [&](std::size_t i) { return terms_[i]; });
   while (!pending.empty()) {
     const std::size_t largest = pending.back();
@@ -57,7 +68,9 @@ void Contest::fit_families(const Rows& rows, std::vector<std::size_t> pending, c
     };
     Family family;
     try {
-      family.solution = solve(rows, model(largest), method_, Purpose::kScores, runner_).solution;
+      family.solution = solve(rows, model(largest), options_.method, Purpose::kScores, runner_,
+                              &family.first_pass)
+                            .solution;
     } catch (const RankError& error) {
       const auto is_too_long = [&](std::size_t terms) { return terms > error.independent_terms(); };
       for (const std::size_t i : take(is_too_long)) disqualify(i);
@@ -85,6 +98,7 @@ Scores Contest::scores() const {
   };
   Scores scores;
   scores.rows = whole_.rows;
+  scores.fits = fits_;
   scores.resolution = 8 * kRoundoff * root_mean(whole_.y_squares.hi, whole_.total_weight);
   for (std::size_t i = 0; i < tallies_.size(); ++i) {
     const Tally& tally = tallies_[i];

@@ -40,6 +40,7 @@ struct Tally {
 // Candidates that are leading parts of one fit.
 struct Family {
   Solution solution;
+  std::optional<PowerSums> first_pass;
   std::vector<double> effects;       // its coefficients on the orthonormal terms
   std::vector<std::size_t> members;  // fewest terms first
 };
@@ -74,18 +75,19 @@ class Contest {
   [[nodiscard]] Scores scores() const;
 
  private:
-  void fit_families(const Rows& rows, std::vector<std::size_t> pending, const Visit& visit);
+  void fit_families(Rows rows, std::vector<std::size_t> pending, const Visit& visit);
 
   Units units_;
   Rows rows_;
   std::span<const Model> candidates_;
-  Method method_;
+  const Options& options_;
   TaskRunner runner_;
   Sample whole_;
   std::vector<std::size_t> terms_;
   std::vector<bool> is_out_;
   std::vector<Tally> tallies_;
   std::vector<double> rss_;
+  std::vector<std::optional<Fit>> fits_;
 };
 
 // Each member's residuals on rows that the family was not fitted to. Far from the data the longest

@@ -35,7 +35,7 @@ class HeldOutReducer final : public TileReducer {
         rough_(noise_dwarfs_rounding(solution)),
         effects_(effects),
         row_values_(capacity, 2),
-        scratch_(2 * layout_.local_terms * kRowPadding, 1) {
+        scratch_(layout_.local_terms * kRowPadding, 1) {
     squared_errors.resize(2 * layout_.local_terms * kMaxLanes);
   }
 

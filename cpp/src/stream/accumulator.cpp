@@ -278,7 +278,7 @@ Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
   problem.weighting = contents.weighting;
   if (degree) problem.model = with_degree(problem.model, *degree, problem.inputs);
   Solved solved = contents.summary->solve(problem.model);
-  return Fit(std::make_shared<const FitState>(FitState{std::move(problem), std::move(solved)}));
+  return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
 }
 
 NormalEquations Accumulator::normal_equations() const {
