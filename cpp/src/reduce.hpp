@@ -59,7 +59,7 @@ auto reduce_here(const Rows& rows, TaskRunner& runner, const Pace& pace, const M
 
   const Partition partition = pace.partition(rows.size());
 
-  std::vector<std::unique_ptr<Reducer>> finished(partition.parts());
+  std::vector<std::unique_ptr<Reducer>> finished(partition.parts);
   std::size_t merged = 1;
   std::mutex mutex;
   runner.run(partition, [&](std::size_t part, std::size_t first, std::size_t end) {

@@ -10,8 +10,6 @@
 #include <sched.h>
 #endif
 
-#include "simd.hpp"
-
 namespace leastwise::detail {
 namespace {
 
@@ -46,10 +44,11 @@ Partition Partition::of(std::size_t rows, std::size_t granule, double nanosecond
                         std::size_t least_rows) {
   const auto worthwhile = static_cast<std::size_t>(kPartNanoseconds / nanoseconds_per_row);
   std::size_t parts =
-      std::clamp<std::size_t>(rows / std::max(worthwhile, least_rows), 1, kMaxParts);
+      std::clamp<std::size_t>(rows / std::max({worthwhile, least_rows, granule}), 1, kMaxParts);
   parts = std::bit_floor(parts);  // shares evenly among the usual numbers of threads
   return {.rows = rows,
-          .part_rows = std::max(round_up(round_up(rows, parts) / parts, granule), granule),
+          .granule = granule,
+          .parts = parts,
           .nanoseconds = static_cast<double>(rows) * nanoseconds_per_row};
 }
 
@@ -57,14 +56,14 @@ std::size_t TaskRunner::threads_for(const Partition& partition) const {
   // A crew that outlasts the call is usually waiting already.
   const double worthwhile = &crew_ == &own_crew_ ? kThreadNanoseconds : kPartNanoseconds;
   const std::size_t useful =
-      std::min(partition.parts(), static_cast<std::size_t>(partition.nanoseconds / worthwhile));
+      std::min(partition.parts, static_cast<std::size_t>(partition.nanoseconds / worthwhile));
   if (useful <= 1) return 1;
   return std::min<std::size_t>(useful,
                                execution_.threads == 0 ? available_threads() : execution_.threads);
 }
 
 void TaskRunner::run(const Partition& partition, const Task& task) {
-  const std::size_t parts = partition.parts();
+  const std::size_t parts = partition.parts;
   std::atomic<std::size_t> next = 0;
   std::mutex failure_mutex;
   std::exception_ptr failure;
@@ -72,9 +71,8 @@ void TaskRunner::run(const Partition& partition, const Task& task) {
   const auto work = [&] {
     for (std::size_t part = next++; part < parts; part = next++) {
       try {
-        const std::size_t first = part * partition.part_rows;
         if (part > 0) checkpoint();
-        task(part, first, std::min(partition.rows, first + partition.part_rows));
+        task(part, partition.start(part), partition.start(part + 1));
       } catch (const Cancelled&) {
         return;
       } catch (...) {

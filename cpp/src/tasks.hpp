@@ -19,14 +19,18 @@ unsigned available_threads();
 // threads, so that rounding does not either.
 struct Partition {
   std::size_t rows;
-  std::size_t part_rows;
+  std::size_t granule;
+  std::size_t parts;
   double nanoseconds;  // a rough cost of the whole job
 
   // Parts are whole multiples of `granule` rows.
   static Partition of(std::size_t rows, std::size_t granule, double nanoseconds_per_row,
                       std::size_t least_rows = 1);
 
-  [[nodiscard]] std::size_t parts() const { return (rows + part_rows - 1) / part_rows; }
+  // The first row of a part, or the end of the one before.
+  [[nodiscard]] std::size_t start(std::size_t part) const {
+    return part == parts ? rows : (rows + granule - 1) / granule * part / parts * granule;
+  }
 };
 
 // Lives for one call of the library.

@@ -24,10 +24,11 @@ class BlockReflector {
 
   void apply(double* heads, std::size_t head_stride, double* columns, std::size_t count) const {
     std::size_t j = 0;
-    for (; j + 2 <= count; j += 2) {
-      reflect<2>(heads + j * head_stride, head_stride, columns + j * stride_);
+    constexpr std::size_t kColumns = kLanes == 4 ? 3 : 2;  // as many as the registers hold
+    for (; j + kColumns <= count; j += kColumns) {
+      reflect<kColumns>(heads + j * head_stride, head_stride, columns + j * stride_);
     }
-    if (j < count) reflect<1>(heads + j * head_stride, head_stride, columns + j * stride_);
+    for (; j < count; ++j) reflect<1>(heads + j * head_stride, head_stride, columns + j * stride_);
   }
 
  private:

@@ -164,7 +164,7 @@ struct Kernel {
   void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
                              double* block, std::size_t rows, std::size_t stride);
   // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
-  // matrix is too large for this kernel.
+  // matrix is larger than that.
   bool (*singular_values)(const double* matrix, std::size_t size, double* out);
   // Column-major inverse of the leading terms × terms triangle of `r`.
   void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);

@@ -1,7 +1,5 @@
 #include "stream/feeder.hpp"
 
-#include <algorithm>
-
 namespace leastwise::detail {
 
 // A long chunk is summarised apart, in the same parts with or without threads.
@@ -28,13 +26,13 @@ void Feeder::add(const Rows& given, StreamSummary& summary, const Execution& exe
     }));
     return;
   }
-  for (std::size_t first = 0; first < rows.size(); first += partition.part_rows) {
-    std::optional<StreamSummary>& part = first == 0 ? chunk_ : part_;
+  for (std::size_t k = 0; k < partition.parts; ++k) {
+    std::optional<StreamSummary>& part = k == 0 ? chunk_ : part_;
     if (!part) part.emplace(summary.problem());
     part->clear_like(summary);
     runner.checkpoint();
-    feed(*part, reader_, runner, pace, first, std::min(rows.size(), first + partition.part_rows));
-    if (first > 0) chunk_->merge(*part);
+    feed(*part, reader_, runner, pace, partition.start(k), partition.start(k + 1));
+    if (k > 0) chunk_->merge(*part);
   }
   commit(*chunk_);
 }
