@@ -1,13 +1,16 @@
 cmake_minimum_required(VERSION 3.24...4.1)
 project(leastwise VERSION 0.1.0 LANGUAGES CXX)
 
-option(LEASTWISE_PYTHON "Build the Python extension" ${SKBUILD})
+option(LEASTWISE_PYTHON "Build the Python extension" OFF)
 option(LEASTWISE_TESTS "Build the C++ tests and the example" OFF)
 option(LEASTWISE_BENCH "Build the native benchmark, which needs GSL" OFF)
 option(LEASTWISE_INSTALL "Install the library, its headers and its CMake package" ${PROJECT_IS_TOP_LEVEL})
 option(LEASTWISE_UNITY "Compile several source files at a time" ON)
 option(LEASTWISE_WERROR "Treat compiler warnings as errors" OFF)
 
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(LEASTWISE_PYTHON ON)
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

@@ -6,10 +6,10 @@ import sys
 import numpy as np
 
 import leastwise as lw
-from bench import matrices, polynomials, streams
+from bench import many, matrices, polynomials, streams
 from bench.race import Entry, measure
 
-CASES = [*polynomials.CASES, *matrices.CASES, *streams.CASES]
+CASES = [*polynomials.CASES, *matrices.CASES, *many.CASES, *streams.CASES]
 
 
 def duration(seconds):

@@ -57,8 +57,10 @@ endfunction()
 
 leastwise_add_kernel(baseline)
 if(LEASTWISE_X86)
-  leastwise_add_kernel(avx2 -mavx2 -mfma)
-  leastwise_add_kernel(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+  # GCC's vectoriser fuses scalar products into sums even under -ffp-contract=off.
+  set(wide -mavx2 -mfma -fno-tree-vectorize)
+  leastwise_add_kernel(avx2 ${wide})
+  leastwise_add_kernel(avx512 ${wide} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
 endif()
 
 if(LEASTWISE_PYTHON)

@@ -28,10 +28,13 @@ View strided(const py::array& array, const void* data) {
   return view.as(kind == 'M' ? Quantity::kTime : Quantity::kDuration, tick.cast<double>());
 }
 
+py::ssize_t series_step(const py::array& array) { return array.ndim() == 2 ? array.strides(1) : 0; }
+
 py::array vector_of(py::handle object) {
   if (!py::isinstance<py::array>(object)) throw py::type_error("expected a NumPy array");
   auto array = py::reinterpret_borrow<py::array>(object);
-  if (array.ndim() != 1) throw py::value_error("expected a one-dimensional array");
+  if (array.ndim() != 1 && array.ndim() != 2)
+    throw py::value_error("expected one or two dimensions");
   return array;
 }
 
@@ -40,15 +43,17 @@ py::array vector_of(py::handle object) {
 View view_of(py::handle column) {
   if (PyTuple_Check(column.ptr())) {
     const auto parts = py::reinterpret_borrow<py::tuple>(column);
-    const View values = view_of(parts[0]);
+    const py::array values = vector_of(parts[0]);
     const py::array mask = vector_of(parts[1]);
-    if (mask.dtype().kind() != 'b' || static_cast<std::size_t>(mask.size()) != values.size()) {
+    if (mask.dtype().kind() != 'b' || !mask.attr("shape").equal(values.attr("shape"))) {
       throw py::value_error("expected one boolean of the mask for each value");
     }
-    return values.masked(static_cast<const bool*>(mask.data()), mask.strides(0));
+    return view_of(values)
+        .masked(static_cast<const bool*>(mask.data()), mask.strides(0))
+        .repeated(series_step(values), series_step(mask));
   }
   const py::array array = vector_of(column);
-  return strided(array, array.data());
+  return strided(array, array.data()).repeated(series_step(array));
 }
 
 Inputs inputs_of(py::handle columns) {

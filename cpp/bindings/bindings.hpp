@@ -14,7 +14,8 @@ namespace leastwise::python {
 
 namespace py = pybind11;
 
-// A view of a one-dimensional array, or of a pair (array, mask). The caller keeps it alive.
+// A view of an array, or of a pair (array, mask). The caller keeps it alive. A second axis runs
+// over series.
 View view_of(py::handle column);
 
 // One such column, a list of them, or the columns of a two-dimensional array.
@@ -63,6 +64,7 @@ py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, c
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_accumulator(py::module_& module);
+void bind_fits(py::module_& module);
 void bind_scores(py::module_& module);
 void bind_matrices(py::module_& module);
 

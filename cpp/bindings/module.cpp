@@ -34,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
   leastwise::python::bind_accumulator(module);
+  leastwise::python::bind_fits(module);
   leastwise::python::bind_scores(module);
   leastwise::python::bind_matrices(module);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "short_array.hpp"
 
@@ -64,18 +65,22 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
   const ShortArray<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
-  // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square.
-  double largest = std::sqrt(solution.y_squares.hi / solution.total_weight);
-  for (std::size_t j = 0; j < terms; ++j) {
-    const double certain = (std::abs(coef[j].hi) - bounds[j]) * described[j].least;
-    if (certain > largest && certain < kInfinity) largest = certain;
-  }
+  // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square. Most fits never need it.
+  std::optional<double> largest;
+  const auto find_largest = [&] {
+    double most = std::sqrt(solution.y_squares.hi / solution.total_weight);
+    for (std::size_t j = 0; j < terms; ++j) {
+      const double certain = (std::abs(coef[j].hi) - bounds[j]) * described[j].least;
+      if (certain > most && certain < kInfinity) most = certain;
+    }
+    return most;
+  };
   UserCoefficients result{.values = std::vector<double>(terms)};
   for (std::size_t j = 0; j < terms; ++j) {
     double value = rounded(coef[j]);
     double error = bounds[j];
-    result.worst_relative_error =
-        std::max(result.worst_relative_error, relative(error, std::abs(value)));
+    result.are_settled =
+        result.are_settled && error <= 0x1p-50 * std::abs(value) && error < kInfinity;
     // In an exact fit, what cannot be told from zero is zero.
     if (solution.fits_exactly && std::abs(value) <= error && error < kInfinity) {
       error += std::abs(value);
@@ -88,9 +93,10 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
       error += std::abs(times_power_of_two(in_units, -exponent) - value);
     if (value != 0) result.term_sizes += std::abs(value) * described[j].greatest;
     // Past the twentieth digit, neither measure can matter.
-    if (error <= 0x1p-70 * std::abs(value)) continue;
+    if (error <= 0x1p-70 * std::abs(value) && error < kInfinity) continue;
+    if (!largest) largest = find_largest();
     const double against_itself = relative(error, std::max(std::abs(value) - error, 0.0));
-    const double against_all = error == 0 ? 0 : relative(error * described[j].greatest, largest);
+    const double against_all = error == 0 ? 0 : relative(error * described[j].greatest, *largest);
     result.normwise_error = std::max(result.normwise_error, std::min(against_itself, against_all));
   }
   result.normwise_error += 2 * kRoundoff;
@@ -107,7 +113,7 @@ double relative(double error, double size) {
 
 UserCoefficients user_coefficients(const Solution& solution) {
   UserCoefficients result = rewrite(solution, false);
-  if (result.are_settled() || solution.terms() > kMaxTermsForTightBounds) return result;
+  if (result.are_settled || solution.terms() > kMaxTermsForTightBounds) return result;
   return rewrite(solution, true);
 }
 

@@ -8,12 +8,10 @@
 namespace leastwise::detail {
 
 struct UserCoefficients {
-  [[nodiscard]] bool are_settled() const { return worst_relative_error <= 0x1p-50; }
-
-  std::vector<double> values;       // rounded once
-  double worst_relative_error = 0;  // before that rounding
-  double normwise_error = 0;        // the measure behind Fit::coef_digits
-  double term_sizes = 0;            // bounds Σ|coefficient·term|, in the solution's units of y
+  std::vector<double> values;  // rounded once
+  bool are_settled = true;     // each to fifteen digits
+  double normwise_error = 0;   // the measure behind Fit::coef_digits
+  double term_sizes = 0;       // bounds Σ|coefficient·term|, in the solution's units of y
 };
 
 UserCoefficients user_coefficients(const Solution& solution);

@@ -16,8 +16,6 @@
 namespace leastwise::detail {
 namespace {
 
-// Refinement mends the coefficients but not the covariance, which is as good as this.
-constexpr double kMaxSumsDistortion = 1e-14;
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
 constexpr double kMaxConditionForScores = 1e5;
 

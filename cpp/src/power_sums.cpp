@@ -18,24 +18,6 @@ Frame frame_about(Range range, int exponent, double centre) {
   return {{.scale = scale, .centre = centre, .reach = reach}, exponent};
 }
 
-Frame frame_for_x(Range range) {
-  // The lower limit gives a single point a scale that any later range will dwarf.
-  const double radius = std::max(range.max / 2 - range.min / 2, range.magnitude() * 0x1p-60);
-  const int exponent = exponent_above(radius);
-  const double scale = power_of_two(-exponent);
-  const double middle = (range.min * scale + range.max * scale) / 2;
-  constexpr double kGrid = 0x1.8p46;  // adding this rounds to a multiple of 2^-6
-  const double centre = std::abs(middle) < 0x1p44 ? (middle + kGrid) - kGrid : middle;
-  return frame_about(range, exponent, centre);
-}
-
-Frame frame_for_y(Range range) {
-  const int exponent = exponent_above(range.magnitude());
-  const double low = range.min * power_of_two(-exponent);
-  const double high = range.max * power_of_two(-exponent);
-  return frame_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
-}
-
 // Rounded outwards.
 Range translated(Range range, Pair step) {
   const Pair min = normalized(loose_sum(pair(range.min), step));
@@ -68,6 +50,33 @@ void shift_moments(std::span<Number> moments, double ratio, Number shift, Scale 
 
 }  // namespace
 
+Frame frame_for_x(Range range) {
+  // The lower limit gives a single point a scale that any later range will dwarf.
+  const double radius = std::max(range.max / 2 - range.min / 2, range.magnitude() * 0x1p-60);
+  const int exponent = exponent_above(radius);
+  const double scale = power_of_two(-exponent);
+  const double middle = (range.min * scale + range.max * scale) / 2;
+  constexpr double kGrid = 0x1.8p46;  // adding this rounds to a multiple of 2^-6
+  const double centre = std::abs(middle) < 0x1p44 ? (middle + kGrid) - kGrid : middle;
+  return frame_about(range, exponent, centre);
+}
+
+Frame frame_for_y(Range range) {
+  const int exponent = exponent_above(range.magnitude());
+  const double low = range.min * power_of_two(-exponent);
+  const double high = range.max * power_of_two(-exponent);
+  return frame_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
+}
+
+PowerSums::PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const Pair> sums,
+                     double error)
+    : PowerSums(sums.size() / 3 - 1) {
+  cover(x, y, w_exponent);
+  rows_ = rows;
+  std::ranges::copy(sums, sums_.begin());
+  add_error(error);
+}
+
 PowerSums::PowerSums(std::size_t degree) : degree_(degree) { clear(); }
 
 void PowerSums::clear() {
@@ -87,9 +96,9 @@ PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner
   PowerSums sums =
       reduce(rows, runner, pace(rows.x.size(), degree), [&] { return PowerSums(degree); });
   if (sums.rows() == 0) {
-    if (rows.size() == 0) throw InputError("x and y are empty: there are 0 rows to fit");
-    throw InputError(text("there are 0 rows to fit: all ", rows.size(),
-                          " have a missing value or a zero weight"));
+    if (rows.size() == 0) throw NoRows("x and y are empty: there are 0 rows to fit");
+    throw NoRows(text("there are 0 rows to fit: all ", rows.size(),
+                      " have a missing value or a zero weight"));
   }
   return sums;
 }

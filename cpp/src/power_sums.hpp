@@ -20,11 +20,23 @@ struct Frame : Window {
   int exponent;
 };
 
+Frame frame_for_x(Range range);
+Frame frame_for_y(Range range);
+
+class NoRows : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 class PowerSums {
  public:
   explicit PowerSums(std::size_t degree);
 
-  // One pass over the rows. Throws if none of them is usable.
+  // Sums that were made elsewhere, in the frames of these ranges.
+  PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const Pair> sums,
+            double error);
+
+  // One pass over the rows. Throws NoRows if none of them is usable.
   static PowerSums of(const Rows& rows, std::size_t degree, TaskRunner& runner);
 
   void add(const Block& block);

@@ -46,6 +46,34 @@ std::size_t first_doubtful(const Orthonormalizer& inverse, const Vector& limits)
   return limits.size();
 }
 
+// Both tests at once: terms depend if R⁻¹, with its rows scaled by the limits, has a norm of one.
+struct RankLimits {
+  explicit RankLimits(const Solution& of)
+      : solution(of), scales(of.terms()), sizes(of.terms()), limits(of.terms()) {
+    solution.basis->rank_scales(solution.term_rms, scales);
+    for (std::size_t j = 0; j < sizes.size(); ++j)
+      sizes[j] = scales[j].size > 0 ? scales[j].size * root_weight : 1;
+  }
+
+  std::size_t first_doubtful_given(double greatest_singular) {
+    for (std::size_t j = 0; j < limits.size(); ++j) {
+      limits[j] = std::max(kLeastRatio * greatest_singular * sizes[j],
+                           kLeastAgainstNoise * scales[j].noise * root_weight);
+    }
+    return first_doubtful(solution.orthonormal, limits);
+  }
+
+  bool holds_surely() {
+    return first_doubtful_given(std::sqrt(static_cast<double>(limits.size()))) == limits.size();
+  }
+
+  const Solution& solution;
+  double root_weight = std::sqrt(solution.total_weight);
+  std::vector<RankScale> scales;
+  Vector sizes;
+  Vector limits;
+};
+
 // Row `last` of R⁻¹ is a huge combination of terms that comes to almost nothing. In the user's
 // terms, those take part whose coefficients stand clear of its noise.
 std::vector<std::size_t> dependent_terms(const Solution& solution, const Vector& sizes,
@@ -102,25 +130,14 @@ void refuse_too_few_rows(std::size_t rows, std::size_t terms) {
   throw RankError(text(count_of(rows, "row"), " cannot tell ", terms, " terms apart"), rows);
 }
 
+bool is_far_from_dependent(const Solution& solution) { return RankLimits(solution).holds_surely(); }
+
 void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names) {
   const std::size_t terms = solution.terms();
-  std::vector<RankScale> scales(terms);
-  solution.basis->rank_scales(solution.term_rms, scales);
-  const double root_weight = std::sqrt(solution.total_weight);
-  Vector sizes(terms);
-  for (std::size_t j = 0; j < terms; ++j)
-    sizes[j] = scales[j].size > 0 ? scales[j].size * root_weight : 1;
-
-  // Both tests at once: terms depend if R⁻¹, with its rows so scaled, has a norm of one.
-  Vector limits(terms);
-  const auto first_doubtful_given = [&](double greatest) {
-    for (std::size_t j = 0; j < terms; ++j) {
-      limits[j] = std::max(kLeastRatio * greatest * sizes[j],
-                           kLeastAgainstNoise * scales[j].noise * root_weight);
-    }
-    return first_doubtful(solution.orthonormal, limits);
-  };
-  if (first_doubtful_given(std::sqrt(static_cast<double>(terms))) == terms) return;
+  RankLimits test(solution);
+  if (test.holds_surely()) return;
+  const Vector& sizes = test.sizes;
+  const Vector& limits = test.limits;
 
   const double greatest = greatest_singular_value(terms, [&](const Vector& vector) {
     Vector middle(terms);
@@ -131,7 +148,7 @@ void check_rank(const Solution& solution, const Triangle& triangle, const TermNa
         [&](auto i, auto j, double r) { result[i] += r / sizes[j] * middle[j]; });
     return result;
   });
-  const std::size_t last = first_doubtful_given(greatest > 1 ? greatest : 1);
+  const std::size_t last = test.first_doubtful_given(greatest > 1 ? greatest : 1);
   if (last == terms) return;
   const Orthonormalizer& inverse = solution.orthonormal;
   const double norm = greatest_singular_value(terms, [&](Vector vector) {

@@ -20,6 +20,9 @@ using TermNames = std::function<std::vector<std::string>()>;
 
 [[noreturn]] void refuse_too_few_rows(std::size_t rows, std::size_t terms);
 
+// Whether the rule surely holds, from R⁻¹ alone.
+bool is_far_from_dependent(const Solution& solution);
+
 // Throws a RankError that names the first set of dependent terms.
 void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names);
 

@@ -116,7 +116,7 @@ void drop_unneeded_terms(Solution& solution) {
 }
 
 bool is_settled(const Solution& solution, const UserCoefficients& coefficients) {
-  return coefficients.are_settled() && solution.curve_error <= 0x1p-55 * solution.signal_norm() &&
+  return coefficients.are_settled && solution.curve_error <= 0x1p-55 * solution.signal_norm() &&
          (solution.dof() == 0 || solution.rss.is_resolved());
 }
 

@@ -64,11 +64,20 @@ LEASTWISE_INLINE T max(T a, T b) {
   return a > b ? a : b;
 }
 
+LEASTWISE_INLINE double abs(double a) { return __builtin_fabs(a); }
+
 LEASTWISE_INLINE Vec abs(Vec a) { return max(a, -a); }
 
+LEASTWISE_INLINE double sqrt(double a) { return __builtin_sqrt(a); }
+
 LEASTWISE_INLINE Vec sqrt(Vec a) {
-  for (std::size_t lane = 0; lane < kLanes; ++lane) a[lane] = __builtin_sqrt(a[lane]);
-  return a;
+#ifdef __AVX512F__
+  return _mm512_sqrt_pd(a);
+#elif defined(__AVX2__)
+  return _mm256_sqrt_pd(a);
+#else
+  return Vec{sqrt(a[0]), sqrt(a[1])};
+#endif
 }
 
 // To the nearest integer.

@@ -1,6 +1,3 @@
-// Errors δG and δb in the normal equations move the curve by ‖R⁻ᵀ(δb − δG·coef)‖. Each sum's error
-// is bounded by a constant times the sizes that its two terms can reach, so that norm factors into
-// how large the orthonormal terms can be and how large the fitted terms can be.
 #include "sums_solver.hpp"
 
 #include <algorithm>
@@ -18,13 +15,14 @@ namespace {
 class SummedEquations {
  public:
   SummedEquations(const PowerSums& sums, const Polynomial& model, const Axis& axis)
-      : system{terms_of(model), sums.powers(), sums.products(), sums.squares(), nullptr},
+      : system{terms_of(model), sums.powers(), 1, sums.products(),
+               sums.squares(),  nullptr,       0, nullptr},
         y_reach(sums.y_frame().reach),
         y_offset(sums.y_frame().centre) {
     if (!model.intercept()) multiply_by_x(sums, axis);
   }
 
-  HankelSystem system;
+  NormalSystem system;
   double x_factor = 1;  // m = (t + centre)·x_factor
   double m_reach = 1;
   double y_reach;
@@ -53,7 +51,7 @@ class SummedEquations {
     times_m(products_);
     times_m(powers_);
     times_m(powers_);
-    system.powers = powers_.data();
+    system.gram = powers_.data();
     system.products = products_.data();
   }
 
@@ -89,73 +87,67 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
 
 }  // namespace
 
-Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
-  const std::size_t terms = terms_of(model);
-  SummedEquations equations(sums, model, axis);
-  // The elimination's own rounding acts as a further error in the sums.
-  const double error =
-      sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;
-  std::array<double, kMaxSumsDegree + 1> reach;
-  reach[0] = equations.m_reach;
-  for (std::size_t j = 1; j < terms; ++j) reach[j] = reach[j - 1] * sums.x_frame().reach;
-
-  Solution solution;
-  solution.basis = centred_basis(sums, model, axis, equations.x_factor);
-  solution.y_offset = equations.y_offset;
-  solution.spans_constant = model.intercept();
-  summarize_y(sums, error, solution);
+void solve_normal(NormalSystem system, Solution& solution) {
+  const std::size_t terms = system.terms;
   solution.term_rms.resize(terms);
   const double inverse_weight = 1 / solution.total_weight;
   for (std::size_t j = 0; j < terms; ++j) {
-    solution.term_rms[j] = std::sqrt(std::abs(equations.system.powers[2 * j].hi) * inverse_weight);
+    solution.term_rms[j] =
+        std::sqrt(std::abs(system.gram[j * system.row_step + j].hi) * inverse_weight);
   }
   solution.coef.resize(terms + 1);
   solution.orthonormal = Orthonormalizer(terms, true);
   const auto solve = [&] {
-    return kernel().solve_hankel(equations.system, solution.coef.data(),
-                                 solution.orthonormal.storage());
+    return kernel().solve_normal(system, solution.coef.data(), solution.orthonormal.storage());
   };
-  const bool definite = solve();
-  if (!definite) {
+  const NormalBounds<double> bounds = solve();
+  if (bounds.distortion == kInfinity) {
     // A ridge the size of the errors still gives the part of the curve that the sums can hold.
     std::vector<double> ridge(terms);
     for (std::size_t j = 0; j < terms; ++j) {
-      const double size = reach[j] > 0 ? reach[j] * reach[j] : 1;
-      ridge[j] = 4 * static_cast<double>(terms) * error * size;
+      const double size = system.reach[j] > 0 ? system.reach[j] * system.reach[j] : 1;
+      ridge[j] = 4 * static_cast<double>(terms) * system.error * size;
     }
-    equations.system.ridge = ridge.data();
+    system.ridge = ridge.data();
     solve();
   }
   const Pair rss = solution.coef.back();
   solution.coef.pop_back();
 
-  double fitted_reach = equations.y_reach;
-  double orthonormal_reach = 0;  // squared
   double condition = 0;
   for (std::size_t j = 0; j < terms; ++j) {
-    fitted_reach += std::abs(solution.coef[j].hi) * reach[j];
     const double* const row = solution.orthonormal.row(j);
-    double row_reach = 0;
     double row_norm = 0;
-    for (std::size_t i = 0; i <= j; ++i) {
-      row_reach += std::abs(row[i]) * reach[i];
-      row_norm += std::abs(row[i]) * solution.term_rms[i];
-    }
-    orthonormal_reach += row_reach * row_reach;
+    for (std::size_t i = 0; i <= j; ++i) row_norm += std::abs(row[i]) * solution.term_rms[i];
     condition += row_norm * row_norm;
   }
   solution.condition = std::sqrt(condition * solution.total_weight);
-  solution.distortion = definite ? error * orthonormal_reach : kInfinity;
-
-  // The bounds are of first order, which is safe while the distortion is small.
-  const bool bounded = solution.distortion < 0.25;
-  solution.curve_error =
-      bounded ? 2 * error * std::sqrt(orthonormal_reach) * fitted_reach : kInfinity;
-  solution.rss = {rss.hi > 0 && solution.rows > terms ? rss : Pair{},
-                  bounded ? 2 * error * fitted_reach * fitted_reach : kInfinity};
+  solution.distortion = bounds.distortion;
+  solution.curve_error = bounds.curve_error;
+  solution.rss = {rss.hi > 0 && solution.rows > terms ? rss : Pair{}, bounds.rss_error};
   solution.output_rounding =
       std::min(kRoundoff * std::sqrt(solution.y_squares.hi),
                std::sqrt(solution.rss.value.hi + solution.rss.error) + solution.curve_error);
+}
+
+Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
+  const std::size_t terms = terms_of(model);
+  SummedEquations equations(sums, model, axis);
+  // The elimination's own rounding acts as a further error in the sums.
+  equations.system.error =
+      sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;
+  std::array<double, kMaxSumsDegree + 2> reach;
+  reach[0] = equations.m_reach;
+  for (std::size_t j = 1; j < terms; ++j) reach[j] = reach[j - 1] * sums.x_frame().reach;
+  reach[terms] = equations.y_reach;
+  equations.system.reach = reach.data();
+
+  Solution solution;
+  solution.basis = centred_basis(sums, model, axis, equations.x_factor);
+  solution.y_offset = equations.y_offset;
+  solution.spans_constant = model.intercept();
+  summarize_y(sums, equations.system.error, solution);
+  solve_normal(equations.system, solution);
   return solution;
 }
 

@@ -7,6 +7,9 @@
 
 namespace leastwise::detail {
 
+// Completes a solution that has its basis and its sample.
+void solve_normal(NormalSystem system, Solution& solution);
+
 // Always returns: where the sums cannot hold the model, the solution's error bounds say so.
 Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis = {});
 

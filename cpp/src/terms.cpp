@@ -128,6 +128,12 @@ bool has_constant(const Model& model) {
   });
 }
 
+bool has_functions(const Model& model) {
+  return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
+    return std::holds_alternative<Function>(part);
+  });
+}
+
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
   return inputs == 1 && model.parts().size() == 1 ? std::get_if<Polynomial>(model.parts().data())
                                                   : nullptr;

@@ -33,6 +33,9 @@ inline std::size_t terms_of(const Polynomial& polynomial) {
 // Whether the built-in terms span a constant.
 bool has_constant(const Model& model);
 
+// Those run on the caller's thread.
+bool has_functions(const Model& model);
+
 // The model itself if it is a single polynomial in one input, else null.
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs);
 

@@ -20,6 +20,11 @@ struct Tile {
     return static_cast<std::size_t>(static_cast<std::int64_t>(source_rows[i]));
   }
 
+  static Pair value(const Term& term, std::size_t i) {
+    return term.lo == nullptr ? pair(term.hi[i] * term.scale - term.offset)
+                              : Pair{term.hi[i], term.lo[i]};
+  }
+
   [[nodiscard]] double weight(std::size_t i) const {
     return weights.hi == nullptr ? 1 : weights.hi[i] * weights.scale;
   }

@@ -121,6 +121,54 @@ View View::shifted(double origin, double divisor) const noexcept {
   return view;
 }
 
+View View::repeated(std::ptrdiff_t byte_step, std::ptrdiff_t mask_step) const noexcept {
+  View view = *this;
+  view.series_step_ = byte_step;
+  view.series_mask_step_ = mask_step;
+  return view;
+}
+
+View View::series(std::size_t index) const noexcept {
+  View view = *this;
+  view.data_ += static_cast<std::ptrdiff_t>(index) * series_step_;
+  if (mask_ != nullptr) view.mask_ += static_cast<std::ptrdiff_t>(index) * series_mask_step_;
+  return view;
+}
+
+View View::across(std::size_t count) const noexcept {
+  View view = repeated(stride_, mask_stride_);
+  view.size_ = count;
+  view.stride_ = series_step_;
+  view.mask_stride_ = series_mask_step_;
+  return view;
+}
+
+View View::slice(std::size_t first, std::size_t count) const noexcept {
+  return across(0).series(first).across(count);
+}
+
+View View::rearranged(std::span<const std::uint32_t> places, std::byte* space) const {
+  const auto move = [&](const void* from, std::ptrdiff_t stride, auto bytes, std::byte* to) {
+    const auto* source = static_cast<const std::byte*>(from);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (i + 16 < places.size()) __builtin_prefetch(to + places[i + 16] * bytes, 1);
+      std::memcpy(to + places[i] * bytes, source + static_cast<std::ptrdiff_t>(i) * stride, bytes);
+    }
+  };
+  const std::size_t bytes = encoding_.bytes;
+  if (bytes == sizeof(double)) {
+    move(data_, stride_, std::integral_constant<std::size_t, sizeof(double)>(), space);
+  } else {
+    move(data_, stride_, bytes, space);
+  }
+  View view = *this;
+  view.data_ = space;
+  view.stride_ = encoding_.bytes;
+  if (mask_ == nullptr) return view;
+  move(mask_, mask_stride_, sizeof(bool), space + size_ * bytes);
+  return view.masked(reinterpret_cast<const bool*>(space + size_ * bytes));
+}
+
 const double* View::doubles() const noexcept {
   const bool aligned = std::bit_cast<std::uintptr_t>(data_) % alignof(double) == 0 &&
                        stride_ % std::ptrdiff_t{sizeof(double)} == 0;

@@ -3,8 +3,10 @@
 from leastwise import datasets
 from leastwise._accumulator import Accumulator
 from leastwise._core import RankError, build_info
+from leastwise._fits import Fits, RollingFits
 from leastwise._fitting import fit
 from leastwise._lstsq import lstsq
+from leastwise._many import fit_groups, fit_many, fit_rolling
 from leastwise._matlab import mldivide, mrdivide
 from leastwise._models import Fourier, Functions, Model, Polynomial, Spline, Sum
 from leastwise._native import get_cmake_dir
@@ -21,17 +23,22 @@ __all__ = [
     "Diagnostics",
     "ExtrapolationWarning",
     "Fit",
+    "Fits",
     "Fourier",
     "Functions",
     "Model",
     "Polynomial",
     "RankError",
+    "RollingFits",
     "Selection",
     "Spline",
     "Sum",
     "build_info",
     "datasets",
     "fit",
+    "fit_groups",
+    "fit_many",
+    "fit_rolling",
     "get_cmake_dir",
     "lstsq",
     "mldivide",

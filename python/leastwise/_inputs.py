@@ -1,6 +1,7 @@
 """Turns what users hold into columns that the core reads in place."""
 
 import operator
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, SupportsIndex
 
@@ -54,7 +55,7 @@ def as_array(values: Data, name: str) -> NDArray[Any]:
     return array
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     if type(value) is float or isinstance(value, np.generic):
         return bool(value != value)
     return value is None or (library_of(value) == "pandas" and str(value) in ("<NA>", "NaT"))
@@ -64,7 +65,7 @@ def _from_objects(array: NDArray[Any], name: str) -> NDArray[Any]:
     items = array.ravel().tolist()
     if set(map(type, items)) <= {float, type(None)}:
         return np.array(items, np.float64).reshape(array.shape)
-    missing = np.array([*map(_is_missing, items)], bool)
+    missing = np.array([*map(is_missing, items)], bool)
     present = [item for item, gap in zip(items, missing, strict=True) if not gap]
     are_times = bool(present) and isinstance(present[0], _times.TIME_TYPES)
     kinds = set(map(type, present))
@@ -112,5 +113,6 @@ def values_of(column: Column) -> NDArray[Any]:
     return column[0] if isinstance(column, tuple) else column
 
 
-def take(column: Column, rows: NDArray[Any]) -> Column:
-    return (column[0][rows], column[1][rows]) if isinstance(column, tuple) else column[rows]
+def changed(column: Column, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Column:
+    """The column with the same change made to its values and to any mask."""
+    return (change(column[0]), change(column[1])) if isinstance(column, tuple) else change(column)

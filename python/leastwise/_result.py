@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core, _summary
-from leastwise._inputs import Columns, Data, as_array, each_column, thread_count, values_of
+from leastwise._inputs import Columns, Data, as_array, thread_count
 from leastwise._labelled import check_indexes, is_lazy
 from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._statistics import critical_value
@@ -131,7 +131,7 @@ class Fit:
         if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
             value, leverage = self._native.at(x)
             if leverage:
-                warn_of_extrapolation(str(x), leverage)
+                warn_of_extrapolation(np.array([x]), 0, leverage)
             return value
         if type(x) is not np.ndarray and is_lazy(x):
             from leastwise._dask import evaluate  # needs Dask
@@ -253,8 +253,7 @@ class Fit:
     def _evaluate(self, points: Columns, threads: int) -> Vector:
         values, leverage, row = self._native.evaluate(points, threads)
         if leverage:
-            point = ", ".join(str(values_of(column)[row]) for column in each_column(points))
-            warn_of_extrapolation(point, leverage)
+            warn_of_extrapolation(points, row, leverage)
         return values
 
     def _noise(self, weights: Data, sigma: Data, shape: tuple[int, ...]) -> Any:

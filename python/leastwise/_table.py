@@ -1,6 +1,6 @@
 """The rows and options of one call, as the core takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ from leastwise._inputs import (
     Data,
     as_column,
     as_columns,
+    changed,
     each_column,
-    take,
     thread_count,
     unconverted,
     values_of,
@@ -107,12 +107,20 @@ def as_inputs(x: Data, beside: list[tuple[str, Data]]) -> tuple[Columns, Sequenc
     return as_columns(array, "x"), ["x0"] if array.shape[1] == 1 else ()
 
 
-def take_rows(table: Table, rows: NDArray[Any]) -> Table:
+def _with_arrays(table: Table, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Table:
     x, y, settings = table
     if settings is not None:
-        weights, sigma = (None if c is None else take(c, rows) for c in settings[:2])
+        weights, sigma = (None if c is None else changed(c, change) for c in settings[:2])
         settings = settings._replace(weights=weights, sigma=sigma)
-    return [take(column, rows) for column in each_column(x)], take(y, rows), settings
+    return [changed(column, change) for column in each_column(x)], changed(y, change), settings
+
+
+def take_rows(table: Table, rows: NDArray[Any] | slice) -> Table:
+    return _with_arrays(table, lambda array: array[rows])
+
+
+def copy_rows(table: Table) -> Table:
+    return _with_arrays(table, np.copy)
 
 
 def in_order(x: Data, names: Sequence[str]) -> Data:

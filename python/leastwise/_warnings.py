@@ -5,6 +5,7 @@ import warnings
 from types import FrameType
 
 from leastwise import _core
+from leastwise._inputs import Columns, each_column, values_of
 
 
 class AccuracyWarning(UserWarning):
@@ -37,7 +38,8 @@ def warn_of_few_digits(fit: _core.Fit) -> None:
     warn(AccuracyWarning(f"only {fallen} are certain with method {fit.method()!r}{advice}"))
 
 
-def warn_of_extrapolation(point: str, leverage: float) -> None:
+def warn_of_extrapolation(points: Columns, row: int, leverage: float) -> None:
+    point = ", ".join(str(values_of(column)[row]) for column in each_column(points))
     warn(
         ExtrapolationWarning(
             f"x = {point} lies outside the data, where the curve is {leverage**0.5:.3g} times as "

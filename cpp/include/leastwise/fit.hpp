@@ -55,6 +55,9 @@ class Fit {
  public:
   explicit Fit(std::shared_ptr<const detail::FitState> state) noexcept;
 
+  // For the library's own use.
+  [[nodiscard]] const detail::FitState& state() const noexcept { return *state_; }
+
   [[nodiscard]] const Model& model() const noexcept;
   [[nodiscard]] std::size_t inputs() const noexcept;
   [[nodiscard]] std::vector<std::string> names() const;

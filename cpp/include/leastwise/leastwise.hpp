@@ -5,6 +5,7 @@
 #include "leastwise/build_info.hpp"
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
+#include "leastwise/fits.hpp"
 #include "leastwise/lstsq.hpp"
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"

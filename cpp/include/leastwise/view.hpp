@@ -66,6 +66,24 @@ class View {
   // then a missing value.
   [[nodiscard]] View as(Quantity quantity, double tick_nanoseconds) const;
 
+  // The first of many series, each so many bytes, and elements of any mask, after the one before.
+  // Without this, all the series share the same values.
+  [[nodiscard]] View repeated(std::ptrdiff_t byte_step,
+                              std::ptrdiff_t mask_step = 0) const noexcept;
+  [[nodiscard]] bool is_shared() const noexcept {
+    return series_step_ == 0 && series_mask_step_ == 0;
+  }
+  [[nodiscard]] View series(std::size_t index) const noexcept;
+
+  // The first row of `count` series. Its own series are the rows.
+  [[nodiscard]] View across(std::size_t count) const noexcept;
+  [[nodiscard]] std::ptrdiff_t byte_stride() const noexcept { return stride_; }
+
+  [[nodiscard]] View slice(std::size_t first, std::size_t count) const noexcept;
+
+  // A copy in `space`, which holds size()·(bytes + 1), with row i moved to row places[i].
+  [[nodiscard]] View rearranged(std::span<const std::uint32_t> places, std::byte* space) const;
+
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] Encoding encoding() const noexcept { return encoding_; }
   [[nodiscard]] Quantity quantity() const noexcept { return quantity_; }
@@ -93,6 +111,8 @@ class View {
   std::ptrdiff_t stride_ = 0;
   const bool* mask_ = nullptr;
   std::ptrdiff_t mask_stride_ = 0;
+  std::ptrdiff_t series_step_ = 0;
+  std::ptrdiff_t series_mask_step_ = 0;
   double tick_ = 1;
   double origin_ = 0;
   double divisor_ = 1;

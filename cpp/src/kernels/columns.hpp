@@ -108,13 +108,28 @@ inline void transpose(const double* values, std::ptrdiff_t row_stride, std::size
   }
 }
 
+// The values beside them are usually wanted next.
+inline void copy_rows(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
+                      double* out) {
+  for (std::size_t i = 0; i < rows; ++i) {
+    const double* const row = values + static_cast<std::ptrdiff_t>(i) * row_stride;
+    for (std::size_t j = 0; j < kBatchSeries; j += 8) prefetch(row + j, 2 * kBatchSeries);
+    for (std::size_t j = 0; j < kBatchSeries; j += kLanes)
+      store(out + i * kBatchSeries + j, load(row + j));
+  }
+}
+
+LEASTWISE_INLINE VecPair squared(Vec value, bool invert) {
+  // Past this the inverse underflows anyway, and the product could not be split.
+  const VecPair held{min(value, splat(0x1p900)), Vec{}};
+  const VecPair root = invert ? splat(pair(1.0)) / held : held;
+  return root * root;
+}
+
 inline void squares(const double* values, std::size_t size, double unit, bool invert,
                     Columns weights) {
   for (std::size_t i = 0; i < size; i += kLanes) {
-    // Past this ratio the inverse underflows anyway, and the product could not be split.
-    const VecPair ratio{min(load(values, i, size, unit) * (1 / unit), splat(0x1p900)), Vec{}};
-    const VecPair root = invert ? splat(pair(1.0)) / ratio : ratio;
-    store(weights, i, root * root);
+    store(weights, i, squared(load(values, i, size, unit) * (1 / unit), invert));
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "../pair.hpp"
 
@@ -12,6 +13,8 @@ namespace leastwise::detail {
 inline constexpr std::size_t kRowPadding = 32;
 inline constexpr std::size_t kMaxLanes = 8;
 inline constexpr std::size_t kMaxSumsDegree = 50;
+// Refinement mends the coefficients but not the covariance, which is as good as this.
+inline constexpr double kMaxSumsDistortion = 1e-14;
 // Rows that `householder_update` may overwrite above each column of its block.
 inline constexpr std::size_t kHeadroom = kMaxLanes;
 
@@ -50,13 +53,23 @@ struct SumsChunk {
   double max_weight;
 };
 
-// Normal equations whose matrix is constant along its antidiagonals.
-struct HankelSystem {
+struct NormalSystem {
   std::size_t terms;
-  const Pair* powers;    // 2·terms − 1
-  const Pair* products;  // terms
+  const Pair* gram;      // entry (i, j) is at i·row_step + j, for j >= i
+  std::size_t row_step;  // one for power sums, whose matrix is constant along its antidiagonals
+  const Pair* products;
   Pair squares;
+  const double*
+      reach;  // for each term and then y: a sum's error is below `error` times two of these
+  double error;
   const double* ridge;  // added to the diagonal, unless null
+};
+
+template <class T>
+struct NormalBounds {
+  T distortion;  // infinite if the matrix is not positive definite
+  T curve_error;
+  T rss_error;
 };
 
 // q[0] = 1 and q[j + 1] = q[j]·(x·x_scale − nodes[j])·scales[j].
@@ -120,6 +133,73 @@ struct HeldOutJob {
   double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
 };
 
+inline constexpr std::size_t kMaxLaneDegree = 10;
+inline constexpr std::size_t kBatchSeries = 16;
+inline constexpr std::size_t kBatchRows = 128;
+
+// Many polynomial fits, as columns with one entry for each.
+struct Lanes {
+  // The sums are of t = x·scale − centre and of y likewise, with weights times their scale.
+  enum Field : std::uint8_t {
+    kRows,
+    kError,
+    kXMin,
+    kXMax,
+    kYMin,
+    kYMax,
+    kWScale,
+    kXOrigin,
+    kXScale,
+    kXCentre,
+    kXReach,
+    kYScale,
+    kYCentre,
+    kYReach,
+    kWMin,
+    kWMax,
+    kAt,  // where to give the value and the slope
+    kFields,
+  };
+
+  std::size_t degree;
+  double x_unit;
+  bool is_sigma;
+  bool is_rolling;  // errors are then relative to the terms' norms, and there is a kAt
+  Columns fields;
+  Columns sums;  // in the order of `add_power_sums`
+};
+
+struct LaneResult {
+  // Each coefficient and its standard error follow.
+  enum Column : std::uint8_t { kVerdict, kRss, kR2, kValue, kSlope, kColumns };
+  static constexpr double kDoubtful = 0;
+  static constexpr double kSettled = 1;
+  static constexpr double kSettledIfExact =
+      2;  // the residuals are too small to tell, and given as zero
+};
+
+// kBatchSeries values for each row, and a multiple of four rows. Weights or sigma may be null.
+struct SeriesTile {
+  std::size_t rows;
+  const double* x;
+  const double* y;
+  const double* w;
+  std::size_t gapless_rows;  // so many leading ones are usable in every series
+  bool has_powers;  // the sums of powers of x are whole already, and are to stay as they are
+};
+
+// Whole blocks of windows, of which the last may be short. Row i is the last of window i, and
+// `window` − 1 rows lie before row 0. An unusable row has a weight of zero.
+struct WindowRows {
+  std::size_t count;
+  std::size_t window;
+  const double* x;
+  const double* y;
+  const double* w_hi;  // null if all are one
+  const double* w_lo;
+  Columns scratch;  // as many as the sums
+};
+
 struct Kernel {
   const char* name;
 
@@ -127,6 +207,8 @@ struct Kernel {
   // Copies rows of adjacent values, `row_stride` apart, into padded columns.
   void (*transpose)(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
                     std::size_t columns, Columns out);
+  // Copies kBatchSeries adjacent values from each row.
+  void (*copy_rows)(const double* values, std::ptrdiff_t row_stride, std::size_t rows, double* out);
   // Makes the weights (value / unit)², or their inverses.
   void (*squares)(const double* values, std::size_t size, double unit, bool invert,
                   Columns weights);
@@ -136,8 +218,18 @@ struct Kernel {
   // Returns e such that each error is below e times the largest |term / w| that the windows allow.
   double (*add_power_sums)(const SumsChunk& chunk, std::size_t degree, Pair* sums);
   // Writes the solution followed by the residual sum of squares, and the zeroed terms × terms
-  // `orthonormal`. False if the matrix is not positive definite.
-  bool (*solve_hankel)(const HankelSystem& system, Pair* solution, Columns orthonormal);
+  // `orthonormal`.
+  NormalBounds<double> (*solve_normal)(const NormalSystem& system, Pair* solution,
+                                       Columns orthonormal);
+
+  // Polynomials of many series at once. The first widens their ranges and counts their rows. The
+  // second adds to their sums and to the bounds on those.
+  void (*survey_series)(const SeriesTile& tile, const Lanes& lanes);
+  void (*add_series_sums)(const SeriesTile& tile, const Lanes& lanes);
+  // Sets the sums of each window.
+  void (*window_sums)(const WindowRows& rows, const Lanes& lanes);
+  // Writes columns of `count` results, in the order of LaneResult.
+  void (*solve_lanes)(const Lanes& lanes, std::size_t first, std::size_t count, Columns results);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.
   std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);

@@ -105,6 +105,13 @@ inline void newton_evaluate(const NewtonForm& form, const Pair* coef, double y_s
   }
 }
 
+// One step of rewriting a polynomial in powers of t + node, for the coefficients from `first` on.
+template <class T, class Node>
+LEASTWISE_INLINE void shift_step(Twofold<T>* coef, std::size_t first, std::size_t degree,
+                                 Node node) {
+  for (std::size_t i = first; i < degree; ++i) coef[i] = coef[i] - coef[i + 1] * node;
+}
+
 inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, double* bounds) {
   double scale = 1;
   for (std::size_t j = 1; j <= form.degree; ++j) {
@@ -115,10 +122,10 @@ inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, doubl
   for (std::size_t j = form.degree; j-- > 0;) {
     const Pair node =
         origin.hi == 0 ? pair(form.nodes[j]) : normalized(loose_sum(origin, pair(form.nodes[j])));
-    for (std::size_t i = j; node.hi != 0 && i < form.degree; ++i) {
-      coef[i] = coef[i] - (node.lo == 0 ? coef[i + 1] * node.hi : coef[i + 1] * node);
-      bounds[i] += bounds[i + 1] * __builtin_fabs(node.hi);
-    }
+    if (node.hi == 0) continue;
+    node.lo == 0 ? shift_step(coef, j, form.degree, node.hi)
+                 : shift_step(coef, j, form.degree, node);
+    for (std::size_t i = j; i < form.degree; ++i) bounds[i] += bounds[i + 1] * abs(node.hi);
   }
 }
 

@@ -5,6 +5,8 @@
 // operations where a general sum needs five. The lanes share that grid, so they add up exactly.
 #pragma once
 
+#include <type_traits>
+
 #include "columns.hpp"
 
 namespace leastwise::detail {
@@ -12,7 +14,24 @@ inline namespace LEASTWISE_ISA {
 namespace power_sums {
 
 // For a sum that stays within ±bound.
-LEASTWISE_INLINE double anchor_for(double bound) { return 3 * power_of_two(exponent_above(bound)); }
+template <class T>
+LEASTWISE_INLINE T anchor_for(T bound) {
+  using Bits =
+      std::conditional_t<sizeof(T) == sizeof(double), std::int64_t, decltype(Vec{} < Vec{})>;
+  const Bits exponent = __builtin_bit_cast(Bits, max(bound, T{} + 0x1p-1022)) & 0x7ff0000000000000;
+  return 6 * __builtin_bit_cast(T, exponent);
+}
+
+template <class T>
+LEASTWISE_INLINE void set_anchors(T lane_weight, T x_reach, T y_reach, std::size_t degree,
+                                  T* anchors) {
+  T bound = lane_weight * (1 + 0x1p-20);
+  anchors[3 * degree + 2] = anchor_for(bound * y_reach * y_reach);
+  for (std::size_t j = 0; j <= 2 * degree; ++j, bound *= x_reach) {
+    anchors[j] = anchor_for(bound);
+    if (j <= degree) anchors[2 * degree + 1 + j] = anchor_for(bound * y_reach);
+  }
+}
 
 // Each `add` moves a term's leading part into `sum` and returns the rest.
 LEASTWISE_INLINE Vec add(Vec& sum, Vec term) {
@@ -44,33 +63,23 @@ LEASTWISE_INLINE void add_all(VecPair& total, const Factor (&... factors)[kVecto
   total = {sum, total.lo + rest};
 }
 
-// Adds kVectors vectors of rows. kPlain promises that they all exist and weigh one.
-template <bool kPlain, std::size_t kVectors>
-LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
-                               VecPair* __restrict powers) {
+// Adds kVectors vectors of rows. `power` holds their weights, unless kPlain promises that all are
+// one.
+// Without kPowers, the sums that do not involve y are left alone.
+template <bool kPlain, bool kPowers = true, std::size_t kVectors>
+LEASTWISE_INLINE void add_terms(const VecPair (&t)[kVectors], const Vec (&y)[kVectors],
+                                VecPair (&power)[kVectors], std::size_t degree,
+                                VecPair* __restrict powers) {
   VecPair* const products = powers + 2 * degree + 1;
   VecPair& squares = products[degree + 1];
-  VecPair t[kVectors];
-  VecPair power[kVectors];
-  Vec y[kVectors];
-  for (std::size_t u = 0; u < kVectors; ++u) {
-    const std::size_t i = first + u * kLanes;
-    const Vec raw_x = kPlain ? load(chunk.x + i) : load(chunk.x, i, chunk.rows, chunk.x[0]);
-    const Vec raw_y = kPlain ? load(chunk.y + i) : load(chunk.y, i, chunk.rows, chunk.y[0]);
-    t[u] = ordered_sum(splat(-chunk.x_window.centre), raw_x * chunk.x_window.scale);
-    y[u] = raw_y * chunk.y_window.scale - chunk.y_window.centre;
-  }
   if constexpr (kPlain) {
-    powers[0].hi += static_cast<double>(kVectors);
+    if constexpr (kPowers) powers[0].hi += static_cast<double>(kVectors);
     add_all(products[0], y);
     add_all(squares, y, y);
     for (std::size_t u = 0; u < kVectors; ++u) power[u] = t[u];
   } else {
     VecPair weighted_y[kVectors];
-    for (std::size_t u = 0; u < kVectors; ++u) {
-      power[u] = load(chunk.weights, first + u * kLanes, chunk.rows);
-      weighted_y[u] = power[u] * y[u];
-    }
+    for (std::size_t u = 0; u < kVectors; ++u) weighted_y[u] = power[u] * y[u];
     add_all(powers[0], power);
     add_all(products[0], weighted_y);
     add_all(squares, weighted_y, y);
@@ -79,8 +88,9 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
   if (degree == 0) return;
   std::size_t j = 1;
   for (; j <= degree; ++j) {
-    add_all(powers[j], power);
+    if constexpr (kPowers) add_all(powers[j], power);
     add_all(products[j], power, y);
+    if (!kPowers && j == degree) return;
     for (std::size_t u = 0; u < kVectors; ++u) power[u] = power[u] * t[u];
   }
   for (; j < 2 * degree; ++j) {
@@ -88,6 +98,34 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
     for (std::size_t u = 0; u < kVectors; ++u) power[u] = power[u] * t[u];
   }
   add_all(powers[j], power);
+}
+
+// kPlain also promises that all the rows exist.
+template <bool kPlain, std::size_t kVectors>
+LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
+                               VecPair* __restrict sums) {
+  VecPair t[kVectors];
+  VecPair weight[kVectors];
+  Vec y[kVectors];
+  for (std::size_t u = 0; u < kVectors; ++u) {
+    const std::size_t i = first + u * kLanes;
+    const Vec raw_x = kPlain ? load(chunk.x + i) : load(chunk.x, i, chunk.rows, chunk.x[0]);
+    const Vec raw_y = kPlain ? load(chunk.y + i) : load(chunk.y, i, chunk.rows, chunk.y[0]);
+    t[u] = ordered_sum(splat(-chunk.x_window.centre), raw_x * chunk.x_window.scale);
+    y[u] = raw_y * chunk.y_window.scale - chunk.y_window.centre;
+    if constexpr (!kPlain) weight[u] = load(chunk.weights, i, chunk.rows);
+  }
+  add_terms<kPlain>(t, y, weight, degree, sums);
+}
+
+// A lane's rest grows by up to half a grid step per row, and is rounded once per step. The low part
+// of t^j grows with j, and is rounded twice per power.
+LEASTWISE_INLINE double error_bound(std::size_t degree, std::size_t rows, std::size_t steps,
+                                    double lane_weight, double total_weight) {
+  const auto top = static_cast<double>(2 * degree + 2);
+  const double rests =
+      lane_weight * static_cast<double>(rows) * (2 * static_cast<double>(steps) + 24 + top);
+  return kPairRoundoff * (rests + 2 * top * top * total_weight);
 }
 
 // The next chunk usually follows this one, and is fetched while this one is summed.
@@ -124,12 +162,7 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
   const double full_lane = static_cast<double>(steps * kUnroll) * chunk.max_weight;
   const double lane_weight = max(min(full_lane, chunk.total_weight), chunk.total_weight / 4);
   double anchors[3 * kMaxSumsDegree + 3];
-  double bound = lane_weight * (1 + 0x1p-20);
-  anchors[count - 1] = anchor_for(bound * chunk.y_window.reach * chunk.y_window.reach);
-  for (std::size_t j = 0; j <= 2 * degree; ++j, bound *= chunk.x_window.reach) {
-    anchors[j] = anchor_for(bound);
-    if (j <= degree) anchors[2 * degree + 1 + j] = anchor_for(bound * chunk.y_window.reach);
-  }
+  set_anchors(lane_weight, chunk.x_window.reach, chunk.y_window.reach, degree, anchors);
   VecPair lanes[3 * kMaxSumsDegree + 3];
   for (std::size_t j = 0; j < count; ++j) lanes[j] = splat(pair(anchors[j]));
 
@@ -159,12 +192,7 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
                  std::make_index_sequence<kLanes>());
   }
 
-  // A lane's rest grows by up to half a grid step per row, and is rounded once per step. The
-  // low part of t^j grows with j, and is rounded twice per power.
-  const auto top = static_cast<double>(2 * degree + 2);
-  const auto row_count = static_cast<double>(chunk.rows);
-  const double rest_errors = lane_weight * row_count * (2 * static_cast<double>(steps) + 24 + top);
-  return kPairRoundoff * (rest_errors + 2 * top * top * chunk.total_weight);
+  return error_bound(degree, chunk.rows, steps, lane_weight, chunk.total_weight);
 }
 
 }  // namespace LEASTWISE_ISA

@@ -1,11 +1,13 @@
 // Compiled once per instruction set, with LEASTWISE_ISA naming it.
 #include "columns.hpp"
 #include "fourier.hpp"
-#include "hankel.hpp"
 #include "held_out.hpp"
 #include "householder.hpp"
 #include "jacobi.hpp"
+#include "many_solutions.hpp"
+#include "many_sums.hpp"
 #include "newton.hpp"
+#include "normal.hpp"
 #include "power_sums.hpp"
 #include "residuals.hpp"
 #include "spline.hpp"
@@ -19,10 +21,15 @@ constinit const Kernel kKernel{
     .name = LEASTWISE_ISA_NAME,
     .scan = scan,
     .transpose = transpose,
+    .copy_rows = copy_rows,
     .squares = squares,
     .multiply_columns = multiply_columns,
     .add_power_sums = add_power_sums,
-    .solve_hankel = solve_hankel,
+    .solve_normal = solve_normal,
+    .survey_series = survey_series,
+    .add_series_sums = add_series_sums,
+    .window_sums = window_sums,
+    .solve_lanes = solve_lanes,
     .leja_step = leja_step,
     .newton_columns = newton_columns,
     .newton_evaluate = newton_evaluate,

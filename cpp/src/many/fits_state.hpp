@@ -1,0 +1,53 @@
+// All that a Fits holds. Threads may record different fits at the same time.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "fit_state.hpp"
+#include "leastwise/fits.hpp"
+#include "many/large_array.hpp"
+
+namespace leastwise::detail {
+
+class FitsState {
+ public:
+  FitsState(Problem shared, std::size_t count, bool is_rolling);
+
+  // The polynomial whose sums many fits can make side by side, if the model is one.
+  [[nodiscard]] const Polynomial* lane_polynomial() const;
+
+  void record(std::size_t index, const Fit& fit);
+  void record_failure(std::size_t index, Status why, std::size_t rows);
+  // A run of fits, from the kernel's results.
+  void record(std::size_t first, std::size_t count, Columns results, const double* rows);
+
+  // Keep what `fit_at` needs.
+  void keep(std::size_t index, const Fit& fit) { fits_[index] = fit; }
+  void keep(std::size_t index, const Lanes& lanes, std::size_t lane);
+  [[nodiscard]] Fit fit_at(std::size_t index) const;
+
+  const Problem problem;  // each fit has origins of its own
+  const std::size_t terms;
+  const LargeArray<Status> status;
+  const LargeArray<std::int64_t> n;
+  const LargeArray<double> coef;
+  const LargeArray<double> errors;
+  const LargeArray<double> rss;
+  const LargeArray<double> r2;
+  const LargeArray<double> values;
+  const LargeArray<double> slopes;
+  std::atomic<std::size_t> doubtful = 0;
+
+ private:
+  static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;
+
+  [[nodiscard]] std::size_t record_size() const { return kKeptFields + 6 * terms; }
+
+  std::vector<std::optional<Fit>> fits_;
+  LargeArray<double> sums_;  // of those that have no Fit
+};
+
+}  // namespace leastwise::detail

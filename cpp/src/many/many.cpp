@@ -1,0 +1,161 @@
+// Series that lie side by side, and groups, which are sorted into such series.
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "leastwise/errors.hpp"
+#include "many/batch.hpp"
+#include "many/shared_design.hpp"
+#include "terms.hpp"
+#include "text.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+// A series this long keeps every thread busy by itself.
+constexpr std::size_t kLongSeries = 100'000;
+// A longer group would leave the other lanes of its batch idle for too long.
+constexpr std::size_t kLongestGroupInLanes = 1024;
+
+// The series are the repeats of `whole`, or its slices between `starts` if there are any.
+class Dispatcher {
+ public:
+  Dispatcher(const Series& whole, std::span<const std::size_t> starts, FitsState& state,
+             const Execution& execution)
+      : whole_(whole), starts_(starts), state_(state), execution_(execution), runner_(execution) {}
+
+  void run() {
+    const std::size_t count = state_.status.size();
+    const bool in_lanes = state_.lane_polynomial() != nullptr && count >= kBatchSeries / 2;
+    if (!in_lanes && starts_.empty() && count > 1 && length(0) < kLongSeries)
+      design_.emplace(whole_, state_.problem, runner_);
+    const double rows = static_cast<double>(
+        starts_.empty() ? length(0) : starts_.back() / std::max<std::size_t>(count, 1));
+    const double cost = in_lanes ? 100 + 2 * rows : 3000 + 10 * rows;
+    const bool is_tied_here = has_functions(state_.problem.model);
+    runner_.run(
+        Partition::of(count, in_lanes ? kBatchSeries : 1, cost, is_tied_here ? SIZE_MAX : 1),
+        [&](std::size_t, std::size_t first, std::size_t end) {
+          if (in_lanes) return fit_in_lanes(first, end);
+          for (std::size_t index = first; index < end; ++index) fit_or_put_off(index);
+        });
+    std::ranges::sort(put_off_);
+    for (const std::size_t index : put_off_) fit_alone(index, execution_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t length(std::size_t index) const {
+    return starts_.empty() ? whole_.y.size() : starts_[index + 1] - starts_[index];
+  }
+
+  void fit_in_lanes(std::size_t first, std::size_t end) {
+    Batch batch(whole_, starts_, state_);
+    std::vector<std::size_t> indices;
+    for (std::size_t index = first; index < end; ++index) {
+      if (!starts_.empty() && length(index) > kLongestGroupInLanes) {
+        fit_or_put_off(index);
+      } else {
+        indices.push_back(index);
+      }
+      if (indices.size() < kBatchSeries && (index + 1 < end || indices.empty())) continue;
+      runner_.checkpoint();
+      for (const std::size_t unsettled : batch.fit(indices, runner_)) fit_or_put_off(unsettled);
+      indices.clear();
+    }
+  }
+
+  void fit_or_put_off(std::size_t index) {
+    runner_.checkpoint();
+    if (length(index) < kLongSeries) return fit_alone(index, {});
+    const std::scoped_lock lock(mutex_);
+    put_off_.push_back(index);
+  }
+
+  void fit_alone(std::size_t index, const Execution& execution) {
+    std::optional<Fit> found = design_ ? design_->fit(whole_.y.series(index)) : std::nullopt;
+    if (found) {
+      state_.record(index, *found);
+    } else if (starts_.empty()) {
+      found = whole_.with([&](const View& column) { return column.series(index); })
+                  .fit_into(state_, index, "series", execution);
+    } else {
+      found =
+          whole_.slice(starts_[index], length(index)).fit_into(state_, index, "group", execution);
+    }
+    if (found) state_.keep(index, *found);
+  }
+
+  const Series& whole_;
+  std::span<const std::size_t> starts_;
+  FitsState& state_;
+  const Execution& execution_;
+  TaskRunner runner_;
+  std::optional<SharedDesign> design_;
+  std::mutex mutex_;
+  std::vector<std::size_t> put_off_;
+};
+
+// A counting sort. Sets each row's place, and returns where each group starts and the last ends.
+std::vector<std::size_t> sort_rows(const View& groups, std::size_t count,
+                                   std::span<std::uint32_t> places) {
+  std::vector<std::uint32_t> next(count + 2);  // one more for the rows of no group
+  constexpr std::size_t kLabels = 2048;
+  double labels[kLabels];
+  const auto limit = static_cast<double>(count);
+  for (std::size_t first = 0; first < places.size(); first += kLabels) {
+    const std::size_t rows = std::min(kLabels, places.size() - first);
+    groups.read(first, rows, labels);
+    for (std::size_t i = 0; i < rows; ++i) {
+      places[first + i] =
+          static_cast<std::uint32_t>(labels[i] >= 0 && labels[i] < limit ? labels[i] : limit);
+      ++next[places[first + i] + 1];
+    }
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<std::size_t> starts(next.begin(), next.end() - 1);
+  for (std::uint32_t& place : places) place = next[place]++;
+  return starts;
+}
+
+}  // namespace
+
+Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& model,
+              const Options& options) {
+  Series whole(x, y, options);
+  if (count == 0) whole = whole.slice(0, 0);
+  auto state = std::make_shared<FitsState>(whole.problem(model), count, false);
+  Dispatcher(whole, {}, *state, options.execution).run();
+  return Fits(std::move(state));
+}
+
+Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t count,
+                const Model& model, const Options& options) {
+  if (groups.size() != y.size()) {
+    throw InputError(
+        text("lengths differ: by has ", count_of(groups.size(), "value"), " and y has ", y.size()));
+  }
+  if (std::max(y.size(), count) >= UINT32_MAX - 2) {
+    throw InputError(text(std::max(y.size(), count), " rows or groups are above the limit of 4e9"));
+  }
+  Series sorted(x, y, options);
+  auto state = std::make_shared<FitsState>(sorted.problem(model), count, false);
+  TaskRunner runner(options.execution);
+  sorted.check_rows(runner);
+
+  const LargeArray<std::uint32_t> places(y.size());
+  const std::vector<std::size_t> starts = sort_rows(groups, count, places);
+  std::vector<std::pair<View*, LargeArray<std::byte>>> columns;
+  sorted.for_each_column([&](View& column) {
+    columns.emplace_back(&column, column.size() * (column.encoding().bytes + 1U));
+  });
+  runner.run({columns.size(), 1, columns.size(), 5 * static_cast<double>(y.size())},
+             [&](std::size_t k, std::size_t, std::size_t) {
+               *columns[k].first = columns[k].first->rearranged(places, columns[k].second.data());
+             });
+  Dispatcher(sorted, starts, *state, options.execution).run();
+  return Fits(std::move(state));
+}
+
+}  // namespace leastwise

@@ -1,0 +1,28 @@
+// A design that many series share is made and factored once. Refinement alone then solves each.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "many/series.hpp"
+
+namespace leastwise::detail {
+
+class SharedDesign {
+ public:
+  // Of no use, unless x and the weights are shared and have no gaps.
+  SharedDesign(const Series& whole, const Problem& problem, TaskRunner& runner);
+
+  // Nothing if y has gaps or needs an origin, or if this is of no use.
+  [[nodiscard]] std::optional<Fit> fit(const View& y) const;
+
+ private:
+  const Series& whole_;
+  Problem problem_;
+  std::optional<Solution> factored_;
+  std::shared_ptr<const Basis> stored_;  // the same terms, looked up by row number
+  std::vector<double> row_numbers_;
+};
+
+}  // namespace leastwise::detail
