@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import Command
+
 os.environ["MPLBACKEND"] = "agg"
 
 
@@ -20,3 +22,8 @@ def nist():
 @pytest.fixture(params=["auto", "qr"])
 def method(request):
     return request.param
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    return Command(tmp_path, capsys)

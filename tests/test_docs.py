@@ -1,11 +1,12 @@
-"""The examples in the manual, and the demo, give what they show."""
+"""The examples in the manual give what they show."""
 
 import doctest
+import re
 from pathlib import Path
 
 import pytest
 
-from leastwise import demo
+from leastwise._cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in p.read_text("utf-8")]
@@ -22,9 +23,12 @@ def test_examples(page):
     assert failed == 0
 
 
-def test_demo(capsys):
-    demo.main()
-    output = capsys.readouterr().out
-    assert "Chosen: degree 2" in output
-    assert "Prediction for 2021: 333.257 million" in output
-    assert "-46.838 million" in output
+def test_commands(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    pattern = r"```console\n\$ leastwise (.*?)\n(.*?)```"
+    examples = re.findall(pattern, (ROOT / "docs" / "command.md").read_text("utf-8"), re.DOTALL)
+    assert examples
+    for words, expected in examples:
+        assert main(words.split()) == 0
+        output = capsys.readouterr().out
+        assert doctest.OutputChecker().check_output(expected, output, doctest.ELLIPSIS), output

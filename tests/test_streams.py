@@ -175,7 +175,11 @@ def test_any_lower_degree_at_any_time():
         total.update(year[row], population[row])
         for degree in range(min(row, 5) + 1):
             truth = exact.polynomial_fit(year[: row + 1], population[: row + 1], degree)
-            assert digits(total.fit(degree=degree).coef, truth.coef) >= 14
+            coef = total.fit(degree=degree).coef
+            # Six rows have a quartic term of 1e-21, made only of the rounding of their decimals.
+            is_rounding = abs(truth.coef) < 1e-20
+            assert digits(coef[~is_rounding], truth.coef[~is_rounding]) >= 14
+            assert (abs(coef - truth.coef)[is_rounding] < 1e-33).all()
     with pytest.raises(ValueError, match="degree 6 is above the accumulator's degree of 5"):
         total.fit(degree=6)
     with pytest.raises(ValueError, match="only a polynomial"):

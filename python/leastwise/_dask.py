@@ -1,14 +1,10 @@
 """Fits and scores of Dask data. Each pass over the rows is a tree reduction of small summaries.
 
-The core runs the same call as in memory, as a relay: every task replays the finished passes and
-stops at the next. Tasks change nothing, and the tree is fixed, so any of them can be run again.
+Tasks change nothing, and the tree is fixed, so any of them can be run again.
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy
-from dataclasses import dataclass
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, cast
 
 import dask
@@ -18,73 +14,12 @@ from leastwise import _core
 from leastwise._inputs import Data, each_column
 from leastwise._labelled import frame_columns, library_of
 from leastwise._models import Model
-from leastwise._partitions import Part, Partitions
-from leastwise._sources import check_folds, deal, natives
+from leastwise._partitions import Partitions
+from leastwise._relay import Call, Outcome, Part, Result
+from leastwise._sources import check_folds
 from leastwise._table import Settings, as_table
 
 _FAN_IN = 16
-_SCORE_FIELDS = "held_out standard_errors training resolution rows mean_log_weight log_mean_weight"
-
-
-@dataclass(frozen=True)
-class _Result:
-    value: Any
-
-
-# Errors in the rows travel as values, so that the one raised is always the earliest.
-_Outcome = bytes | _Result | ValueError | TypeError
-
-
-class _Call:
-    """One call of the core, and its finished passes. Not a dataclass, which Dask would unpack."""
-
-    def __init__(
-        self,
-        name: str,
-        models: Sequence[Model],
-        settings: Settings,
-        empty: Part,
-        folds: int,
-        seed: int,
-    ) -> None:
-        self.name, self.models, self.settings, self.empty = name, models, settings, empty
-        self.folds, self.seed = folds, seed
-        self.finished: list[bytes] = []
-
-    def after(self, summary: bytes) -> "_Call":
-        later = copy(self)
-        later.finished = [*self.finished, summary]
-        return later
-
-    def step(self, data: Part, first_row: int = 0, parts: Sequence[bytes] = ()) -> _Outcome:
-        relay = _core.Relay(self.finished, parts, first_row)
-        try:
-            x, y, settings = as_table(*data, self.settings)
-            table = x, y, (settings or self.settings)._replace(relay=relay)
-            if self.name == "fit":
-                return _Result(_core.fit(*table, self.models[0]._native)[0].to_bytes())
-            extra = []
-            if self.name == "k_fold":
-                extra = [deal(table, self.folds, [self.seed, first_row], first_row)[0], self.folds]
-            scores = getattr(_core, self.name)(*table, natives(self.models), *extra)
-            return _Result({field: getattr(scores, field) for field in _SCORE_FIELDS.split()})
-        except _core.PassSummary as summary:
-            return cast(bytes, summary.args[0])
-        except (ValueError, TypeError) as error:
-            return error
-
-    def merge(self, *parts: _Outcome) -> _Outcome:
-        summaries = [part for part in parts if isinstance(part, bytes)]
-        if len(summaries) < len(parts):
-            return next(part for part in parts if not isinstance(part, bytes))
-        return self.step(self.empty, parts=summaries)
-
-    def conclude(self, merged: _Outcome) -> _Outcome:
-        """The call's outcome if this was its last pass, else the pass's summary."""
-        if not isinstance(merged, bytes):
-            return merged
-        outcome = self.after(merged).step(self.empty)
-        return merged if isinstance(outcome, bytes) else outcome
 
 
 def _tree(merge: Callable[..., Any], level: list[Any]) -> Any:
@@ -113,12 +48,12 @@ class Partitioned:
 
     def fit(self, model: Model) -> _core.Fit:
         # Counting the rows costs a pass, and is needed only to line them up or to name a bad one.
-        outcome = None
+        call, outcome = self._call("fit", [model]), None
         if parts := self._partitions.presumed():
-            outcome = self._relay(self._call("fit", [model]), parts, [0] * len(parts))
-        if not isinstance(outcome, _Result | _core.RankError):
-            outcome = self._relay(self._call("fit", [model]), *self._partitions.aligned())
-        return _core.Fit.from_bytes(_value(outcome), model._native)
+            outcome = self._relay(call, parts, [0] * len(parts))
+        if not isinstance(outcome, Result | _core.RankError):
+            outcome = self._relay(call, *self._partitions.aligned())
+        return call.fit(outcome)
 
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores:
         return self._scores(self._call("leave_one_out", models))
@@ -135,41 +70,29 @@ class Partitioned:
             "criterion 'forecast' walks the rows in order of x, so it needs them in memory"
         )
 
-    def _call(self, name: str, models: Sequence[Model], folds: int = 0, seed: int = 0) -> _Call:
-        return _Call(name, models, self._settings, self._partitions.empty(), folds, seed)
+    def _call(self, name: str, models: Sequence[Model], folds: int = 0, seed: int = 0) -> Call:
+        return Call(name, models, self._settings, self._partitions.empty(), folds, seed)
 
-    def _scores(self, call: _Call) -> _core.Scores:
-        fields = _value(self._relay(call, *self._partitions.aligned()))
-        return cast(_core.Scores, SimpleNamespace(**fields, fit=lambda candidate: None))
+    def _scores(self, call: Call) -> _core.Scores:
+        return call.scores(self._relay(call, *self._partitions.aligned()))
 
-    def _relay(self, call: _Call, parts: list[Part], starts: list[int]) -> _Outcome:
+    def _relay(self, call: Call, parts: list[Part], starts: list[int]) -> Outcome:
         jobs = list(zip(parts, starts, strict=False)) or [(call.empty, 0)]
         # The first pass only picks an origin for times and large integers. A few parts settle it.
         sampled = [jobs[k] for k in dict.fromkeys([len(jobs) // 2, 0, len(jobs) - 1])]
-        if all(_holds_floats(data) for data in call.empty[:2]):
+        if not call.needs_origins():
             sampled = [(call.empty, 0)]
         while True:
             shared = dask.delayed(call, traverse=False)
             steps = [
-                dask.delayed(_Call.step)(shared, *job)
+                dask.delayed(Call.step)(shared, *job)
                 for job in (jobs if call.finished else sampled)
             ]
-            merged = _tree(partial(dask.delayed(_Call.merge), shared), steps)
-            outcome = dask.delayed(_Call.conclude)(shared, merged).compute()
+            merged = _tree(partial(dask.delayed(Call.merge), shared), steps)
+            outcome = dask.delayed(Call.conclude)(shared, merged).compute()
             if not isinstance(outcome, bytes):
-                return cast(_Outcome, outcome)
+                return cast(Outcome, outcome)
             call = call.after(outcome)
-
-
-def _holds_floats(data: Data) -> bool:
-    columns = [column for _, column in frame_columns(data) or [("", data)]]
-    return all(getattr(column, "dtype", None) in (np.float32, np.float64) for column in columns)
-
-
-def _value(outcome: _Outcome) -> Any:
-    if isinstance(outcome, Exception):
-        raise outcome
-    return cast(_Result, outcome).value
 
 
 def _saved_rows(model: Model, start: bytes, settings: Settings, data: Part) -> bytes:

@@ -10,9 +10,7 @@ import numpy as np
 
 from leastwise._inputs import Data, unconverted
 from leastwise._labelled import frame_columns, is_lazy, library_of
-
-# x, y, weights and sigma.
-Part = tuple[Any, Any, Any, Any]
+from leastwise._relay import Part
 
 
 class _Pieces(NamedTuple):

@@ -24,7 +24,7 @@ except ImportError as error:
 Vector = NDArray[np.float64]
 
 # Names come from users' data, and a `$` in one is not mathematics.
-_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _DATA, _CURVE, _OUTSIDE = "0.25", "C0", "C3"
 _MOST_POINTS = 5000
 _CURVE_POINTS = 1000
@@ -48,16 +48,17 @@ class _Variable(NamedTuple):
         return (counts * (self.unit / 1e3)).astype("datetime64[us]") if self.kind == "M" else counts
 
     def label(self, axis: Any) -> None:
-        axis.set_label_text(self.name, **_AS_TEXT)
+        axis.set_label_text(self.name, **AS_TEXT)
         if self.kind == "M":
             axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
 
 
-def _distinct(*columns: Vector, cells: int = 300) -> NDArray[np.intp]:
+def distinct_rows(*columns: Vector) -> NDArray[np.intp]:
     """One row for each occupied cell of a grid, so that thinning never hides an outlier."""
     finite = np.logical_and.reduce([np.isfinite(column) for column in columns])
     if np.count_nonzero(finite) <= _MOST_POINTS:
         return np.flatnonzero(finite)
+    cells = 300 if len(columns) == 2 else 25
     limits = [(np.fmin.reduce(column), np.fmax.reduce(column)) for column in columns]
     chosen = np.full(cells ** len(columns), -1)
     for start in range(0, len(finite), 2**16):
@@ -71,7 +72,7 @@ def _distinct(*columns: Vector, cells: int = 300) -> NDArray[np.intp]:
 
 
 def _scatter(ax: Axes, variables: list[_Variable], columns: list[Vector], **style: Any) -> None:
-    rows = _distinct(*columns, cells=300 if len(columns) == 2 else 25)
+    rows = distinct_rows(*columns)
     points = [v.on_axis(column[rows]) for v, column in zip(variables, columns, strict=True)]
     size = float(np.clip(40 / max(len(rows), 1) ** 0.5, 1.5, 4.5))
     ax.plot(*points, "o", color=_DATA, ms=size, mew=0, rasterized=len(rows) > 2000, **style)
@@ -133,7 +134,7 @@ def _draw_surface(
         variables[2].label(ax.zaxis)
     else:
         bar = ax.figure.colorbar(ax.contourf(*grid, height, 20), ax=ax)
-        bar.set_label(variables.pop().name, **_AS_TEXT)
+        bar.set_label(variables.pop().name, **AS_TEXT)
     if data is not None:
         _scatter(ax, variables, data[: len(variables)], alpha=0.6)
     variables[0].label(ax.xaxis)
@@ -179,7 +180,7 @@ def plot_fit(
         ends = variables[1].on_axis(np.array([np.nanmin(data[0]), np.nanmax(data[0])]))
         ax.plot(ends, ends, color=_CURVE, label="fit")
     variables[1].label(ax.yaxis)
-    ax.set_title(repr(model), fontsize="medium", **_AS_TEXT)
+    ax.set_title(repr(model), fontsize="medium", **AS_TEXT)
     ax.legend(loc="best", fontsize="small")
     if data is not None and residuals is not None and with_residuals:
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
@@ -207,7 +208,7 @@ def plot_scores(
         ax.set_xticks(range(len(models)), map(str, degrees))
         ax.set_xlabel("degree")
     else:
-        ax.set_xticks(range(len(models)), map(repr, models), rotation=20, ha="right", **_AS_TEXT)
+        ax.set_xticks(range(len(models)), map(repr, models), rotation=20, ha="right", **AS_TEXT)
     errors = [*training.values()]
     lines = ax.plot(errors, "o-", color=_DATA, ms=4, label="training error")
     ax.set_ylabel("root mean square error")

@@ -169,6 +169,11 @@ class Fit:
         centre = self._evaluate(points, thread_count(threads)).reshape(shape)
         return centre - factor * spread, centre + factor * spread
 
+    def coef_interval(self, *, level: float = 0.95) -> tuple[Vector, Vector]:
+        """The lower and upper ends of a confidence interval for each coefficient."""
+        half_width = critical_value(level, self._noise_dof) * self.stderr
+        return self.coef - half_width, self.coef + half_width
+
     def leverage(self, x: Data, *, threads: int | None = None) -> Any:
         """The variance of the curve at x, over that of a measurement of the mean weight."""
         points, shape = self._points(x)
@@ -191,9 +196,9 @@ class Fit:
         """How much each row matters. Give the rows and the weights that were fitted."""
         return Diagnostics(*self._native.diagnostics(*self._table(x, y, weights, sigma, threads)))
 
-    def summary(self) -> _summary.Summary:
+    def summary(self, *, level: float = 0.95) -> _summary.Summary:
         """The equation, the estimates with their tests, and the quality of the fit, as text."""
-        return _summary.summarize(self._native, repr(self._model), self._noise_dof)
+        return _summary.summarize(self._native, repr(self._model), self._noise_dof, level)
 
     def plot(
         self,

@@ -1,16 +1,17 @@
 """Choosing among models by their scores."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leastwise import _criteria
+from leastwise import _core, _criteria
 from leastwise._criteria import Criterion, Score
 from leastwise._fitting import as_source, checked
 from leastwise._inputs import Data, whole_number
-from leastwise._models import ModelLike, as_model
+from leastwise._models import Model, ModelLike, as_model
 from leastwise._result import Fit
+from leastwise._sources import Fittable
 from leastwise._summary import Summary, table
 from leastwise._table import NanPolicy, as_settings
 from leastwise._times import TimeUnit
@@ -115,6 +116,28 @@ def select(
     if not isinstance(candidates, Iterable | None):
         raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
     rows = as_source(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
+
+    def score(entrants: Sequence[Model]) -> _core.Scores:
+        if criterion == "loo":
+            return rows.leave_one_out(entrants)
+        if criterion == "kfold":
+            return rows.k_fold(entrants, whole_number(folds, "folds"), seed)
+        if criterion == "forecast":
+            first = None if min_train is None else whole_number(min_train, "min_train")
+            return rows.forecast(entrants, first)
+        return rows.training_errors(entrants)
+
+    return select_by(score, rows, candidates, criterion, parsimony, sigma is not None)
+
+
+def select_by(
+    score: Callable[[Sequence[Model]], _core.Scores],
+    rows: Fittable,
+    candidates: Iterable[ModelLike] | None = None,
+    criterion: Criterion = "loo",
+    parsimony: bool = False,
+    noise_is_known: bool = False,
+) -> Selection:
     size, inputs = rows.shape()
     listed = _default_degrees(inputs, size) if candidates is None else candidates
     models = {candidate: as_model(candidate) for candidate in listed}
@@ -123,17 +146,9 @@ def select(
     entrants = list(models.values())
     terms = [model._native.terms(inputs) for model in entrants]
 
-    if criterion == "loo":
-        errors = rows.leave_one_out(entrants)
-    elif criterion == "kfold":
-        errors = rows.k_fold(entrants, whole_number(folds, "folds"), seed)
-    elif criterion == "forecast":
-        first = None if min_train is None else whole_number(min_train, "min_train")
-        errors = rows.forecast(entrants, first)
-    else:
-        errors = rows.training_errors(entrants)
+    errors = score(entrants)
     if criterion in _criteria.INFORMATION_CRITERIA:
-        found = _criteria.information(errors, terms, criterion, sigma is not None)
+        found = _criteria.information(errors, terms, criterion, noise_is_known)
     else:
         found = _criteria.held_out(errors)
     scores = dict(zip(models, found, strict=True))

@@ -11,13 +11,16 @@ from leastwise._models import Model
 from leastwise._table import Table, take_rows
 
 
-class Source(Protocol):
-    """The calls of the core that read rows."""
-
+class Fittable(Protocol):
     def shape(self) -> tuple[int, int]:
         """The numbers of rows and inputs."""
 
     def fit(self, model: Model) -> _core.Fit: ...
+
+
+class Source(Fittable, Protocol):
+    """The calls of the core that read rows."""
+
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores: ...
     def training_errors(self, models: Sequence[Model]) -> _core.Scores: ...
     def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores: ...

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leastwise import _core
-from leastwise._statistics import p_values
+from leastwise._statistics import critical_value, p_values
 from leastwise._times import UNIT_WORDS
 
 _MOST_TERMS_IN_AN_EQUATION = 30
@@ -32,6 +32,17 @@ def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str
     sides = ["<" if j in left else ">" for j in range(len(widths))]
     formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
     return ["  ".join(map(format, row, formats)).rstrip() for row in rows]
+
+
+def digits_to_show(low: float, high: float) -> int:
+    """Six, or as many as tell the ends of an interval apart."""
+    if not 0 < high - low < abs(high) < math.inf:
+        return 6
+    return min(15, max(6, 3 + math.ceil(math.log10(abs(high) / (high - low)))))
+
+
+def span(low: float, high: float) -> str:
+    return " to ".join(f"{end:.{digits_to_show(low, high)}g}" for end in (low, high))
 
 
 def variable_names(fit: _core.Fit) -> list[str]:
@@ -90,14 +101,24 @@ def _units(fit: _core.Fit) -> list[str]:
     ]
 
 
-def summarize(fit: _core.Fit, model: str, noise_dof: float) -> Summary:
+def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
     coef, stderr = fit.coef(), fit.stderr()
     with np.errstate(all="ignore"):
         t = coef / stderr
     header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
+    header.append(f"{100 * level:g}% interval")
+    factor = critical_value(level, noise_dof)
     estimates = zip(fit.names(), coef, stderr, t, p_values(t, noise_dof), strict=True)
     rows = [
-        [name, f"{c:.10g}", f"{s:.6g}", f"{z:.4g}", f"{p:.3g}"] for name, c, s, z, p in estimates
+        [
+            name,
+            f"{c:.10g}",
+            f"{s:.6g}",
+            f"{z:.4g}",
+            f"{p:.3g}",
+            span(c - factor * s, c + factor * s),
+        ]
+        for name, c, s, z, p in estimates
     ]
     weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
     lines = [

@@ -76,7 +76,8 @@ def as_table(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | 
     rows = len(values_of(values))
     weighting = per_row(weights, "weights", rows), per_row(sigma, "sigma", rows), None
     options = (settings or _DEFAULTS)[3:7]
-    return inputs, values, Settings._make((*weighting, *options, names, name_of(y), None))
+    response = name_of(y) or (settings or _DEFAULTS).response_name
+    return inputs, values, Settings._make((*weighting, *options, names, response, None))
 
 
 def per_row(values: Data, name: str, rows: int) -> Column | None:

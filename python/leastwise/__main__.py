@@ -1,0 +1,3 @@
+from leastwise._cli import run
+
+run()

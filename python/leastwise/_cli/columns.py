@@ -1,0 +1,73 @@
+"""Which columns the options name."""
+
+import re
+import unicodedata
+from argparse import Namespace
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Roles(NamedTuple):
+    """Positions among the file's columns."""
+
+    x: list[int]
+    y: int
+    weight: int | None
+    by: int | None
+
+    def used(self) -> list[int]:
+        return [*self.x, *(j for j in self[1:] if j is not None)]
+
+
+def requested(options: Namespace) -> list[str]:
+    given = [*options.x, options.y, options.weights, options.sigma, options.by]
+    return [name for name in given if name is not None]
+
+
+def plain(name: str) -> str:
+    """The name, whatever its letter case and spacing."""
+    return (
+        re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    if not any(names):
+        return f"it has no header, and its columns go by number, from 1 to {len(names)}"
+    return "its columns are " + ", ".join(repr(name) for name in names if name)
+
+
+def _find(wanted: str, names: Sequence[str]) -> int:
+    found = [j for j, name in enumerate(names) if name == wanted]
+    found = found or [j for j, name in enumerate(names) if plain(name) == plain(wanted)]
+    if len(found) > 1:
+        numbers = " and ".join(str(j + 1) for j in found)
+        raise ValueError(f"columns {numbers} are each named {wanted!r}; give the number of one")
+    if found:
+        return found[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    raise ValueError(f"the file has no column {wanted!r}; {_listed(names)}")
+
+
+def assign(options: Namespace, names: Sequence[str], filled: Sequence[int]) -> Roles:
+    """x and y may go unnamed where, of the `filled` columns, there is just one left for each."""
+    x = [_find(name, names) for name in options.x]
+    y, weights, sigma, by = (
+        None if name is None else _find(name, names)
+        for name in (options.y, options.weights, options.sigma, options.by)
+    )
+    taken = [j for j in (*x, y, weights, sigma, by) if j is not None]
+    if repeated := [j for j in taken if taken.count(j) > 1 and j != weights and j != sigma]:
+        raise ValueError(f"column {names[repeated[0]] or repeated[0] + 1!r} is given twice")
+    free = [j for j in filled if j not in taken]
+    needed = (not x) + (y is None)
+    if len(free) > needed:  # an index that pandas wrote has no name
+        free = [j for j in free if names[j]] or free
+    if len(free) < needed:
+        raise ValueError(f"the file has too few columns with values in them; {_listed(names)}")
+    if len(free) > needed > 0:
+        raise ValueError(f"say with -x and -y what to fit in the file; {_listed(names)}")
+    return Roles(
+        x or free[:1], free[-1] if y is None else y, sigma if weights is None else weights, by
+    )
