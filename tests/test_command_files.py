@@ -213,6 +213,8 @@ def test_a_workbook(command):
         book.active.append(
             [None, year, pop * 2.0**-50 if year < 1990 else repr(float(pop * 2.0**-50))]
         )
+    book.create_sheet("Notes", 0).append(["Read me"])
+    book.active = book["Sheet"]
     book.save(path)
     assert exact.digits(command.json(path)["coef"], TRUTH * 2.0**-50) >= 12
     book.active["C9"] = "oops"
@@ -220,7 +222,7 @@ def test_a_workbook(command):
     for day in range(4):
         other.append([START + datetime.timedelta(day / 2), day])
     book.save(path)
-    assert "--sheet one of 'Sheet', 'Dates'" in command.error(path)
+    assert "--sheet one of 'Notes', 'Sheet', 'Dates'" in command.error(path)
     assert "row 9, column 'POP': 'oops'" in command.error(path, "--sheet", "sheet")
     assert command.json(path, "--sheet", "Dates", "--time-unit", "D")["coef"][1] == 2
 

@@ -167,8 +167,9 @@ def test_the_summary_agrees_with_statsmodels():
     x, y, _ = sample(0, 50)
     text = lw.fit(x, y, 2).summary()
     theirs = sm.OLS(y, np.vander(x, 3, increasing=True)).fit()
-    rows = [line.split()[1:] for line in text.splitlines() if re.match(r"(1|x|x\^2)  ", line)]
-    expected = np.transpose([theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues])
+    lines = text.replace(" to ", " ").splitlines()
+    rows = [line.split()[1:] for line in lines if re.match(r"(1|x|x\^2)  ", line)]
+    expected = np.c_[theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues, theirs.conf_int()]
     np.testing.assert_allclose(np.array(rows, float), expected, rtol=5e-3)
     assert f"R² {theirs.rsquared:.6g}" in text
     assert "correct digits" in text
