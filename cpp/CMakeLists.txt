@@ -43,7 +43,7 @@ set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
 # little that they use of the standard library.
 function(leastwise_add_kernel isa)
   set(target leastwise_${isa})
-  add_library(${target} OBJECT src/kernels/table.cpp src/kernels/householder.cpp)
+  add_library(${target} OBJECT src/kernels/table.cpp src/kernels/factors.cpp)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   leastwise_configure(${target})
   target_compile_options(${target} PRIVATE -O3 ${ARGN}

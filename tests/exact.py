@@ -144,6 +144,31 @@ def polynomial_fit(x, y, degree, weights=None, intercept=True):
     return ExactFit(table[:, used], decimals(y), w, (w @ table)[used[:, None] + used])
 
 
+def constrained_fit(design, y, rows, values, weights=None, penalty=0):
+    """By Lagrange multipliers. Returns the coefficients, their unscaled covariance and the rss."""
+    design, y, w = decimals(design), decimals(y), _weights(len(y), weights)
+    terms, count = design.shape[1], len(values)
+    rows, values = decimals(rows).reshape(count, terms), decimals(values)
+    # Adding the constraints' own squares changes no solution, and keeps the pivots from zero.
+    gram = design.T @ (design * w[:, None]) + penalty + rows.T @ rows
+    system = np.block([[gram, rows.T], [rows, decimals(np.zeros((count, count)))]])
+    inverse = solve(system, decimals(np.eye(terms + count)))[:terms]
+    coef = inverse @ np.r_[design.T @ (w * y), values]
+    return coef, inverse[:, :terms], w @ (y - design @ coef) ** 2
+
+
+def tidy(values):
+    """As floats, without what elimination leaves of true zeros."""
+    return floats(np.where(abs(values) < NEGLIGIBLE, 0, values))
+
+
+def ridge_penalty(design, weights=None, has_constant=True):
+    """The matrix of the penalty at a strength of one."""
+    design, w = decimals(design), _weights(len(design), weights)
+    centred = design - (w @ design / w.sum() if has_constant else 0)
+    return np.diag(w @ centred**2 / len(design))
+
+
 def means_of_levels(level_count, choice, y):
     """The mean of y and the number of rows at each level. Fitting those is fitting all the rows."""
     counts = np.bincount(choice, minlength=level_count)

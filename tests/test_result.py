@@ -85,3 +85,7 @@ def test_r2_is_centred_only_with_a_constant():
     assert lw.fit(x, y, lw.Polynomial(1, False)).r2 == pytest.approx(21**2 / 14 / 33, rel=1e-15)
     assert lw.fit(x, y, 0).r2 == 0
     assert np.isnan(lw.fit(x, [4, 4, 4], 1).r2)
+
+
+def test_residuals_from_a_fit_to_zeros():
+    assert lw.fit([0, 1, 2], [0, 0, 0], 1).residuals([1], [50]).tolist() == [50]

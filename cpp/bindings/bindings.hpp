@@ -63,6 +63,8 @@ py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, c
 
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
+void bind_adjustments(py::module_& module);
+void bind_curve(py::module_& module);
 void bind_accumulator(py::module_& module);
 void bind_fits(py::module_& module);
 void bind_scores(py::module_& module);

@@ -11,6 +11,11 @@ PYBIND11_MODULE(_core, module) {
   rank_error.attr("__module__") = "leastwise";
   rank_error.doc() = "The data cannot tell some of the model's terms apart.";
 
+  auto& convergence_error = py::register_local_exception<leastwise::ConvergenceError>(
+      module, "ConvergenceError", PyExc_ValueError);
+  convergence_error.attr("__module__") = "leastwise";
+  convergence_error.doc() = "A robust fit's weights did not settle.";
+
   py::class_<leastwise::Relay>(module, "Relay")
       .def(py::init<std::vector<std::string>, std::vector<std::string>, std::size_t>());
   module.attr("PassSummary") = py::reinterpret_steal<py::object>(
@@ -33,6 +38,8 @@ PYBIND11_MODULE(_core, module) {
 
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
+  leastwise::python::bind_adjustments(module);
+  leastwise::python::bind_curve(module);
   leastwise::python::bind_accumulator(module);
   leastwise::python::bind_fits(module);
   leastwise::python::bind_scores(module);

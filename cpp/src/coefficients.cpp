@@ -22,6 +22,7 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
     for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i)
       coef[i] = solution.orthonormal.at(j, i);
     solution.basis->to_user(coef, unused_bounds, {});
+    for (const Pin& pin : solution.pins) coef[pin.term] = {};
     visit(coef);
   }
 }
@@ -65,6 +66,11 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
   const ShortArray<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
+  for (const Pin& pin : centres.empty() ? solution.pins : std::span<const Pin>()) {
+    const int exponent = solution.y_exponent + described[pin.term].exponent;
+    coef[pin.term] = pair(times_power_of_two(pin.value, -exponent));
+    bounds[pin.term] = 0;
+  }
   // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square. Most fits never need it.
   std::optional<double> largest;
   const auto find_largest = [&] {
@@ -131,6 +137,22 @@ std::vector<double> standard_errors(const Solution& solution, Deviation deviatio
         times_power_of_two(norms[i] * deviation.value, deviation.exponent + described[i].exponent);
   }
   return errors;
+}
+
+std::vector<double> covariance_factor(const Solution& solution) {
+  const std::size_t terms = solution.terms();
+  const ShortArray<UserTerm> described(terms);
+  solution.basis->describe(solution.term_rms, described);
+  std::vector<double> factor(terms * terms);
+  std::size_t column = 0;
+  for_each_orthonormal_term(solution, terms, [&](const std::vector<Pair>& coef) {
+    for (std::size_t i = 0; i < terms; ++i) {
+      factor[solution.basis->user_position(i) * terms + column] =
+          times_power_of_two(rounded(coef[i]), solution.y_exponent + described[i].exponent);
+    }
+    ++column;
+  });
+  return factor;
 }
 
 // Summed as correlations, which cannot overflow.

@@ -27,6 +27,7 @@ struct Deviation {
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation);
 std::vector<double> covariance(const Solution& solution, Deviation deviation);
+std::vector<double> covariance_factor(const Solution& solution);
 
 // error / size, where no error is none even of nothing, and an overflow is the worst.
 double relative(double error, double size);

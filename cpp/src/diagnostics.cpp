@@ -33,6 +33,11 @@ void check_same_rows(const Solution& solution, const Rows& rows, Weighting weigh
 }  // namespace
 
 Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& options) const {
+  if (adjusted().any()) {
+    throw InputError(
+        "diagnostics hold only for plain least squares, without constraints, ridge or robust "
+        "weights");
+  }
   const Solution& solution = state_->solution;
   Rows rows = state_->adapt(Rows::of(x, y, options));
   if (rows.relay != nullptr) throw InputError("diagnostics need all the rows in one place");

@@ -25,17 +25,23 @@ double curve_error(const Solution& solution) {
   const double origin = times_power_of_two(std::abs(solution.y_origin.hi), -solution.y_exponent);
   const double rounding =
       solution.output_rounding + kRoundoff * origin * std::sqrt(solution.total_weight);
-  return relative(solution.curve_error + rounding, solution.signal_norm());
+  const double signal = solution.signal_norm();
+  // Constraints can hold a curve away from a y of zeros.
+  return relative(solution.curve_error + rounding,
+                  signal > 0 ? signal : std::sqrt(solution.rss.value.hi));
 }
 
 }  // namespace
 
 Deviation FitState::residual_deviation() const {
+  if (adjusted.robust != Robust::kNo) return {robust_noise.scale, -solution.w_exponent / 2};
   const auto dof = static_cast<double>(solution.dof());
   return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
 }
 
 Deviation FitState::deviation() const {
+  if (!adjusted.has_standard_errors) return {kNan, 0};
+  if (adjusted.robust != Robust::kNo) return {robust_noise.deviation, -solution.w_exponent / 2};
   return weighting == Weighting::kSigma ? Deviation{1, -solution.w_exponent / 2}
                                         : residual_deviation();
 }
@@ -106,6 +112,8 @@ std::vector<double> Fit::unscaled_cov() const {
   return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
 }
 
+std::vector<double> Fit::cov_factor() const { return covariance_factor(state_->solution); }
+
 std::size_t Fit::n() const noexcept { return state_->solution.rows; }
 
 std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
@@ -133,8 +141,9 @@ double Fit::r2() const noexcept {
   const Solution& solution = state_->solution;
   const Pair total = solution.spans_constant ? solution.spread.value : solution.y_squares;
   if (!(total.hi > 0)) return kNan;
-  if (solution.spans_constant && solution.terms() == 1) return 0;
-  return std::max(0.0, rounded((total - solution.rss.value) / total));
+  const double share = rounded((total - solution.rss.value) / total);
+  if (adjusted().points + adjusted().fixed > 0) return share;  // which can do worse than the mean
+  return solution.spans_constant && solution.terms() == 1 ? 0 : std::max(0.0, share);
 }
 
 double Fit::digits() const noexcept {

@@ -7,6 +7,12 @@
 
 namespace leastwise::detail {
 
+// Of a row of unit weight, in the user's units.
+struct RobustNoise {
+  double scale = 0;      // from the median residual
+  double deviation = 0;  // for standard errors
+};
+
 struct FitState : Problem, Solved {
   FitState(Problem&& problem, Solved&& solved)
       : Problem(std::move(problem)), Solved(std::move(solved)) {}
@@ -15,6 +21,9 @@ struct FitState : Problem, Solved {
 
   // What standard errors are scaled by: the residuals' deviation, unless sigma was given.
   [[nodiscard]] Deviation deviation() const;
+
+  Adjusted adjusted;
+  RobustNoise robust_noise;
 };
 
 }  // namespace leastwise::detail

@@ -26,6 +26,7 @@ struct Threefold {
 
 inline constexpr double kRoundoff = 0x1p-53;
 inline constexpr double kPairRoundoff = 0x1p-106;
+inline constexpr Pair kTwoPi{0x1.921fb54442d18p+2, 0x1.1a62633145c07p-52};
 
 inline namespace LEASTWISE_ISA {
 

@@ -99,6 +99,8 @@ void restart(Solution& solution, const Solution& mean) {
 // Most given terms are fine as they come, so they are scaled and centred only on a second attempt.
 Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
                   QrOptions options, TaskRunner& runner) {
+  if (options.has_given_terms && options.always_balance)
+    return factor(rows, balance(rows, basis, runner), mean, options.seek_constant, runner);
   Factored first = factor(rows, basis, mean, options.seek_constant, runner);
   if (!options.has_given_terms) return first;
   // Reflectors square their entries without scaling them.

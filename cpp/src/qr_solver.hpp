@@ -13,6 +13,7 @@ namespace leastwise::detail {
 struct QrOptions {
   bool has_given_terms = false;  // which may need scaling and centring
   bool seek_constant = false;    // find out whether the terms span one, if the basis cannot say
+  bool always_balance = false;   // which also finds a given term that is constant
 };
 
 struct Factored {

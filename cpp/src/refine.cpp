@@ -84,13 +84,26 @@ void add_effects(Solution& solution, const std::vector<double>& effects) {
     solution.coef[j] = solution.coef[j] + pair(change[j]);
 }
 
-// Returns the length of the step.
-double take_step(Solution& solution, const std::vector<LaneSum>& lanes) {
+struct Step {
+  double length;
+  Pair gain;  // by which the sum of squared residuals fell
+};
+
+Step take_step(Solution& solution, const std::vector<LaneSum>& lanes, Restraint* restraint) {
+  std::vector<Pair> sums(lanes.size());
+  std::ranges::transform(lanes, sums.begin(), total);
+  if (restraint != nullptr) restraint->adjust(solution.coef, sums);
   std::vector<double> gradient(lanes.size());
-  std::ranges::transform(lanes, gradient.begin(), [](const LaneSum& sum) { return total(sum).hi; });
+  std::ranges::transform(sums, gradient.begin(), &Pair::hi);
   const std::vector<double> effects = solution.orthonormal.transposed_times(gradient);
+  const double squares =
+      std::transform_reduce(effects.begin(), effects.end(), effects.begin(), 0.0);
+  Step step{std::sqrt(squares), pair(squares)};
+  if (restraint != nullptr) step.gain = step.gain - restraint->penalty(solution.coef);
   add_effects(solution, effects);
-  return std::sqrt(std::transform_reduce(effects.begin(), effects.end(), effects.begin(), 0.0));
+  if (restraint == nullptr) return step;
+  restraint->enforce(solution.coef);
+  return {step.length, step.gain + restraint->penalty(solution.coef)};
 }
 
 // The rounding in one pass's residuals, as a norm.
@@ -132,7 +145,8 @@ bool needs_no_pass(const Rows& rows, const Solution& solution,
   return is_settled(solution, coefficients) && !rounding_in_doubt(rows, solution);
 }
 
-UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner) {
+UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner,
+                        Restraint* restraint) {
   UserCoefficients coefficients;
   if (solution.method == Method::kSums) {
     coefficients = user_coefficients(solution);
@@ -147,26 +161,31 @@ UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner
     const GradientReducer found =
         reduce_tiles(rows, runner, *solution.basis, plan,
                      [&](std::size_t capacity) { return GradientReducer(solution, capacity); });
-    const double step = take_step(solution, found.gradient);
+    const auto [step, gain] = take_step(solution, found.gradient, restraint);
     const Pair squares = total(found.sums.squares);
     const double residual_norm = std::sqrt(squares.hi);
-    const double noise = residual_noise(solution, residual_norm);
+    const double noise = residual_noise(solution, residual_norm) +
+                         (restraint == nullptr ? 0 : restraint->noise(solution, residual_norm));
+    const double penalty = restraint == nullptr ? 0 : restraint->penalty(solution.coef).hi;
     const double floor = noise + 0x1p-98 * solution.condition * residual_norm;
     if (step > 4 * floor) contraction = std::max(contraction, step / last_step);
     const double remainder = contraction < 0.5 ? 2 * contraction * step : kInfinity;
 
     solution.curve_error = remainder + floor;
-    const Pair rss = squares - pair(step * step);
-    solution.rss = {rss.hi > 0 && solution.dof() > 0 ? rss : Pair{},
-                    remainder * step + 2 * (noise + floor) * residual_norm};
-    solution.output_rounding = std::min(kRoundoff * std::sqrt(solution.y_squares.hi),
-                                        std::sqrt(found.sums.rounding) + step);
+    const Pair rss = squares - gain;
+    solution.rss = {rss.hi > 0 && (solution.dof() > 0 || penalty > 0) ? rss : Pair{},
+                    remainder * (step + 2 * std::min(std::sqrt(penalty), residual_norm)) +
+                        2 * (noise + floor) * residual_norm};
+    solution.output_rounding =
+        std::min(kRoundoff * std::sqrt(std::max(solution.y_squares.hi, squares.hi)),
+                 std::sqrt(found.sums.rounding) + step);
     const bool worth_another = remainder > floor / 1024 && step < last_step / 2;
     const bool finished = !worth_another || pass == kMaxPasses;
     if (finished && found.sums.misfit <= kExactMisfit && remainder < kInfinity) {
       solution.fits_exactly = true;
       if (solution.rss.value.hi <= solution.rss.error) solution.rss.value = {};
-      if (solution.basis->is_full_polynomial()) drop_unneeded_terms(solution);
+      if (solution.basis->is_full_polynomial() && restraint == nullptr)
+        drop_unneeded_terms(solution);
     }
     coefficients = user_coefficients(solution);
     const bool measured = step * step <= found.sums.rounding || !rounding_in_doubt(rows, solution);

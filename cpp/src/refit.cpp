@@ -13,7 +13,7 @@ class Prediction final : public TileReducer {
   explicit Prediction(const Solution& solution) : solution_(solution) {}
 
   void add(const Tile& tile) override {
-    double residual[kRowPadding];
+    double residual[kRowPadding] = {};
     kernel().residuals(tile.design, solution_.coef.data(), solution_.target(tile.y),
                        {residual, nullptr, 0});
     error = residual[0];

@@ -31,10 +31,10 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
   rows.nan_policy = options.nan_policy;
   rows.relay = options.relay;
   if (rows.relay != nullptr) rows.first_row = rows.relay->first_row;
-  const auto weigh_by = [&](const std::optional<View>& weights, Weighting kind) {
-    if (!weights) return;
+  const auto weigh_by = [&](const std::optional<View>& given, Weighting kind) {
+    if (!given) return;
     if (rows.weights != nullptr) throw InputError("give weights or sigma, not both");
-    rows.weights = &*weights;
+    rows.weights = &*given;
     rows.weighting = kind;
   };
   weigh_by(options.weights, Weighting::kRelative);

@@ -39,10 +39,19 @@ struct Sample {
   Bounded spread;    // Σw·(y − ȳ)²
 };
 
+// One of the user's coefficients that constraints decide alone.
+struct Pin {
+  void serialize(Archive& archive) { archive(term, value, pull); }
+
+  std::size_t term;
+  double value;  // in the user's units
+  double pull;   // the sign of its Lagrange multiplier, if it was fixed
+};
+
 struct Solution : Sample {
   [[nodiscard]] std::size_t terms() const { return coef.size(); }
   [[nodiscard]] std::size_t live_terms() const { return terms() - zeroed_terms; }
-  [[nodiscard]] std::size_t dof() const { return rows - terms(); }
+  [[nodiscard]] std::size_t dof() const { return rows + spared_terms - terms(); }
 
   [[nodiscard]] double rss_in_units() const {
     return times_power_of_two(rss.value.hi, 2 * y_exponent + w_exponent);
@@ -72,7 +81,7 @@ struct Solution : Sample {
 
   // Adds y's offset to a copy of the coefficients.
   void add_offset(std::span<Pair> to) const {
-    if (y_offset != 0) basis->constant()->add(pair(y_offset), to);
+    if (y_offset != 0) basis->constant().value().add(pair(y_offset), to);
   }
 
   void restore_offset() {
@@ -82,7 +91,8 @@ struct Solution : Sample {
 
   // Adds y's origin, which is never in the coefficients themselves.
   void add_origin(std::span<Pair> to) const {
-    if (y_origin.hi != 0) basis->constant()->add(scaled(y_origin, power_of_two(-y_exponent)), to);
+    if (y_origin.hi != 0)
+      basis->constant().value().add(scaled(y_origin, power_of_two(-y_exponent)), to);
   }
 
   std::shared_ptr<const Basis> basis;
@@ -102,6 +112,9 @@ struct Solution : Sample {
   double condition = 1;          // of the columns once scaled to unit length; an upper estimate
   bool fits_exactly = false;     // every residual is far below the last place of its y
   std::size_t zeroed_terms = 0;  // trailing terms that an exact fit does not need
+
+  std::size_t spared_terms = 0;  // degrees of freedom that constraints and a penalty give back
+  std::vector<Pin> pins;
 };
 
 }  // namespace leastwise::detail

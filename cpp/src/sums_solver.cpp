@@ -77,7 +77,8 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
   const Frame& frame = sums.y_frame();
   solution.rows = sums.rows();
   solution.box = sums.box();
-  solution.y_exponent = frame.exponent;
+  // In the frame of zeros, any other y would overflow.
+  solution.y_exponent = sums.y_range().magnitude() > 0 ? frame.exponent : 0;
   solution.w_exponent = sums.w_exponent();
   solution.total_weight = weight.hi;
   solution.y_squares = sums.squares() + (total + total + weight * frame.centre) * frame.centre;

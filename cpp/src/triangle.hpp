@@ -55,6 +55,8 @@ class Triangle {
     }
   }
 
+  [[nodiscard]] std::size_t extra_columns() const { return size_ - layout_.local_terms; }
+
   // One entry for each term, then one for each extra column up to this one.
   [[nodiscard]] std::vector<double> extra_column(std::size_t extra) const;
 

@@ -2,7 +2,8 @@
 
 from leastwise import datasets
 from leastwise._accumulator import Accumulator
-from leastwise._core import RankError, build_info
+from leastwise._core import ConvergenceError, RankError, build_info
+from leastwise._curves import Curve
 from leastwise._fits import Fits, RollingFits
 from leastwise._fitting import fit
 from leastwise._lstsq import lstsq
@@ -20,6 +21,8 @@ __version__: str = build_info()["version"]
 __all__ = [
     "Accumulator",
     "AccuracyWarning",
+    "ConvergenceError",
+    "Curve",
     "Diagnostics",
     "ExtrapolationWarning",
     "Fit",

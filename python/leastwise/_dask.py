@@ -11,6 +11,7 @@ import dask
 import numpy as np
 
 from leastwise import _core
+from leastwise._adjustments import Adjustments
 from leastwise._inputs import Data, each_column
 from leastwise._labelled import frame_columns, library_of
 from leastwise._models import Model
@@ -46,9 +47,9 @@ class Partitioned:
         inputs = as_table(*self._partitions.empty(), None)[0]
         return self._partitions.aligned()[1][-1], len(each_column(inputs))
 
-    def fit(self, model: Model) -> _core.Fit:
+    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
         # Counting the rows costs a pass, and is needed only to line them up or to name a bad one.
-        call, outcome = self._call("fit", [model]), None
+        call, outcome = self._call("fit", [model], adjustments=adjustments), None
         if parts := self._partitions.presumed():
             outcome = self._relay(call, parts, [0] * len(parts))
         if not isinstance(outcome, Result | _core.RankError):
@@ -63,15 +64,15 @@ class Partitioned:
 
     def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores:
         check_folds(folds, self.shape()[0])
-        return self._scores(self._call("k_fold", models, folds, seed))
+        return self._scores(self._call("k_fold", models, folds=folds, seed=seed))
 
     def forecast(self, models: Sequence[Model], min_train: int | None) -> _core.Scores:
         raise ValueError(
             "criterion 'forecast' walks the rows in order of x, so it needs them in memory"
         )
 
-    def _call(self, name: str, models: Sequence[Model], folds: int = 0, seed: int = 0) -> Call:
-        return Call(name, models, self._settings, self._partitions.empty(), folds, seed)
+    def _call(self, name: str, models: Sequence[Model], **options: Any) -> Call:
+        return Call(name, models, self._settings, self._partitions.empty(), **options)
 
     def _scores(self, call: Call) -> _core.Scores:
         return call.scores(self._relay(call, *self._partitions.aligned()))

@@ -3,6 +3,8 @@
 from numpy import ndarray
 
 from leastwise import _core
+from leastwise._adjustments import Adjustments, Ridge, Robust, as_adjustments
+from leastwise._bounds import as_limits, fit_within
 from leastwise._inputs import Data
 from leastwise._labelled import is_lazy
 from leastwise._models import Model, ModelLike, as_model
@@ -24,6 +26,11 @@ def fit(
     time_unit: TimeUnit | None = None,
     method: Method = "auto",
     threads: int | None = None,
+    through: Data = None,
+    bounds: Data = None,
+    ridge: Ridge = None,
+    robust: Robust = None,
+    max_iterations: int = 1000,
 ) -> Fit:
     """Fit a model to y by least squares.
 
@@ -37,19 +44,42 @@ def fit(
         time_unit: What times and durations count in, from "ns" to "W". By default seconds.
         method: "sums", "qr", or "auto" for the sums wherever they keep every digit.
         threads: The most threads to use. The result does not depend on it.
+        through: Points (x, y) that the curve must pass through exactly.
+        bounds: (lower, upper) for `coef`: one number, or one for each term. None is no bound.
+        ridge: Adds ridge·Σ(coefficient·its term's standard deviation)² to the sum of squares,
+            which leaves the constant free. "loo" chooses it by leave-one-out.
+        robust: "bisquare" or "huber", to down-weight outliers.
+        max_iterations: The most that a robust fit may take.
 
     Raises:
         RankError: The data cannot tell the model's terms apart.
+        ConvergenceError: A robust fit's weights did not settle.
         ValueError: The data or an option is unusable.
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
+    if not (through is bounds is ridge is None and robust is None):
+        adjustments = as_adjustments(through, ridge, robust, max_iterations)
+        source = as_source(x, y, weights, sigma, settings)
+        return checked(_fit_adjusted(source, model, adjustments, bounds), model)
     if not (type(x) is type(y) is ndarray and weights is sigma is None):
         return checked(as_source(x, y, weights, sigma, settings).fit(model), model)
     # The same, with fewer calls, which would double the time of a small fit.
     x, y, settings = as_table(x, y, None, None, settings)
     native, digits = _core.fit(x, y, settings, model._native)
     return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
+
+
+def _fit_adjusted(
+    source: Source, model: Model, adjustments: Adjustments, bounds: Data
+) -> _core.Fit:
+    if bounds is None:
+        return source.fit(model, adjustments)
+    if adjustments.robust or adjustments.choose_ridge:
+        other = "robust" if adjustments.robust else "ridge='loo'"
+        raise ValueError(f"bounds and {other} cannot be combined")
+    limits = as_limits(bounds, model._native.terms(source.shape()[1]))
+    return fit_within(*limits, lambda fixed: source.fit(model, adjustments._replace(fixed=fixed)))
 
 
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:

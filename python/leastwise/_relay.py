@@ -12,9 +12,10 @@ from typing import Any, cast
 import numpy as np
 
 from leastwise import _core
+from leastwise._adjustments import Adjustments
 from leastwise._labelled import frame_columns
 from leastwise._models import Model
-from leastwise._sources import deal, natives
+from leastwise._sources import InMemory, deal, natives
 from leastwise._table import Settings, as_table
 
 _SCORE_FIELDS = "held_out standard_errors training resolution rows mean_log_weight log_mean_weight"
@@ -43,9 +44,10 @@ class Call:
         empty: Part,
         folds: int = 0,
         seed: int = 0,
+        adjustments: Adjustments | None = None,
     ) -> None:
         self.name, self.models, self.settings, self.empty = name, models, settings, empty
-        self.folds, self.seed = folds, seed
+        self.folds, self.seed, self.adjustments = folds, seed, adjustments
         self.finished: list[bytes] = []
 
     def needs_origins(self) -> bool:
@@ -64,7 +66,7 @@ class Call:
             x, y, settings = as_table(*data, self.settings)
             table = x, y, (settings or self.settings)._replace(relay=relay)
             if self.name == "fit":
-                return Result(_core.fit(*table, self.models[0]._native)[0].to_bytes())
+                return Result(InMemory(table).fit(self.models[0], self.adjustments).to_bytes())
             extra = []
             if self.name == "k_fold":
                 extra = [deal(table, self.folds, [self.seed, first_row], first_row)[0], self.folds]

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core, _summary
+from leastwise._adjustments import describe, why_no_errors
+from leastwise._curves import CurveMethods, as_levels
 from leastwise._inputs import Columns, Data, as_array, thread_count
 from leastwise._labelled import check_indexes, is_lazy
 from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._statistics import critical_value
 from leastwise._table import Table, as_points, as_settings, as_table, in_order
 from leastwise._times import tick_of
-from leastwise._warnings import warn_of_extrapolation, warn_of_unresolved_rss
+from leastwise._warnings import AccuracyWarning, warn, warn_of_extrapolation, warn_of_unresolved_rss
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +38,7 @@ class Diagnostics(NamedTuple):
     cooks_distance: Vector
 
 
-class Fit:
+class Fit(CurveMethods):
     """An immutable fitted model, which keeps no reference to the data. Call it to predict."""
 
     __module__ = "leastwise"
@@ -71,7 +73,7 @@ class Fit:
         """The covariance of the coefficients."""
         self._check_noise()
         entries = self._native.cov()
-        return entries.reshape(self.n - self.dof, -1)
+        return entries.reshape(math.isqrt(len(entries)), -1)
 
     @property
     def n(self) -> int:
@@ -80,7 +82,7 @@ class Fit:
 
     @property
     def dof(self) -> int:
-        """The residual degrees of freedom: rows less terms."""
+        """The residual degrees of freedom: rows less the terms that the data had to settle."""
         return self._native.dof()
 
     @property
@@ -98,7 +100,7 @@ class Fit:
 
     @property
     def residual_sd(self) -> float:
-        """The square root of `rss / dof`."""
+        """The square root of `rss / dof`, or a robust fit's scale from its median residual."""
         return self._native.residual_sd()
 
     @property
@@ -115,6 +117,11 @@ class Fit:
     def method(self) -> str:
         """The engine that ran: "sums" or "qr"."""
         return self._native.method()
+
+    @property
+    def ridge(self) -> float:
+        """The strength of the ridge penalty, as given or chosen. Zero if there is none."""
+        return self._native.adjusted().ridge
 
     @overload
     def __call__(self, x: float, *, threads: int | None = None) -> float: ...
@@ -159,8 +166,7 @@ class Fit:
             raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
         if kind == "confidence" and not (weights is sigma is None):
             raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
-        factor = critical_value(level, self._noise_dof)
-        self._check_noise()
+        factor = self._interval_factor(level)
         points, shape = self._points(x)
         spread = self._native.curve_errors(points, thread_count(threads)).reshape(shape)
         if kind == "prediction":
@@ -171,8 +177,30 @@ class Fit:
 
     def coef_interval(self, *, level: float = 0.95) -> tuple[Vector, Vector]:
         """The lower and upper ends of a confidence interval for each coefficient."""
-        half_width = critical_value(level, self._noise_dof) * self.stderr
+        half_width = self._interval_factor(level) * self._native.stderr()
         return self.coef - half_width, self.coef + half_width
+
+    def inverse_interval(
+        self,
+        y: Data,
+        *,
+        level: float = 0.95,
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The lower and upper ends of an interval for the x at which y was measured.
+
+        It is the stretch around `inverse(y)` whose prediction intervals hold y, and takes `weights`
+        and `sigma` as they do. An end that the fit cannot bound is infinite.
+        """
+        factor = self._interval_factor(level)
+        check_indexes([("y", y), ("weights", weights), ("sigma", sigma)])
+        levels, shape = as_levels(y)
+        noise = np.broadcast_to(self._noise(weights, sigma, shape), shape).reshape(-1)
+        ends = _core.inverse_interval(self._native, levels, noise, factor, thread_count(threads))
+        lower, upper = self._as_x(ends.reshape(2, *shape))
+        return lower, upper
 
     def leverage(self, x: Data, *, threads: int | None = None) -> Any:
         """The variance of the curve at x, over that of a measurement of the mean weight."""
@@ -195,6 +223,12 @@ class Fit:
     ) -> Diagnostics:
         """How much each row matters. Give the rows and the weights that were fitted."""
         return Diagnostics(*self._native.diagnostics(*self._table(x, y, weights, sigma, threads)))
+
+    def robust_weights(
+        self, x: Data, y: Data, *, weights: Data = None, threads: int | None = None
+    ) -> Vector:
+        """The share of its weight, from 0 to 1, that a robust fit leaves to each row."""
+        return _core.robust_weights(*self._table(x, y, weights, None, threads), self._native)
 
     def summary(self, *, level: float = 0.95) -> _summary.Summary:
         """The equation, the estimates with their tests, and the quality of the fit, as text."""
@@ -234,8 +268,19 @@ class Fit:
         native = _core.Fit.from_bytes(bytes(memoryview(data)), given._native if given else None)
         return cls(native, given or model_of(native.model()))
 
+    def _curve(self) -> _core.Curve:
+        return _core.Curve(self._native)
+
+    def _interval_factor(self, level: float) -> float:
+        if reason := why_no_errors(self._native.adjusted()):
+            raise ValueError(reason)
+        self._check_noise()
+        return critical_value(level, self._noise_dof)
+
     def _check_noise(self) -> None:
-        if not self.rss_resolved and self._native.weighting() != "sigma":
+        if reason := why_no_errors(self._native.adjusted()):
+            warn(AccuracyWarning(reason))
+        elif not self.rss_resolved and self._native.weighting() != "sigma":
             warn_of_unresolved_rss(self._native)
 
     @property
@@ -276,7 +321,7 @@ class Fit:
             )
         values = np.ma.filled(array.astype(np.float64), np.nan)
         if values.shape not in ((), shape):
-            raise ValueError(f"{name} has shape {values.shape}, where x has {shape} points")
+            raise ValueError(f"{name} has shape {values.shape}, where there are {shape} points")
         if (bad := values[(values <= 0) | (values == np.inf)]).size:
             raise ValueError(f"{name} must be positive and finite, got {bad[0]}")
         return values if name == "sigma" else self.residual_sd / np.sqrt(values)
@@ -296,6 +341,7 @@ class Fit:
             shown[4:-1] = [f"... {len(shown) - 5} more ..."]
         figures = f"n={self.n}, r2={self.r2:.6g}, digits={self.digits:.1f}"
         figures += "" if self.rss_resolved else ", rss unresolved"
+        figures = ", ".join([figures, *describe(self._native.adjusted())])
         return f"Fit({self.model}, coef=[{', '.join(shown)}], {figures})"
 
     def _repr_html_(self) -> str:

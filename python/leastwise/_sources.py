@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from leastwise import _core
+from leastwise._adjustments import Adjustments
 from leastwise._inputs import each_column, values_of
 from leastwise._models import Model
 from leastwise._table import Table, take_rows
@@ -21,6 +22,7 @@ class Fittable(Protocol):
 class Source(Fittable, Protocol):
     """The calls of the core that read rows."""
 
+    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit: ...
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores: ...
     def training_errors(self, models: Sequence[Model]) -> _core.Scores: ...
     def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores: ...
@@ -52,8 +54,10 @@ class InMemory:
     def shape(self) -> tuple[int, int]:
         return len(values_of(self._table[1])), len(each_column(self._table[0]))
 
-    def fit(self, model: Model) -> _core.Fit:
-        return _core.fit(*self._table, model._native)[0]
+    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
+        if adjustments is None:
+            return _core.fit(*self._table, model._native)[0]
+        return _core.fit_adjusted(*self._table, model._native, adjustments)
 
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores:
         return _core.leave_one_out(*self._table, natives(models))

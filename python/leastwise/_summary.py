@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leastwise import _core
+from leastwise._adjustments import describe, why_no_errors
 from leastwise._statistics import critical_value, p_values
 from leastwise._times import UNIT_WORDS
 
@@ -101,37 +102,39 @@ def _units(fit: _core.Fit) -> list[str]:
     ]
 
 
-def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
-    coef, stderr = fit.coef(), fit.stderr()
+def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
+    coef, stderr, adjusted = fit.coef(), fit.stderr(), fit.adjusted()
+    rows = [[name, f"{c:.10g}"] for name, c in zip(fit.names(), coef, strict=True)]
+    if reason := why_no_errors(adjusted):
+        return [*table([["term", "estimate"], *rows]), "", f"{reason.capitalize()}."]
     with np.errstate(all="ignore"):
         t = coef / stderr
-    header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
-    header.append(f"{100 * level:g}% interval")
     factor = critical_value(level, noise_dof)
-    estimates = zip(fit.names(), coef, stderr, t, p_values(t, noise_dof), strict=True)
-    rows = [
-        [
-            name,
-            f"{c:.10g}",
-            f"{s:.6g}",
-            f"{z:.4g}",
-            f"{p:.3g}",
-            span(c - factor * s, c + factor * s),
-        ]
-        for name, c, s, z, p in estimates
-    ]
+    for row, c, s, z, p in zip(rows, coef, stderr, t, p_values(t, noise_dof), strict=True):
+        tests = [f"{s:.6g}", f"{z:.4g}", f"{p:.3g}", span(c - factor * s, c + factor * s)]
+        row.extend(["fixed", "", "", ""] if s == 0 and adjusted.points + adjusted.fixed else tests)
+    header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
+    return table([[*header, f"{100 * level:g}% interval"], *rows])
+
+
+def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
     weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
     lines = [
-        f"{model} on {fit.n()} rows{weighting}",
+        ", ".join([f"{model} on {fit.n()} rows{weighting}", *describe(fit.adjusted())]),
         "",
         *_equations(fit),
         *_units(fit),
         "",
-        *table([header, *rows]),
+        *_estimates(fit, noise_dof, level),
         "",
         f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
         f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
     ]
+    if fit.adjusted().robust:
+        count = fit.adjusted().downweighted
+        lines.append(
+            f"Rows left with under half their weight: {count}. robust_weights shows which."
+        )
     if not fit.rss_is_resolved():
         lines.append(
             f"The residuals are unresolved: rss is {fit.rss():.3g} ± {fit.rss_error():.3g}."

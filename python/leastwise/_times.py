@@ -53,6 +53,15 @@ def from_nanoseconds(counts: list[int], kind: str) -> NDArray[Any]:
     return np.array([count // int(NANOSECONDS[unit]) for count in counts], f"{kind}8[{unit}]")
 
 
+def from_counts(counts: NDArray[np.float64], kind: str, unit: float) -> NDArray[Any]:
+    """Times to the microsecond, or durations to the nanosecond if they fit. Infinity gives NaT."""
+    known = np.isfinite(counts)
+    is_short = kind == "m" and np.abs(counts[known]).max(initial=0) * unit < 2.0**62
+    tick = "ns" if is_short else "us"
+    ticks = np.where(known, np.round(counts * (unit / NANOSECONDS[tick])), np.nan)
+    return ticks.astype(f"{kind}8[{tick}]")
+
+
 def from_objects(values: list[Any], name: str) -> NDArray[Any]:
     """Python's, pandas' or NumPy's times as one array. Those without a zone count as UTC."""
     if len({getattr(value, "tzinfo", None) is None for value in values}) > 1:

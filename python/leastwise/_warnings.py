@@ -9,7 +9,7 @@ from leastwise._inputs import Columns, each_column, values_of
 
 
 class AccuracyWarning(UserWarning):
-    """A result has fewer than six digits that are certain to be correct."""
+    """A result has fewer than six digits that are certain to be correct, or is not valid."""
 
 
 class ExtrapolationWarning(UserWarning):

@@ -25,8 +25,7 @@ struct Data {
   void check_entry(const Fits& fits, std::size_t index, std::size_t first, std::size_t rows,
                    const Model& model) const {
     const Fit alone = fit(View(&x[first], rows), View(&y[first], rows), model, kOmit);
-    CHECK(fits.status()[index] == Status::kOk &&
-          fits.n()[index] == static_cast<std::int64_t>(alone.n()));
+    CHECK(fits.status()[index] == Status::kOk && std::cmp_equal(fits.n()[index], alone.n()));
     for (std::size_t j = 0; j < fits.terms(); ++j) {
       CHECK(check::close(fits.coef()[index * fits.terms() + j], alone.coef()[j], 1e-13));
       CHECK(check::close(fits.standard_errors()[index * fits.terms() + j],

@@ -63,7 +63,8 @@ std::string forged(std::string bytes, std::mt19937_64& random) {
     if (const std::uint64_t how = random() % 16; how == 0) {
       bytes.erase(at, 8);
     } else if (how == 1) {
-      bytes[at + random() % 8] ^= static_cast<char>(1U << random() % 8);
+      char& byte = bytes[at + random() % 8];
+      byte = static_cast<char>(static_cast<unsigned>(byte) ^ 1U << random() % 8);
     } else {
       bytes.replace(at, how == 2 ? 0 : 8, word.data(), 8);
     }

@@ -18,6 +18,12 @@ class FormatError : public InputError {
   using InputError::InputError;
 };
 
+// A robust fit's weights did not settle.
+class ConvergenceError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // The data cannot tell some of the model's terms apart.
 class RankError : public InputError {
  public:

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "leastwise/adjustments.hpp"
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
@@ -72,6 +73,8 @@ class Fit {
   [[nodiscard]] std::vector<double> standard_errors() const;
   [[nodiscard]] std::vector<double> cov() const;           // terms × terms
   [[nodiscard]] std::vector<double> unscaled_cov() const;  // (AᵀWA)⁻¹
+  // F, row by row, with F·Fᵀ in proportion to `unscaled_cov`.
+  [[nodiscard]] std::vector<double> cov_factor() const;
 
   // The same, with polynomials that have an intercept written in powers of x − centre.
   [[nodiscard]] std::vector<double> coef_about(std::span<const double> centres) const;
@@ -98,6 +101,7 @@ class Fit {
   // The fitted curve, from the well-conditioned internal form and never from `coef`.
   [[nodiscard]] double operator()(double x) const;
   // In all of these, a missing value gives NaN.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
   Extrapolation evaluate(const Inputs& x, std::span<double> out,
                          const Execution& execution = {}) const;
   void residuals(const Inputs& x, const View& y, std::span<double> out,
@@ -115,6 +119,15 @@ class Fit {
   [[nodiscard]] Diagnostics diagnostics(const Inputs& x, const View& y,
                                         const Options& options = {}) const;
 
+  [[nodiscard]] const Adjusted& adjusted() const noexcept;
+
+  // For each coefficient: 1 or -1 if it is fixed and the data pull it up or down, else 0.
+  [[nodiscard]] std::vector<double> pulls() const;
+
+  // The share of its weight that a robust fit leaves to each row, from 0 to 1.
+  void robust_weights(const Inputs& x, const View& y, std::span<double> out,
+                      const Options& options = {}) const;
+
   // Functions of the caller's own cannot be saved, so a model that has them must be given again.
   [[nodiscard]] std::string to_bytes() const;
   [[nodiscard]] static Fit from_bytes(std::string_view bytes,
@@ -126,5 +139,7 @@ class Fit {
 
 [[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options);
 [[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model);
+[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options,
+                      const Adjustments& adjustments);
 
 }  // namespace leastwise

@@ -47,6 +47,7 @@ class Fits {
   // Only series and groups have these, since keeping every window's fit would cost more than the
   // rows do. `evaluate` writes every point for each fit in turn.
   [[nodiscard]] Fit at(std::size_t index) const;
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
   Extrapolation evaluate(const Inputs& x, std::span<double> out,
                          const Execution& execution = {}) const;
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "leastwise/accumulator.hpp"
+#include "leastwise/adjustments.hpp"
 #include "leastwise/build_info.hpp"
+#include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
 #include "leastwise/fits.hpp"

@@ -21,6 +21,9 @@ class FourierBasis final : public Basis {
     phase_ = exact_sum(rest, (rest - axis.origin) / period_.hi * period_.lo) / period_;
   }
 
+  [[nodiscard]] Pair period() const { return period_; }
+  [[nodiscard]] Pair phase() const { return phase_; }
+
   [[nodiscard]] Layout layout() const override { return {2 * harmonics_}; }
   [[nodiscard]] std::size_t scratch_columns() const override { return terms(); }
 

@@ -134,9 +134,9 @@ LejaAxis Pool::axis() {
   auto basis = std::make_shared<NewtonBasis>(degree_, first_power_ == 0, x_exponent, range_, axis_);
   for (std::size_t step = 0; step < degree_; ++step) {
     const bool has_node = step >= first_power_ && step < chosen.size() + first_power_;
-    const double node = has_node    ? x_[chosen[step - first_power_].position]
-                        : step == 0 ? -axis_.origin
-                                    : 0;
+    const double node = step < first_power_ || chosen.empty()
+                            ? -axis_.origin
+                            : x_[chosen[has_node ? step - first_power_ : 0].position];
     basis->set_step(step, node * power_of_two(-x_exponent),
                     power_of_two(unit + exponents[step] - exponents[step + 1]));
   }

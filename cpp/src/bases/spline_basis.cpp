@@ -34,6 +34,18 @@ SplineBasis::SplineBasis(const Spline& spline, const Axis& axis)
                    first_cell_of_slot_.begin());
 }
 
+SplineBasis::SplineBasis(const SplineBasis& other, std::size_t degree)
+    : degree_(degree),
+      cells_(other.cells_),
+      axis_(other.axis_),
+      x_scale_(other.x_scale_),
+      knots_(cells_ + 1 + 2 * degree),
+      slots_per_unit_(other.slots_per_unit_),
+      first_cell_of_slot_(other.first_cell_of_slot_) {
+  for (std::size_t i = 0; i < knots_.size(); ++i)
+    knots_[i] = other.knots_[std::clamp(i, degree, degree + cells_) - degree + other.degree_];
+}
+
 std::size_t SplineBasis::slot_of(double scaled_x) const {
   return static_cast<std::uint32_t>((scaled_x - knots_.front()) * slots_per_unit_);
 }

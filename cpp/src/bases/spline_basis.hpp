@@ -12,6 +12,13 @@ class SplineBasis final : public Basis {
  public:
   SplineBasis(const Spline& spline, const Axis& axis);
 
+  // The splines of another degree on the same breakpoints.
+  SplineBasis(const SplineBasis& other, std::size_t degree);
+
+  [[nodiscard]] std::size_t degree() const { return degree_; }
+  // Among all the knots, in which each end stands degree + 1 times.
+  [[nodiscard]] double knot(std::size_t i) const { return knots_[i] / x_scale_; }
+
   [[nodiscard]] Layout layout() const override { return {degree_ + 1, cells_, degree_ + 1}; }
   [[nodiscard]] std::optional<Constant> constant() const override {
     return Constant{0, terms(), pair(1)};

@@ -15,6 +15,8 @@ class SumBasis final : public Basis {
   // `parts` are in the user's order, and at most one has several cells.
   SumBasis(std::vector<std::shared_ptr<const Basis>> parts, std::vector<Function> functions);
 
+  [[nodiscard]] const std::vector<std::shared_ptr<const Basis>>& parts() const { return parts_; }
+
   [[nodiscard]] Layout layout() const override { return layout_; }
   [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] std::span<const Function> functions() const override { return functions_; }

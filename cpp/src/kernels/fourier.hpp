@@ -27,7 +27,6 @@ struct SineSeries {
 };
 
 LEASTWISE_INLINE Rotation rotation_by(VecPair turns, const SineSeries& series) {
-  constexpr Pair kTwoPi{0x1.921fb54442d18p+2, 0x1.1a62633145c07p-52};
   const Vec quarters = nearest_integer(turns.hi * 4);
   const VecPair angle = exact_sum(turns.hi - quarters / 4, turns.lo) * splat(kTwoPi);
   const VecPair square = angle * angle;

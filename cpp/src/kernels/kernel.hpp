@@ -133,6 +133,21 @@ struct HeldOutJob {
   double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
 };
 
+// Leave-one-out errors at several strengths of a ridge, from the terms' values along some
+// directions.
+struct RidgeJob {
+  Design design;
+  Weights weights;
+  const double* residuals;
+  std::size_t size;  // an even number of directions
+  std::size_t ridges;
+  const double* directions;  // `size` for each of the model's terms
+  const double* effects;     // `size` for each strength: what a unit value adds to the residual
+  const double* gains;       // likewise, what a unit square adds to the leverage
+  double* scratch;           // 2·size·kRowPadding
+  double* squared_errors;    // kMaxLanes for each strength; infinite if a row had too little slack
+};
+
 inline constexpr std::size_t kMaxLaneDegree = 10;
 inline constexpr std::size_t kBatchSeries = 16;
 inline constexpr std::size_t kBatchRows = 128;
@@ -260,6 +275,10 @@ struct Kernel {
   bool (*singular_values)(const double* matrix, std::size_t size, double* out);
   // Column-major inverse of the leading terms × terms triangle of `r`.
   void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+  // Of square matrices by columns, where ‖A·Z·v‖² + ‖B·Z·v‖² is ‖v‖² wherever Z·v is not zero.
+  // Rotates Z until the columns of A·Z and of B·Z are orthogonal, and writes their squared norms.
+  void (*diagonalize)(std::size_t size, const double* a, const double* b, double* z,
+                      double* squares);
 
   void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
   // The same in float64 alone, for residuals that dwarf its rounding.
@@ -270,6 +289,7 @@ struct Kernel {
                        bool fine, LaneSum* gradient, ResidualSums& sums);
   // Returns whether some row's leverage was too near one to be counted.
   bool (*add_held_out_errors)(const HeldOutJob& job);
+  void (*add_ridge_errors)(const RidgeJob& job);
 };
 
 // The widest kernel that the processor runs, or the one that LEASTWISE_KERNEL names.

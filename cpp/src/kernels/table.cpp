@@ -1,8 +1,8 @@
 // Compiled once per instruction set, with LEASTWISE_ISA naming it.
 #include "columns.hpp"
+#include "factors.hpp"
 #include "fourier.hpp"
 #include "held_out.hpp"
-#include "householder.hpp"
 #include "jacobi.hpp"
 #include "many_solutions.hpp"
 #include "many_sums.hpp"
@@ -10,6 +10,7 @@
 #include "normal.hpp"
 #include "power_sums.hpp"
 #include "residuals.hpp"
+#include "ridge.hpp"
 #include "spline.hpp"
 
 namespace leastwise::detail {
@@ -41,10 +42,12 @@ constinit const Kernel kKernel{
     .householder_update = householder_update,
     .singular_values = singular_values,
     .invert_triangle = invert_triangle,
+    .diagonalize = diagonalize,
     .residuals = residuals,
     .rough_residuals = rough_residuals,
     .add_gradient = add_gradient,
     .add_held_out_errors = add_held_out_errors,
+    .add_ridge_errors = add_ridge_errors,
 };
 
 }  // namespace LEASTWISE_ISA

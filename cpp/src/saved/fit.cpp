@@ -29,6 +29,20 @@ void serialize_basis(Archive& archive, FitState& state) {
   basis = std::make_shared<BalancedBasis>(basis, std::move(ranges));
 }
 
+void serialize_adjustments(Archive& archive, FitState& state) {
+  Solution& solution = state.solution;
+  Adjusted& adjusted = state.adjusted;
+  archive(solution.spared_terms, solution.pins, adjusted.points, adjusted.fixed,
+          adjusted.active_bounds, adjusted.ridge);
+  archive.choice(adjusted.robust, Robust::kHuber);
+  archive(adjusted.downweighted, adjusted.has_standard_errors, state.robust_noise.scale,
+          state.robust_noise.deviation);
+  const std::size_t terms = solution.terms();
+  archive.require(solution.spared_terms <= terms && terms - solution.spared_terms <= solution.rows,
+                  "the number of rows");
+  for (const Pin& pin : solution.pins) archive.require(pin.term < terms, "a fixed coefficient");
+}
+
 void serialize(Archive& archive, FitState& state) {
   Solution& solution = state.solution;
   archive(static_cast<Problem&>(state), solution.rows, solution.box, solution.y_exponent,
@@ -44,10 +58,11 @@ void serialize(Archive& archive, FitState& state) {
   const std::size_t terms = solution.basis->terms();
   for (const std::size_t size : {solution.coef.size(), solution.term_rms.size(),
                                  solution.orthonormal.terms(), state.coefficients.values.size()}) {
-    archive.require(size == terms && size <= solution.rows, "the number of terms");
+    archive.require(size == terms, "the number of terms");
   }
   archive.require(solution.orthonormal.is_banded() == (solution.basis->layout().cells > 1),
                   "a band");
+  serialize_adjustments(archive, state);
   if (archive.is_loading()) solution.y_origin = state.units.y_origin();
 }
 

@@ -145,6 +145,7 @@ void StreamFrame::express_in(const StreamFrame& other, std::vector<ColumnShare>&
       continue;
     }
     std::vector<std::vector<std::vector<Pair>>> changes;
+    changes.reserve(part.axes);
     for (std::size_t input = 0; input < part.axes; ++input) {
       changes.push_back(
           change_of_axis(*other.axes_[old.first_axis + input], *axes_[part.first_axis + input]));

@@ -107,7 +107,7 @@ Solved StreamSummary::solve(const Model& model) const {
                  [&] { return model.names(input_names(problem_->input_names, problem_->inputs)); });
     }
     solution = std::move(factored.solution);
-  } else {
+  } else if (curve != nullptr) {
     solution = solve_sums(sums_.truncated(curve->degree()), *curve, problem_->units.axis(0));
   }
   solution.y_origin = problem_->units.y_origin();

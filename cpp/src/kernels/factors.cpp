@@ -1,13 +1,8 @@
-// Householder QR of [R; block], one panel of columns at a time (Demmel, Grigori, Hoemmen and
-// Langou, 2012, sequential TSQR).
-//
-// R is zero below each panel's own rows, so only those rows take part. They are copied into the
-// headroom above the block, and Eigen factors the panel there. Its reflectors then reach the other
-// columns through BlockReflector, because Eigen's general product spends half its time repacking
-// such thin factors. This is the only file that includes Eigen.
-#include "householder.hpp"
+// Matrix factorisations. This is the only file that includes Eigen.
+#include "factors.hpp"
 
 #include <Eigen/Core>
+#include <Eigen/Eigenvalues>
 #include <Eigen/Householder>
 #include <Eigen/QR>
 
@@ -19,6 +14,13 @@ inline namespace LEASTWISE_ISA {
 using Eigen::Index;
 using MatrixMap = Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>>;
 
+// Householder QR of [R; block], one panel of columns at a time (Demmel, Grigori, Hoemmen and
+// Langou, 2012, sequential TSQR).
+//
+// R is zero below each panel's own rows, so only those rows take part. They are copied into the
+// headroom above the block, and Eigen factors the panel there. Its reflectors then reach the other
+// columns through BlockReflector, because Eigen's general product spends half its time repacking
+// such thin factors.
 void householder_update(double* r, std::size_t columns, std::size_t first_column, double* block,
                         std::size_t rows, std::size_t stride) {
   const std::size_t padded_rows = round_up(rows, kLanes);
@@ -62,6 +64,23 @@ void invert_triangle(const double* r, std::size_t stride, std::size_t terms, dou
     triangle.topLeftCorner(end, end).triangularView<Eigen::Upper>().solveInPlace(
         result.block(0, first, end, end - first));
   }
+}
+
+void diagonalize(std::size_t size, const double* a, const double* b, double* z, double* squares) {
+  using Eigen::MatrixXd;
+  const auto n = static_cast<Index>(size);
+  const auto copy = [n](const double* values) { return MatrixXd(MatrixXd::Map(values, n, n)); };
+  const auto times = [](const MatrixXd& left, const MatrixXd& right) {
+    return MatrixXd(left * right);
+  };
+  const MatrixXd first = times(copy(a), copy(z));
+  const MatrixXd second = times(copy(b), copy(z));
+  // Its eigenvalues lie from one to two, well clear of the zeros that belong to Z's null space.
+  const MatrixXd mix = times(first.transpose(), first) + 2 * times(second.transpose(), second);
+  const MatrixXd rotation = Eigen::SelfAdjointEigenSolver<MatrixXd>(mix).eigenvectors();
+  MatrixXd::Map(z, n, n) = times(copy(z), rotation);
+  Eigen::RowVectorXd::Map(squares, n) = times(first, rotation).colwise().squaredNorm();
+  Eigen::RowVectorXd::Map(squares + n, n) = times(second, rotation).colwise().squaredNorm();
 }
 
 }  // namespace LEASTWISE_ISA

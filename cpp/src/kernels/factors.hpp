@@ -1,4 +1,4 @@
-// The kernels that use Eigen, which only householder.cpp includes.
+// The kernels that use Eigen, which only factors.cpp includes.
 #pragma once
 
 #include "kernel.hpp"
@@ -10,6 +10,8 @@ void householder_update(double* r, std::size_t columns, std::size_t first_column
                         std::size_t rows, std::size_t stride);
 
 void invert_triangle(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+
+void diagonalize(std::size_t size, const double* a, const double* b, double* z, double* squares);
 
 }  // namespace LEASTWISE_ISA
 }  // namespace leastwise::detail

@@ -1,0 +1,56 @@
+// Beyond plain least squares: constraints, a ridge penalty and robust weights.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "leastwise/view.hpp"
+
+namespace leastwise {
+
+// Constraints and ridge work on a dense summary, at a cost of terms³.
+inline constexpr std::size_t kMaxRestrainedTerms = 1000;
+
+enum class Robust : std::uint8_t { kNo, kBisquare, kHuber };
+
+struct KnownPoints {
+  Inputs x;
+  View y;
+};
+
+struct FixedCoefficient {
+  std::size_t term;  // in the order of Fit::coef
+  double value;
+  bool is_bound = false;  // the data chose to hold it there, which voids the standard errors
+};
+
+struct Adjustments {
+  // The curve passes exactly through these.
+  std::optional<KnownPoints> through = {};
+  std::vector<FixedCoefficient> fixed = {};
+  // Adds ridge·Σ(coefficient·its term's standard deviation)² to the sum of squares. Weights count
+  // as scaled to a mean of one, and powers as taken about the middle of each input's range.
+  double ridge = 0;
+  bool choose_ridge = false;  // by leave-one-out
+  Robust robust = Robust::kNo;
+  std::size_t max_iterations = 1000;  // of a robust fit
+};
+
+// What was done to a fit.
+struct Adjusted {
+  [[nodiscard]] bool any() const noexcept {
+    return points > 0 || fixed > 0 || ridge > 0 || robust != Robust::kNo;
+  }
+
+  std::size_t points = 0;
+  std::size_t fixed = 0;
+  std::size_t active_bounds = 0;  // among the fixed
+  double ridge = 0;
+  Robust robust = Robust::kNo;
+  std::size_t downweighted = 0;     // rows that kept less than half of their weight
+  bool has_standard_errors = true;  // they are NaN otherwise
+};
+
+}  // namespace leastwise

@@ -1,0 +1,128 @@
+// In directions that make both the sum of squares and the penalty diagonal, a change of strength
+// only rescales each direction. So one pass gives r / (1 − h) for many strengths at once.
+#include "adjusted/choose_ridge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "leastwise/errors.hpp"
+#include "tiles.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// The fits at several strengths, as changes to the fit at the middle one.
+struct RidgePath {
+  RidgePath(const Restrained& restrained, std::span<const double> ridges)
+      : base(restrained.rough_solution(ridges[ridges.size() / 2])),
+        directions(round_up(base.terms(), 2), base.terms()),
+        effects(directions.rows(), ridges.size()),
+        gains(directions.rows(), ridges.size()) {
+    const std::size_t terms = base.terms();
+    const double middle = ridges[ridges.size() / 2];
+    Matrix z(terms, terms);
+    Matrix root = restrained.penalty().root();
+    for (std::size_t j = 0; j < terms; ++j) {
+      for (std::size_t i = 0; i <= j; ++i) z(i, j) = base.orthonormal.at(j, i).hi;
+      for (double& entry : root.column(j)) entry *= std::sqrt(middle);
+    }
+    Matrix shares(terms, 2);
+    kernel().diagonalize(terms, restrained.triangle().data(), root.data(), z.data(), shares.data());
+    std::vector<double> force(terms);
+    std::ranges::transform(restrained.penalty().force(base.coef), force.begin(), rounded);
+    for (std::size_t k = 0; k < terms; ++k) {
+      if (shares(k, 0) + shares(k, 1) < 0.5) continue;  // the equations forbid this one
+      for (std::size_t j = 0; j < terms; ++j) directions(k, j) = z(j, k);
+      const double pull = dot_product(z.column(k), force);
+      for (std::size_t at = 0; at < ridges.size(); ++at) {
+        gains(k, at) = 1 / (shares(k, 0) + shares(k, 1) * ridges[at] / middle);
+        effects(k, at) = (ridges[at] - middle) * pull * gains(k, at);
+      }
+    }
+  }
+
+  Solution base;
+  Matrix directions;  // one in each row
+  Matrix effects;     // on the residuals, for each strength
+  Matrix gains;       // of the leverage
+};
+
+class RidgeErrors final : public TileReducer {
+ public:
+  RidgeErrors(const RidgePath& path, std::size_t capacity)
+      : sums(kMaxLanes, path.gains.columns()),
+        path_(path),
+        residuals_(capacity, 1),
+        scratch_(2 * path.gains.rows() * kRowPadding, 1) {}
+
+  void add(const Tile& tile) override {
+    kernel().residuals(tile.design, path_.base.coef.data(), path_.base.target(tile.y),
+                       {residuals_.column(0), nullptr, 0});
+    kernel().add_ridge_errors({.design = tile.design,
+                               .weights = tile.weights,
+                               .residuals = residuals_.column(0),
+                               .size = path_.gains.rows(),
+                               .ridges = path_.gains.columns(),
+                               .directions = path_.directions.data(),
+                               .effects = path_.effects.data(),
+                               .gains = path_.gains.data(),
+                               .scratch = scratch_.column(0),
+                               .squared_errors = sums.data()});
+  }
+
+  void merge(const RidgeErrors& other) {
+    for (std::size_t at = 0; at < sums.columns(); ++at)
+      add_multiple(sums.column(at), 1, other.sums.column(at));
+  }
+
+  void serialize(Archive& archive) { archive(std::span(sums.data(), kMaxLanes * sums.columns())); }
+
+  Matrix sums;
+
+ private:
+  const RidgePath& path_;
+  Scratch residuals_;
+  Scratch scratch_;
+};
+
+// Scores so many strengths, `ratio` apart, to each side of the middle one. Between the best and its
+// neighbours a parabola finds the least.
+double best_ridge_about(double middle, double ratio, int reach, const Restrained& restrained,
+                        const Rows& rows, TaskRunner& runner) {
+  std::vector<double> ridges;
+  for (int step = -reach; step <= reach; ++step) ridges.push_back(middle * std::pow(ratio, step));
+  const RidgePath path(restrained, ridges);
+  const Basis& basis = *path.base.basis;
+  TilePlan plan = TilePlan::precise(basis, path.base.w_exponent);
+  plan.nanoseconds_per_row +=
+      0.05 * static_cast<double>(basis.terms() * (basis.terms() + 2 * ridges.size()));
+  const RidgeErrors found = reduce_tiles(
+      rows, runner, basis, plan, [&](std::size_t capacity) { return RidgeErrors(path, capacity); });
+  std::vector<double> scores(ridges.size());
+  std::size_t best = 0;
+  for (std::size_t at = 0; at < scores.size(); ++at) {
+    for (const double lane : found.sums.column(at)) scores[at] += lane;
+    if (!(scores[best] <= scores[at])) best = at;
+  }
+  if (!(scores[best] < kInfinity)) {
+    throw InputError(
+        "leave-one-out cannot choose a ridge, since one row alone decides its fitted value");
+  }
+  if (best == 0 || best + 1 == scores.size()) return ridges[best];
+  const double before = scores[best - 1] - scores[best];
+  const double after = scores[best + 1] - scores[best];
+  const double shift = (before - after) / (before + after) / 2;
+  return std::isfinite(shift) ? ridges[best] * std::pow(ratio, shift) : ridges[best];
+}
+
+}  // namespace
+
+double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& runner) {
+  const auto count = static_cast<double>(restrained.rows());
+  const double rough =
+      best_ridge_about(1e-5 * count, std::sqrt(10.0), 18, restrained, rows, runner);
+  return std::clamp(best_ridge_about(rough, 1.12, 6, restrained, rows, runner), 1e-14 * count,
+                    1e4 * count);
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,160 @@
+#include "adjusted/constraints.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "leastwise/errors.hpp"
+#include "terms.hpp"
+#include "text.hpp"
+#include "tiles.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// For each of the user's coefficients, the equation which says that it is zero.
+std::vector<Equation> coefficient_equations(const Solution& solution) {
+  const std::size_t terms = solution.terms();
+  std::vector<Equation> all(terms, Equation(terms));
+  std::vector<Pair> base(terms);
+  solution.add_offset(base);
+  solution.add_origin(base);
+  std::vector<Pair> coef(terms);
+  std::vector<double> sizes(terms);
+  for (std::size_t j = 0; j < terms; ++j) {
+    std::ranges::fill(coef, Pair{});
+    std::ranges::fill(sizes, 0.0);
+    coef[j] = pair(sizes[j] = 1);
+    solution.basis->to_user(coef, sizes, {});
+    for (std::size_t i = 0; i < terms; ++i) {
+      all[i].entries[j] = normalized(coef[i]);
+      all[i].sizes[j] = sizes[i];
+      all[i].value = all[i].value - coef[i] * base[j];
+      all[i].value_size += sizes[i] * std::abs(base[j].hi);
+    }
+  }
+  return all;
+}
+
+std::vector<Equation> point_equations(const Solution& solution, const Problem& problem,
+                                      const KnownPoints& points, TaskRunner& runner) {
+  const Rows rows = problem.adapt(Rows::of(points.x, points.y, {.nan_policy = NanPolicy::kOmit}));
+  if (rows.size() > kMaxRestrainedTerms)
+    throw InputError(text(rows.size(), " points are more than the limit of ", kMaxRestrainedTerms));
+  std::vector<Equation> all(rows.size(), Equation(0));
+  for_each_tile(rows, runner, *solution.basis, 0, [&](std::size_t) {
+    return [&](const Tile& tile) {
+      const Target y = solution.target(tile.y);
+      for (std::size_t i = 0; i < tile.design.rows; ++i) {
+        Equation& equation = all[tile.source_row(i)] = Equation(solution.terms());
+        for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+          const Pair value = equation.entries[term.index] = normalized(Tile::value(term, i));
+          // A sine or a spline can be left with rounding alone where it should vanish.
+          equation.sizes[term.index] = std::max(std::abs(value.hi), solution.term_rms[term.index]);
+        }
+        equation.value = exact_sum(y.y[i] * y.scale, -y.offset);
+        equation.value_size = std::abs(y.y[i] * y.scale) + std::abs(y.offset);
+      }
+    };
+  });
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].entries.empty()) throw InputError(text("point ", i, " has a missing value (NaN)"));
+  }
+  return all;
+}
+
+class Constrainer {
+ public:
+  Constrainer(Solution& solution, const Problem& problem, TaskRunner& runner)
+      : solution_(solution),
+        problem_(problem),
+        runner_(runner),
+        equations_(column_norms()),
+        coefficients_(coefficient_equations(solution)),
+        described_(solution.terms()) {
+    solution.basis->describe(solution.term_rms, described_);
+  }
+
+  // From the highest power down, since each coefficient depends only on the terms from its own on.
+  void fix(std::span<const FixedCoefficient> fixed) {
+    for (std::size_t term = solution_.terms(); term-- > 0;) {
+      const std::size_t position = solution_.basis->user_position(term);
+      const auto found = std::ranges::find(fixed, position, &FixedCoefficient::term);
+      if (found == fixed.end()) continue;
+      runner_.checkpoint();
+      Equation equation = coefficients_[term];
+      const double value = times_power_of_two(found->value, -exponent(term));
+      equation.value = equation.value + pair(value);
+      equation.value_size += std::abs(value);
+      solution_.pins.push_back({term, found->value, 0});
+      if (!equations_.add(std::move(equation)) ||
+          equations_.rows().size() < solution_.pins.size()) {
+        const auto names = problem_.model.names(input_names(problem_.input_names, problem_.inputs));
+        throw InputError(text("the coefficient of ", names[position], " cannot be held at ",
+                              found->value, ": so far from x = 0, rounding hides it; centre x"));
+      }
+    }
+  }
+
+  void pass_through(const KnownPoints& points) {
+    const std::size_t fixed = solution_.pins.size();
+    std::vector<Equation> equations;
+    try {
+      equations = point_equations(solution_, problem_, points, runner_);
+    } catch (const InputError& error) {
+      throw InputError(text("through: ", error.what()));
+    }
+    for (std::size_t i = 0; i < equations.size(); ++i) {
+      runner_.checkpoint();
+      if (equations_.add(std::move(equations[i]))) continue;
+      throw InputError(
+          text("the constraints are impossible: no curve of this model passes through point ", i,
+               i > 0 ? " and those before it" : "",
+               fixed > 0 ? " with its coefficients within their bounds" : ""));
+    }
+    // As the origin does to the intercept.
+    for (std::size_t term = 0; term < solution_.terms(); ++term) {
+      if (std::ranges::count(solution_.pins, term, &Pin::term) > 0) continue;
+      if (const std::optional<double> value = equations_.implied(coefficients_[term]))
+        solution_.pins.push_back({term, times_power_of_two(*value, exponent(term)), 0});
+    }
+  }
+
+  Equations finish() { return std::move(equations_); }
+
+ private:
+  [[nodiscard]] std::vector<double> column_norms() const {
+    std::vector<RankScale> scales(solution_.terms());
+    solution_.basis->rank_scales(solution_.term_rms, scales);
+    std::vector<double> norms(scales.size());
+    std::ranges::transform(scales, norms.begin(), [&](RankScale scale) {
+      return (scale.size > 0 ? scale.size : 1) * std::sqrt(solution_.total_weight);
+    });
+    return norms;
+  }
+
+  [[nodiscard]] int exponent(std::size_t term) const {
+    return solution_.y_exponent + described_[term].exponent;
+  }
+
+  Solution& solution_;
+  const Problem& problem_;
+  TaskRunner& runner_;
+  Equations equations_;
+  std::vector<Equation> coefficients_;
+  std::vector<UserTerm> described_;
+};
+
+}  // namespace
+
+Equations constrain(Solution& solution, const Problem& problem, const Adjustments& adjustments,
+                    TaskRunner& runner) {
+  if (!adjustments.through && adjustments.fixed.empty())
+    return Equations(std::vector(solution.terms(), 1.0));
+  Constrainer constrainer(solution, problem, runner);
+  constrainer.fix(adjustments.fixed);
+  if (adjustments.through) constrainer.pass_through(*adjustments.through);
+  return constrainer.finish();
+}
+
+}  // namespace leastwise::detail

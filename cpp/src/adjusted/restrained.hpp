@@ -1,0 +1,49 @@
+// Least squares under equations and a ridge penalty, solved on the triangle that QR leaves.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "adjusted/equations.hpp"
+#include "adjusted/matrix.hpp"
+#include "adjusted/penalty.hpp"
+#include "engine.hpp"
+#include "leastwise/adjustments.hpp"
+#include "problem.hpp"
+#include "qr_solver.hpp"
+
+namespace leastwise::detail {
+
+class Restrained {
+ public:
+  // Reads the rows. They need not determine the model by themselves.
+  static Restrained of(Rows& rows, const Problem& problem, const Adjustments& adjustments,
+                       TaskRunner& runner);
+
+  // To float64 accuracy. Its orthonormal terms span only the directions that the equations allow.
+  [[nodiscard]] Solution rough_solution(double ridge) const;
+
+  [[nodiscard]] Solved solve(const Rows& rows, double ridge, TaskRunner& runner) const;
+
+  [[nodiscard]] std::size_t rows() const { return blank_.rows; }
+  [[nodiscard]] const Matrix& triangle() const { return r_; }
+  [[nodiscard]] const Penalty& penalty() const { return *penalty_; }
+
+ private:
+  Restrained(Factored factored, const Problem& problem, const Adjustments& adjustments,
+             TaskRunner& runner);
+
+  [[nodiscard]] Factored stacked(double ridge) const;
+  void confine(Solution& solution, std::vector<double> effects) const;
+  [[nodiscard]] std::size_t spared_by_ridge(const Solution& solution, double ridge) const;
+
+  const Problem& problem_;
+  Solution blank_;
+  Matrix r_;
+  std::vector<double> y_;  // its column beside the triangle
+  Equations equations_;
+  std::optional<Penalty> penalty_;
+  std::size_t fixed_;
+};
+
+}  // namespace leastwise::detail

@@ -1,0 +1,46 @@
+// All that a Curve holds. x counts as the fit read it, before its origin and unit are applied.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "fit_state.hpp"
+
+namespace leastwise::detail {
+
+// One part of a model, with its coefficients.
+struct Piece {
+  template <class Kind>
+  [[nodiscard]] const Kind* as() const {
+    return dynamic_cast<const Kind*>(basis.get());
+  }
+
+  std::shared_ptr<const Basis> basis;
+  std::vector<Pair> coef;
+};
+
+struct CurveState {
+  explicit CurveState(const Fit& of);
+
+  // Another curve over the same data. The pieces count in units of 2^y_exponent.
+  [[nodiscard]] CurveState with(std::vector<Piece> new_pieces, int y_exponent) const;
+
+  // Throws if the model has functions of the caller's own, saying that `action` cannot be done.
+  void require_pieces(const char* action) const;
+
+  [[nodiscard]] Axis axis() const { return fit.state().units.axis(0); }
+  [[nodiscard]] Range range() const { return solution.box[0]; }
+
+  // level − curve, rounded once. Without levels they are zero.
+  [[nodiscard]] std::vector<double> shortfalls(std::span<const double> x,
+                                               std::span<const double> levels,
+                                               TaskRunner& runner) const;
+
+  Fit fit;
+  Quantity y_quantity;
+  Solution solution;          // only what evaluation needs
+  std::vector<Piece> pieces;  // none if the model has functions
+};
+
+}  // namespace leastwise::detail
