@@ -1,50 +1,57 @@
-"""Prints our ratio to each peer, and fails if the one to the fastest misses its target."""
+"""Prints our ratio to the fastest peer, worst first, and fails if one misses its target."""
 
 import argparse
 import sys
+import warnings
 
 import numpy as np
+from tqdm import tqdm
 
 import leastwise as lw
-from bench import many, matrices, polynomials, streams
-from bench.race import Entry, measure
+from bench import calibration, command, many, matrices, polynomials, race, streams, sweep
 
-CASES = [*polynomials.CASES, *matrices.CASES, *many.CASES, *streams.CASES]
+TARGETS = [
+    case
+    for area in (polynomials, matrices, many, streams, calibration, command)
+    for case in area.CASES
+]
 
 
-def duration(seconds):
-    return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+def figures(timing):
+    if timing is None:
+        return " " * 17
+    seconds = timing.seconds
+    time = f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+    return f"{time:>11}{'' if timing.digits is None else f'{timing.digits:.1f}':>6}"
 
 
-def meets_target(case):
-    race = case.prepare()
-    ours = measure(race.ours)
-    peers = sorted(map(measure, race.peers), key=lambda peer: peer.seconds)
-    met = peers[0].seconds >= case.target * ours.seconds
-    lead = f"{case.title:<42}{duration(ours.seconds):>10}{ours.digits:>7.1f}"
-    verdict = f"{case.target:>7g}x{'' if met else '  MISSED'}"
-    for peer in peers:
-        figures = f"{duration(peer.seconds):>10}{peer.digits:>7.1f}"
-        print(f"{lead:<59}  {peer.name:<15}{figures}{peer.seconds / ours.seconds:>7.3g}x{verdict}")
-        lead = verdict = ""
-    return met
+def line(outcome):
+    verdict = "" if outcome.ratio >= outcome.case.target else "  MISSED"
+    return (
+        f"{outcome.ratio:>6.3g}x{outcome.case.target:>6g}x  {outcome.case.title:<54}"
+        f"{figures(outcome.ours)}  {outcome.peer.name:<16}{figures(outcome.peer)}"
+        f"{figures(outcome.bare_read).rstrip()}{verdict}"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the cases whose title has one of these")
-    words = parser.parse_args().words or [""]
+    parser.add_argument(
+        "--sweep", type=int, metavar="SEED", help="time every call, at sizes drawn from this seed"
+    )
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")  # both sides warn of hard cases, and the digits say more
     info = lw.build_info()
-    print(f"leastwise {info['version']}, {info['kernel']}, {info['threads']} threads;", end=" ")
-    print(f"NumPy {np.__version__}")
-    x, y = np.random.default_rng(0).random((2, 10**7))
-    read = measure(Entry("dot", lambda: x @ y, lambda _: 0))
-    print(f"One bare read of 10,000,000 pairs: {duration(read.seconds)}\n")
-    print(f"{'':<42}{'ours':>10} digits  {'peer':<15}{'time':>10} digits   ratio  target")
-    met = [meets_target(case) for case in CASES if any(word in case.title for word in words)]
-    if any(word in "stream" for word in words):
-        met.append(streams.one_row_meets_target())
-    return 0 if all(met) else 1
+    versions = f"leastwise {info['version']}, NumPy {np.__version__}"
+    print(f"{versions}; {info['kernel']} kernel, {info['threads']} threads")
+    cases = TARGETS if options.sweep is None else sweep.cases(options.sweep)
+    cases = [case for case in cases if any(word in case.title for word in options.words or [""])]
+    outcomes = [race.run(case) for case in tqdm(cases, leave=False, disable=None)]
+    print(f"  ratio target  {'':<54}{'ours':>11} digits {'peer':<16}{'time':>11} digits bare read")
+    for outcome in sorted(outcomes, key=lambda outcome: outcome.ratio / outcome.case.target):
+        print(line(outcome))
+    return 0 if all(outcome.ratio >= outcome.case.target for outcome in outcomes) else 1
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def series(count, axis, gaps):
         )
     else:
         peer = Entry("polyfit", lambda: np.polyfit(x, by_columns, 2), lambda c: digits(c[::-1, -1]))
-    return Race(Entry("fit_many", ours, lambda fits: digits(fits.coef[-1])), [peer])
+    return Race(Entry("fit_many", ours, lambda fits: digits(fits.coef[-1])), [peer], y.nbytes)
 
 
 def groups(count, rows):
@@ -53,7 +53,7 @@ def groups(count, rows):
     ours = Entry(
         "fit_groups", lambda: lw.fit_groups(x, y, 2, by=by), lambda fits: digits(fits.coef[0])
     )
-    return Race(ours, [Entry("polars-ds", with_polars, first_group)])
+    return Race(ours, [Entry("polars-ds", with_polars, first_group)], 3 * x.nbytes)
 
 
 def rolling(rows, window):
@@ -70,7 +70,9 @@ def rolling(rows, window):
         lambda fits: exact.digits(fits.slope[-1], slope),
     )
     return Race(
-        ours, [Entry("pandas cov/var", with_pandas, lambda s: exact.digits(s.iloc[-1], slope))]
+        ours,
+        [Entry("pandas cov/var", with_pandas, lambda s: exact.digits(s.iloc[-1], slope))],
+        2 * x.nbytes,
     )
 
 

@@ -38,7 +38,7 @@ def solving(rows, columns, order, against_lapack):
         gels = partial(scipy.linalg.lapack.dgels, a, b, lwork=work)
         peers.append(Entry("dgelsy", gelsy, digits))
         peers.append(Entry("dgels", gels, lambda result: exact.digits(result[1][:columns], x)))
-    return Race(Entry("lstsq", lambda: lw.lstsq(a, b), digits), peers)
+    return Race(Entry("lstsq", lambda: lw.lstsq(a, b), digits), peers, a.nbytes + b.nbytes)
 
 
 def surface(rows, degree):
@@ -57,7 +57,7 @@ def surface(rows, degree):
         return np.linalg.lstsq(design[:, [i * (degree + 1) + j for i, j in exponents]], z)[0]
 
     ours = Entry("fit", lambda: lw.fit(xy, z, degree), lambda fit: digits(fit.coef))
-    return Race(ours, [Entry("polyvander2d", with_numpy, digits)])
+    return Race(ours, [Entry("polyvander2d", with_numpy, digits)], 3 * z.nbytes)
 
 
 def spline(rows, intervals):
@@ -75,7 +75,7 @@ def spline(rows, intervals):
         return scipy.interpolate.make_lsq_spline(x[order], y[order], padded, method="norm-eq").c
 
     ours = Entry("fit", lambda: lw.fit(x, y, lw.Spline(knots)), lambda fit: digits(fit.coef))
-    return Race(ours, [Entry("make_lsq_spline", with_scipy, digits)])
+    return Race(ours, [Entry("make_lsq_spline", with_scipy, digits)], 2 * x.nbytes)
 
 
 TALL = [(2_000_000, 5), (1_000_000, 20), (100_000, 200)]

@@ -5,18 +5,21 @@ import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Entry:
     name: str
     run: Callable
-    digits: Callable  # the correct digits in what `run` returns
+    digits: Callable | None = None  # the correct digits in what `run` returns, if that is known
 
 
 @dataclass(frozen=True)
 class Race:
     ours: Entry
     peers: list[Entry]
+    data_bytes: int = 0  # that the job must read
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,19 @@ class Case:
 class Timing:
     name: str
     seconds: float
-    digits: float
+    digits: float | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    ours: Timing
+    peer: Timing  # the fastest
+    bare_read: Timing | None
+
+    @property
+    def ratio(self):
+        return self.peer.seconds / self.ours.seconds
 
 
 def measure(entry):
@@ -41,5 +56,15 @@ def measure(entry):
     result = entry.run()
     once = time.perf_counter() - start
     calls = max(1, int(0.02 / once))
-    batches = timeit.repeat(entry.run, number=calls, repeat=2 if once > 0.3 else 7)
-    return Timing(entry.name, min(batches) / calls, entry.digits(result))
+    repeats = 1 if once > 2 else 2 if once > 0.3 else 7
+    seconds = min(timeit.repeat(entry.run, number=calls, repeat=repeats)) / calls
+    return Timing(entry.name, min(once, seconds), entry.digits and entry.digits(result))
+
+
+def run(case):
+    race = case.prepare()
+    ours = measure(race.ours)
+    peer = min(map(measure, race.peers), key=lambda timing: timing.seconds)
+    values = np.ones(race.data_bytes // 8)
+    bare_read = measure(Entry("read", lambda: values @ values)) if race.data_bytes else None
+    return Outcome(case, ours, peer, bare_read)

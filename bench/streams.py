@@ -1,7 +1,7 @@
 """Accumulators, beside the same fit of rows in memory."""
 
 import resource
-import timeit
+import time
 
 import numpy as np
 from tests import exact
@@ -40,14 +40,21 @@ def streaming(degree):
     return Race(Entry("stream", stream, digits), [Entry("lw.fit", in_memory, digits)])
 
 
-def one_row_meets_target():
+def one_row():
+    """The target is 2 µs, so the peer is a wait that long."""
     total = lw.Accumulator(3)
-    seconds = min(timeit.repeat("update(0.3, 0.2)", globals={"update": total.update}, number=10**5))
-    print(f"stream, one row from Python: {seconds * 10:.2f} µs, where the target is 2")
-    return seconds * 10 < 2
+
+    def update():
+        for _ in range(10_000):
+            total.update(0.3, 0.2)
+
+    return Race(Entry("update", update), [Entry("2 µs each", lambda: time.sleep(0.02))])
 
 
 CASES = [
-    Case(f"stream, 1e9 rows by 1e5, degree {degree}", 0.8, lambda d=degree: streaming(d))
-    for degree in (1, 3, 10)
+    *(
+        Case(f"stream, 1e9 rows by 1e5, degree {degree}", 0.8, lambda d=degree: streaming(d))
+        for degree in (1, 3, 10)
+    ),
+    Case("stream, 10,000 single rows", 1, one_row),
 ]
