@@ -12,7 +12,7 @@ py::array results(const py::object& self) {
   const std::span<const T> values = (self.cast<const Fits&>().*kMember)();
   py::array_t<Item> array(static_cast<py::ssize_t>(values.size()),
                           reinterpret_cast<const Item*>(values.data()), self);
-  array.attr("setflags")(py::arg("write") = false);
+  array.attr("setflags")(false);
   return array;
 }
 

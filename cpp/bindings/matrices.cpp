@@ -4,22 +4,24 @@
 namespace leastwise::python {
 namespace {
 
-// (x or A·x, rss, singular values or the square factor), or the number of leading columns that are
-// independent. Deficiency is an ordinary outcome here, so it is not an exception.
-py::object solve_matrix(py::handle a, py::handle b, bool fitted) {
+// (x, rss, singular values or the square factor). Deficiency is an ordinary outcome here, and gives
+// (the number of leading columns that are independent, the square factor).
+py::tuple solve_matrix(py::handle a, py::handle b, bool transposed) {
   const Inputs columns = inputs_of(a);
   const Inputs sides = inputs_of(b);
   const std::size_t size = columns.columns().size();
   const std::size_t work =
       size * (size + sides.columns().size()) * (size == 0 ? 0 : columns.columns()[0].size());
   try {
-    const LstsqResult result = without_gil(
-        work, [&] { return lstsq(columns, sides.columns(), interruptible(0), fitted); });
+    const LstsqResult result = without_gil(work, [&] {
+      return transposed ? shortest_solution(columns, sides.columns(), interruptible(0))
+                        : lstsq(columns, sides.columns(), interruptible(0));
+    });
     return py::make_tuple(
-        to_array(fitted ? result.fitted : result.x), to_array(result.rss),
+        to_array(result.x), to_array(result.rss),
         to_array(result.singular_values.empty() ? result.square_factor : result.singular_values));
-  } catch (const RankError& error) {
-    return py::int_(error.independent_terms());
+  } catch (const DependentColumns& error) {
+    return py::make_tuple(error.independent_terms(), to_array(error.square_factor()));
   }
 }
 

@@ -27,17 +27,6 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
   }
 }
 
-// How far each of the user's coefficients can move when the curve moves by one.
-std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
-  std::vector<double> norms(solution.terms());
-  for_each_orthonormal_term(solution, count, [&](const std::vector<Pair>& coef) {
-    for (std::size_t i = 0; i < coef.size(); ++i) {
-      if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
-    }
-  });
-  return norms;
-}
-
 // The same for the internal coefficients, times the curve's error. Rewriting these in the user's
 // terms is cheap, but ignores all cancellation.
 void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
@@ -111,6 +100,16 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
 }  // namespace
 
+std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
+  std::vector<double> norms(solution.terms());
+  for_each_orthonormal_term(solution, count, [&](const std::vector<Pair>& coef) {
+    for (std::size_t i = 0; i < coef.size(); ++i) {
+      if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
+    }
+  });
+  return norms;
+}
+
 double relative(double error, double size) {
   if (error == 0) return 0;
   const double ratio = error / size;
@@ -125,6 +124,12 @@ UserCoefficients user_coefficients(const Solution& solution) {
 
 std::vector<double> centred_coefficients(const Solution& solution, Centres centres) {
   return rewrite(solution, false, centres).values;
+}
+
+Deviation plain_deviation(const Solution& solution, Weighting weighting) {
+  if (weighting == Weighting::kSigma) return {1, -solution.w_exponent / 2};
+  const auto dof = static_cast<double>(solution.dof());
+  return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
 }
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {

@@ -14,6 +14,10 @@ struct UserCoefficients {
   double term_sizes = 0;       // bounds Σ|coefficient·term|, in the solution's units of y
 };
 
+// How far each of the user's coefficients can move when the first `count` orthonormal terms move
+// the curve by one.
+std::vector<double> sensitivities(const Solution& solution, std::size_t count);
+
 UserCoefficients user_coefficients(const Solution& solution);
 
 std::vector<double> centred_coefficients(const Solution& solution, Centres centres);
@@ -24,6 +28,9 @@ struct Deviation {
   double value;
   int exponent;
 };
+
+// That of the residuals, unless sigma was given.
+Deviation plain_deviation(const Solution& solution, Weighting weighting);
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation);
 std::vector<double> covariance(const Solution& solution, Deviation deviation);

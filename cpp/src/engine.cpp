@@ -97,12 +97,13 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
   refuse_row_mixing(basis->functions(), rows);
   const QrOptions options{.has_given_terms = !basis->functions().empty(),
                           .seek_constant = curve == nullptr};
-  Factored factored = solve_qr(rows, basis, mean_of(rows, sums, runner), options, runner);
+  const TabulatedRows tabulated(rows, basis->functions(), runner);
+  Factored factored = solve_qr(tabulated.rows, basis, mean_of(rows, sums, runner), options, runner);
   if (curve == nullptr) {
     check_rank(factored.solution, factored.triangle,
                [&] { return model.names(input_names(rows.input_names, rows.x.size())); });
   }
-  return finish(rows, std::move(factored.solution), purpose, runner);
+  return finish(tabulated.rows, std::move(factored.solution), purpose, runner);
 }
 
 }  // namespace leastwise::detail

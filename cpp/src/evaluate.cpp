@@ -62,19 +62,57 @@ const NewtonBasis* as_curve(const Solution& solution, const Rows& points) {
 }
 
 // Writes scale·(y − fitted value), where y is zero unless `with_y`.
-void write_residuals(const Solution& solution, std::span<const Pair> coef, const Rows& rows,
-                     bool with_y, double scale, std::span<double> out, TaskRunner& runner) {
-  std::ranges::fill(out, kNan);
-  for_each_tile(rows, runner, *solution.basis, 0, [&](std::size_t capacity) {
-    return [&, space = Scratch(capacity, 1)](const Tile& tile) {
-      double* const values = space.column(0);
-      kernel().residuals(tile.design, coef.data(), solution.target(with_y ? tile.y : nullptr),
-                         {values, nullptr, 0});
-      for (std::size_t i = 0; i < tile.design.rows; ++i) {
-        out[tile.source_row(i)] = 0 + values[i] * scale;
-      }
-    };
-  });
+class ResidualWriter final : public TileReducer {
+ public:
+  struct Job {
+    const Solution& solution;
+    std::span<const Pair> coef;
+    bool with_y;
+    double scale;
+    std::span<double> out;
+  };
+
+  ResidualWriter(const Job& job, std::size_t capacity)
+      : job_(job), is_sorted_(job.solution.basis->layout().band > 0), space_(capacity, 1) {}
+
+  void inspect(const Block& block) {
+    for (std::size_t input = 0; !job_.with_y && input < block.x.size(); ++input)
+      outside = outside || !job_.solution.box[input].contains(Range::of(block.x[input].extent));
+  }
+
+  void add(const Tile& tile) override {
+    const std::size_t rows = tile.design.rows;
+    double* const values = space_.column(0);
+    kernel().residuals(tile.design, job_.coef.data(),
+                       job_.solution.target(job_.with_y ? tile.y : nullptr), {values, nullptr, 0});
+    const auto in_units = [scale = job_.scale](double value) { return 0 + value * scale; };
+    if (!is_sorted_ && tile.source_row(rows - 1) - tile.source_row(0) == rows - 1) {
+      std::transform(values, values + rows, &job_.out[tile.source_row(0)], in_units);
+      return;
+    }
+    for (std::size_t i = 0; i < rows; ++i) job_.out[tile.source_row(i)] = in_units(values[i]);
+  }
+
+  void merge(const ResidualWriter& other) { outside = outside || other.outside; }
+
+  bool outside = false;  // of the data's range
+
+ private:
+  const Job& job_;
+  bool is_sorted_;
+  Scratch space_;
+};
+
+bool write_residuals(const ResidualWriter::Job& job, const Rows& rows, TaskRunner& runner) {
+  const auto clear = [&](std::size_t, std::size_t first, std::size_t end) {
+    std::ranges::fill(job.out.subspan(first, end - first), kNan);
+  };
+  runner.run(Partition::of(rows.size(), kBlockRows, 0.5), std::ref(clear));
+  TilePlan plan = TilePlan::precise(*job.solution.basis, 0);
+  plan.track_rows = true;
+  return reduce_tiles(rows, runner, *job.solution.basis, plan,
+                      [&](std::size_t capacity) { return ResidualWriter(job, capacity); })
+      .outside;
 }
 
 // Calls `visit(source row, leverage)`, from any thread.
@@ -122,20 +160,13 @@ bool evaluate(const Solution& solution, const Rows& points, std::span<double> ou
   if (const NewtonBasis* const curve = as_curve(solution, points)) {
     return evaluate_by_horner(*curve, coef, y_scale, solution.box[0], points.x[0], out, runner);
   }
-  write_residuals(solution, coef, points, false, -y_scale, out, runner);
-  std::atomic<bool> outside = false;
-  for (std::size_t input = 0; input < solution.box.size(); ++input) {
-    for_each_block(points.x[input], 0.5, runner, [&](const double* values, auto, auto count) {
-      if (!outside && any_outside(values, count, solution.box[input])) outside = true;
-    });
-  }
-  return outside;
+  return write_residuals({solution, coef, false, -y_scale, out}, points, runner);
 }
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                TaskRunner& runner) {
   check_output_size(rows, out.size());
-  write_residuals(solution, solution.coef, rows, true, power_of_two(solution.y_exponent), out,
+  write_residuals({solution, solution.coef, true, power_of_two(solution.y_exponent), out}, rows,
                   runner);
 }
 

@@ -35,15 +35,13 @@ double curve_error(const Solution& solution) {
 
 Deviation FitState::residual_deviation() const {
   if (adjusted.robust != Robust::kNo) return {robust_noise.scale, -solution.w_exponent / 2};
-  const auto dof = static_cast<double>(solution.dof());
-  return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
+  return plain_deviation(solution, Weighting::kNone);
 }
 
 Deviation FitState::deviation() const {
   if (!adjusted.has_standard_errors) return {kNan, 0};
   if (adjusted.robust != Robust::kNo) return {robust_noise.deviation, -solution.w_exponent / 2};
-  return weighting == Weighting::kSigma ? Deviation{1, -solution.w_exponent / 2}
-                                        : residual_deviation();
+  return plain_deviation(solution, weighting);
 }
 
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
@@ -137,14 +135,7 @@ double Fit::residual_sd() const noexcept {
   return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
 }
 
-double Fit::r2() const noexcept {
-  const Solution& solution = state_->solution;
-  const Pair total = solution.spans_constant ? solution.spread.value : solution.y_squares;
-  if (!(total.hi > 0)) return kNan;
-  const double share = rounded((total - solution.rss.value) / total);
-  if (adjusted().points + adjusted().fixed > 0) return share;  // which can do worse than the mean
-  return solution.spans_constant && solution.terms() == 1 ? 0 : std::max(0.0, share);
-}
+double Fit::r2() const noexcept { return state_->solution.r2(); }
 
 double Fit::digits() const noexcept {
   return digits_from(std::max(curve_error(state_->solution), state_->coefficients.normwise_error));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "leastwise/errors.hpp"
+#include "reduce.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -70,6 +71,38 @@ void FunctionValues::compute(const Block& block) {
                             block.source_row(i), ", where x is ", point));
     }
   }
+}
+
+TabulatedRows::TabulatedRows(const Rows& given, std::span<const Function> functions,
+                             TaskRunner& runner)
+    : rows(given) {
+  constexpr std::size_t kMostValues = std::size_t{1} << 20U;
+  const std::size_t size = given.size();
+  if (functions.empty() || given.relay != nullptr || size * functions.size() > kMostValues) return;
+  values_ = Scratch(size, functions.size());
+  const std::size_t block_rows =
+      std::min(size, block_rows_for(given.x.size() + functions.size(), kFunctionBlockRows));
+  RowReader reader(given, block_rows);
+  FunctionValues found(functions, given.x.size(), block_rows);
+  for (std::size_t first = 0; first < size; first += block_rows) {
+    runner.checkpoint();
+    const std::size_t count = std::min(block_rows, size - first);
+    const Block& block = reader.read(first, count);
+    if (block.rows > 0) found.compute(block);
+    for (std::size_t f = 0; f < functions.size(); ++f) {
+      double* const out = values_.column(f);
+      if (block.rows == count) {
+        std::copy_n(found.column(f), count, out + first);
+        continue;
+      }
+      std::fill_n(out + first, count, 0.0);
+      for (std::size_t i = 0; i < block.rows; ++i) out[block.source_row(i)] = found.column(f)[i];
+    }
+  }
+  columns_.assign(given.x.begin(), given.x.end());
+  for (std::size_t f = 0; f < functions.size(); ++f) columns_.emplace_back(values_.column(f), size);
+  rows.x = columns_;
+  rows.function_columns = functions.size();
 }
 
 void refuse_row_mixing(std::span<const Function> functions, const Rows& rows) {

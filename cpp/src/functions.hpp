@@ -6,8 +6,12 @@
 
 #include "leastwise/model.hpp"
 #include "row_reader.hpp"
+#include "tasks.hpp"
 
 namespace leastwise::detail {
+
+// Python's functions need long blocks to hide the cost of a call.
+inline constexpr std::size_t kFunctionBlockRows = 8192;
 
 class FunctionValues {
  public:
@@ -24,6 +28,21 @@ class FunctionValues {
   std::span<const Function> functions_;
   std::vector<const double*> x_;  // in the user's units
   Scratch values_;                // then room for x
+};
+
+// Rows with the functions' values beside x, if those are few enough to keep. Each pass would
+// otherwise call the functions again.
+class TabulatedRows {
+ public:
+  TabulatedRows(const Rows& given, std::span<const Function> functions, TaskRunner& runner);
+  TabulatedRows(const TabulatedRows&) = delete;
+  TabulatedRows& operator=(const TabulatedRows&) = delete;
+
+  Rows rows;
+
+ private:
+  Scratch values_;
+  std::vector<View> columns_;
 };
 
 // A function that mixes rows, such as x − mean(x), would predict wrongly. This tries a few rows

@@ -129,8 +129,7 @@ void drop_unneeded_terms(Solution& solution) {
 }
 
 bool is_settled(const Solution& solution, const UserCoefficients& coefficients) {
-  return coefficients.are_settled && solution.curve_error <= 0x1p-55 * solution.signal_norm() &&
-         (solution.dof() == 0 || solution.rss.is_resolved());
+  return coefficients.are_settled && is_accurate(solution);
 }
 
 // One dominant weight inflates the bound on the output's rounding, until a pass measures it.
@@ -139,6 +138,11 @@ bool rounding_in_doubt(const Rows& rows, const Solution& solution) {
 }
 
 }  // namespace
+
+bool is_accurate(const Solution& solution) {
+  return solution.curve_error <= 0x1p-55 * solution.signal_norm() &&
+         (solution.dof() == 0 || solution.rss.is_resolved());
+}
 
 bool needs_no_pass(const Rows& rows, const Solution& solution,
                    const UserCoefficients& coefficients) {

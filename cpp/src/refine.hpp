@@ -14,14 +14,19 @@ class Restraint {
  public:
   // Turns Aᵀ·W·r into the like for the whole problem, which vanishes at its solution.
   virtual void adjust(std::span<const Pair> coef, std::span<Pair> gradient) = 0;
-  virtual void enforce(std::span<Pair> coef) const = 0;
-  [[nodiscard]] virtual Pair penalty(std::span<const Pair> coef) const = 0;
+  virtual void enforce(std::span<Pair> /*coef*/) const {}
+  [[nodiscard]] virtual Pair penalty(std::span<const Pair> /*coef*/) const { return {}; }
   // How far rounding in the restraint itself can move the curve.
-  [[nodiscard]] virtual double noise(const Solution& solution, double residual_norm) const = 0;
+  [[nodiscard]] virtual double noise(const Solution& /*solution*/, double /*residual_norm*/) const {
+    return 0;
+  }
 
  protected:
   ~Restraint() = default;
 };
+
+// Whether the curve and the residual sum of squares are right to float64.
+bool is_accurate(const Solution& solution);
 
 bool needs_no_pass(const Rows& rows, const Solution& solution,
                    const UserCoefficients& coefficients);

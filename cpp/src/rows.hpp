@@ -57,6 +57,8 @@ struct Rows {
   NanPolicy nan_policy = NanPolicy::kRaise;
   std::optional<Subset> subset = {};
   bool all_usable = false;
+  std::size_t function_columns =
+      0;  // the last of x, which hold the values of the model's functions
   Relay* relay = nullptr;
   std::size_t first_row = 0;  // among all the rows of a relay
   const Units* units = nullptr;

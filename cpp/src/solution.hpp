@@ -57,6 +57,14 @@ struct Solution : Sample {
     return times_power_of_two(rss.value.hi, 2 * y_exponent + w_exponent);
   }
 
+  [[nodiscard]] double r2() const {
+    const Pair total = spans_constant ? spread.value : y_squares;
+    if (!(total.hi > 0)) return kNan;
+    const double share = rounded((total - rss.value) / total);
+    if (spared_terms > 0) return share;  // a constrained curve can do worse than the mean
+    return spans_constant && terms() == 1 ? 0 : max(share, 0.0);
+  }
+
   // Σ‖coefficient·term‖, to which the rounding of a residual is in proportion.
   [[nodiscard]] double term_sizes() const {
     double sum = 0;

@@ -3,8 +3,6 @@
 namespace leastwise::detail {
 namespace {
 
-// Python's functions need long blocks to hide the cost of a call.
-constexpr std::size_t kFunctionBlockRows = 8192;
 constexpr std::size_t kSortedBlockRows = 2048;
 
 // Long enough to hide the cost of starting on a tile, short enough for all the cells to stay
@@ -29,7 +27,7 @@ Pace TilePlan::pace(const Basis& basis, const Rows& rows) const {
     pace.nanoseconds_per_row += 4;
     pace.least_part_rows = std::max(least_part_rows, layout.cells * rows_per_cell(layout));
   }
-  if (!basis.functions().empty()) {
+  if (basis.functions().size() > rows.function_columns) {
     pace.block_rows = block_rows_for(rows.x.size() + basis.functions().size(), kFunctionBlockRows);
     pace.nanoseconds_per_row += 100;
     pace.least_part_rows = rows.size();  // one part, so the caller's thread does it

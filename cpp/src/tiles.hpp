@@ -99,10 +99,13 @@ class Tiler {
   Scratch waiting_;
 };
 
-// Lets a TileReducer take blocks.
+// Lets a TileReducer take blocks, which it may also `inspect`.
 template <class Reducer>
 struct Tiled {
-  void add(const Block& block) { tiler.add(block, reducer); }
+  void add(const Block& block) {
+    if constexpr (requires { reducer.inspect(block); }) reducer.inspect(block);
+    tiler.add(block, reducer);
+  }
   void finish() {
     tiler.finish(reducer);
     tiler.release();
@@ -124,7 +127,7 @@ auto reduce_tiles(const Rows& rows, TaskRunner& runner, const Basis& basis, cons
                   const Make& make) {
   const Pace pace = plan.pace(basis, rows);
   const auto make_adapter = [&] {
-    Tiler tiler(basis, plan, rows.x.size(),
+    Tiler tiler(basis, plan, rows.x.size() - rows.function_columns,
                 rows.relay != nullptr ? pace.block_rows : std::min(pace.block_rows, rows.size()));
     const std::size_t capacity = tiler.tile_rows();
     return Tiled<decltype(make(capacity))>{std::move(tiler), make(capacity)};

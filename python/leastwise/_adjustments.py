@@ -31,7 +31,7 @@ class Adjustments(NamedTuple):
 
 def _parts(value: Data) -> list[Data]:
     """The scalars in a point, such as (x, y), (x0, x1, y) or ((x0, x1), y)."""
-    if isinstance(value, str | bytes) or not np.iterable(value):
+    if isinstance(value, (float, int, str, bytes)) or not np.iterable(value):
         return [value]
     return [scalar for part in value for scalar in _parts(part)]
 

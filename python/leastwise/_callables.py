@@ -35,6 +35,8 @@ def checked(function: Callable[..., ArrayLike], name: str) -> Callable[..., Colu
             result = function(*inputs)
         except Exception as error:
             raise ValueError(f"{label} raised {type(error).__name__}: {error}") from error
+        if type(result) is np.ndarray and result.dtype is inputs[0].dtype and result.shape == shape:
+            return result
         if result is None:
             raise TypeError(f"{label} returned None")
         values = as_array(result, f"the result of {label}")

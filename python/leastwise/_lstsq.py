@@ -7,6 +7,7 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from leastwise._systems import (
+    Dependent,
     Matrix,
     Solved,
     refuse_non_finite,
@@ -15,6 +16,7 @@ from leastwise._systems import (
 )
 
 _FLOAT64 = np.dtype(np.float64)
+_EMPTY = Dependent(0, None)
 
 
 def result_dtype(*arrays: Matrix) -> np.dtype[Any]:
@@ -38,18 +40,23 @@ def _full_mask(values: object, array: Matrix) -> Matrix:
 
 def solve(a: Matrix, b: Matrix, rcond: float | None) -> tuple[Matrix, Matrix, int, Matrix]:
     """x, the squared residuals of a tall system of full rank, the rank and the singular values."""
-    solved = solve_independent(a, b) if a.size else 0
+    rows, columns = a.shape
+    is_wide = rows < columns
+    solved: Solved | Dependent = _EMPTY
+    if a.size:
+        solved = solve_independent(a.conj().T if is_wide else a, b, adjoint=is_wide)
     if isinstance(solved, Solved):
         singular = solved.singular_values()
         if rcond is None or singular[-1] > singular[0] * (rcond if 0 < rcond < 1 else 2.0**-53):
-            return solved.x, solved.rss[: b.shape[1] * (len(a) > a.shape[1])], a.shape[1], singular
-    if rcond is not None or a.size == 0:
+            return solved.x, solved.rss[: b.shape[1] * (rows > columns)], len(singular), singular
+    if rcond is not None or a.size == 0 or isinstance(solved, Solved):
         # A cut-off of the caller's own asks for the truncated SVD, which is NumPy's method.
         refuse_non_finite(a, "a")
         x, rss, rank, singular = np.linalg.lstsq(a, b, rcond)
         return x, rss, int(rank), singular
-    x, found_rank = shortest_solution(a, b)
-    return x, np.empty(0), found_rank, np.linalg.svd(a.astype(x.dtype), compute_uv=False)
+    x, found_rank = shortest_solution(a, b, None if is_wide else solved.factor)
+    reduced = a.astype(x.dtype) if solved.factor is None else solved.factor
+    return x, np.empty(0), found_rank, np.linalg.svd(reduced, compute_uv=False)
 
 
 def _solve_unmasked(

@@ -21,8 +21,12 @@ def _by_series(array: NDArray[Any], shape: tuple[int, ...], axis: int, name: str
     """Rows along the first axis, and series along a second unless they all share the values."""
 
     def arranged(values: NDArray[Any]) -> NDArray[Any]:
-        if values.ndim == 0 or values.shape == (shape[axis],):
+        if values.shape == (shape[axis],):
+            return values
+        if values.ndim == 0:
             return np.broadcast_to(values, shape[axis])
+        if values.ndim == 2 and values.shape == shape:  # the same as below, and much quicker
+            return values.T if axis else values
         spread = np.moveaxis(np.broadcast_to(values, shape), axis, 0)
         return spread.reshape(len(spread), math.prod(spread.shape[1:]))
 

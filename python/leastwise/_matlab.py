@@ -32,7 +32,7 @@ def mldivide(A: ArrayLike, B: ArrayLike) -> Matrix:
     elif isinstance(solved := solve_independent(a, sides), Solved):
         x = solved.x
     else:
-        x, chosen = basic_solution(a, sides)
+        x, chosen = basic_solution(a, sides, solved.factor)
         if len(chosen) < min(a.shape):
             warn(
                 np.exceptions.RankWarning(f"Rank deficient: rank = {len(chosen)} of {min(a.shape)}")

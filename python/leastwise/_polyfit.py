@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from leastwise import _core
 from leastwise._lstsq import mask_of, solve
 from leastwise._models import as_model
-from leastwise._systems import Matrix, refuse_non_finite
+from leastwise._systems import Matrix, refuse_non_finite, singular_values
 from leastwise._table import Settings
 from leastwise._warnings import AccuracyWarning, warn
 
@@ -21,10 +21,10 @@ class _Request(NamedTuple):
 
 
 class _Series(NamedTuple):
-    """The fit to one column of y, highest power first."""
+    """The fit to one column of y, or to several with the same weights. Highest power first."""
 
     coef: Matrix
-    rss: float
+    rss: Any
     rows: int
     rank: int
     singular: Matrix | None = None
@@ -34,12 +34,14 @@ class _Series(NamedTuple):
 
 def _scaled_vandermonde(x: Matrix, w: Matrix | None, degree: int) -> tuple[Matrix, Matrix]:
     """The weighted powers as unit columns, and what each was divided by."""
-    powers = np.vander(x.astype(np.result_type(x, np.float64)), degree + 1)
-    if w is not None:
-        powers *= w[:, None]
-    norms = np.sqrt(abs((powers * powers).sum(axis=0)))  # for complex x too, as NumPy scales them
+    powers = np.empty((degree + 1, len(x)), np.result_type(x, np.float64))
+    powers[-1] = 1 if w is None else w
+    for j in range(degree, 0, -1):
+        np.multiply(powers[j], x, out=powers[j - 1])
+    norms = np.sqrt(abs(np.einsum("ij,ij->i", powers, powers)))  # as NumPy does for complex x
     norms[norms == 0] = 1
-    return powers / norms, norms
+    powers /= norms[:, None]
+    return powers.T, norms
 
 
 def _fit_powers(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Series:
@@ -91,10 +93,41 @@ def _fit_series(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _S
     if not request.spectrum:
         return series
     design, _ = _scaled_vandermonde(x if w is None else np.where(w != 0, x, 0), w, request.degree)
-    singular = np.linalg.svd(design, compute_uv=False)
+    singular = singular_values(design)
     if request.rcond is not None and singular[-1] <= request.rcond * singular[0]:
         return _fit_powers(x, y, w, request)
     return series._replace(singular=singular)
+
+
+def _fit_together(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Series | None:
+    """All the columns in one call, unless one of them needs care."""
+    if "c" in (x.dtype.kind, y.dtype.kind) or y.shape[1] < 2:
+        return None
+    order = request.degree + 1
+    settings = None if w is None else Settings(root_weights=w)
+    try:
+        fits = _core.fit_many([x], y, settings, as_model(request.degree)._native, y.shape[1])
+    except ValueError:
+        return None
+    if fits.status().any():
+        return None
+    coef, rss = fits.coef().reshape(-1, order), fits.rss()
+    # The column whose terms cancel most, against its spread, speaks for all.
+    with np.errstate(all="ignore"):
+        sizes = abs(coef) @ float(abs(x).max()) ** np.arange(order)
+        samples = y[:: 1 + len(y) // 16].astype(np.float64)
+        worst = np.argmax(np.fmax(sizes / (samples.max(axis=0) - samples.min(axis=0)), 0))
+    series = _fit_series(x, y[:, worst], w, request)
+    return series._replace(coef=coef.T[::-1], rss=rss) if series.rank == order else None
+
+
+def _fit_columns(x: Matrix, y: Matrix, weights: Matrix | None, request: _Request) -> list[_Series]:
+    if weights is None or weights.shape[1] == 1:
+        w = None if weights is None else weights[:, 0]
+        if together := _fit_together(x, y, w, request):
+            return [together]
+    each = [None] * y.shape[1] if weights is None else np.broadcast_to(weights, y.shape).T
+    return [_fit_series(x, column, w, request) for column, w in zip(y.T, each, strict=True)]
 
 
 def _numbers(values: ArrayLike) -> Matrix:
@@ -162,9 +195,8 @@ def polyfit(
         fits = [_fit_series(xs, ys, None if weights is None else weights[:, 0], request)]
         coef = fits[0].coef
     else:
-        each = [None] * ys.shape[1] if weights is None else np.broadcast_to(weights, ys.shape).T
-        fits = [_fit_series(xs, column, ws, request) for column, ws in zip(ys.T, each, strict=True)]
-        coef = np.array([fit.coef for fit in fits]).reshape(-1, order).T.copy()
+        fits = _fit_columns(xs, ys, weights, request)
+        coef = np.column_stack([np.empty((order, 0)), *(fit.coef for fit in fits)])
 
     # With no columns of y, x alone still has a rank and singular values.
     worst = fits[0] if fits else _fit_series(xs, np.zeros(len(xs)), None, request)
@@ -183,7 +215,7 @@ def polyfit(
 
     if full:
         determined = worst.rank == order and all(fit.rows > order for fit in fits)
-        residuals = np.array([fit.rss for fit in fits if determined], dtype=np.float64)
+        residuals = np.array([fit.rss for fit in fits if determined], dtype=np.float64).ravel()
         if rcond is None:
             rcond = len(xs) * np.finfo(xs.dtype if xs.dtype.kind in "fc" else np.float64).eps
         return coef, residuals, np.int32(worst.rank), worst.singular, rcond
@@ -195,7 +227,10 @@ def polyfit(
         )
     factors = [1 if cov == "unscaled" else fit.rss / (fit.rows - order) for fit in fits]
     matrices = np.array(
-        [f * np.asarray(fit.unscaled_cov) for f, fit in zip(factors, fits, strict=True)]
+        [
+            np.multiply.outer(f, np.asarray(fit.unscaled_cov))
+            for f, fit in zip(factors, fits, strict=True)
+        ]
     )
     matrices = matrices.reshape(-1, order, order)
     if ys.ndim == 1:

@@ -30,6 +30,11 @@ class Solved(NamedTuple):
         return values[:: self.repeats].copy()
 
 
+class Dependent(NamedTuple):
+    leading: int  # so many of the first columns are independent
+    factor: Matrix | None  # a smaller matrix with the same products of columns, if one is known
+
+
 def refuse_non_finite(a: Matrix, name: str) -> None:
     if not np.isfinite(a).all():
         index = np.argwhere(~np.isfinite(a))[0].tolist()
@@ -39,8 +44,8 @@ def refuse_non_finite(a: Matrix, name: str) -> None:
         )
 
 
-def solve_independent(a: Matrix, b: Matrix, *, fitted: bool = False) -> Solved | int:
-    """The solution, or a·x if `fitted`. For dependent columns, how many leading ones are not."""
+def solve_independent(a: Matrix, b: Matrix, *, adjoint: bool = False) -> Solved | Dependent:
+    """The least-squares solution of a·x = b, or with `adjoint` the shortest x with aᴴ·x = b."""
     sides = b.shape[1]
     if a.dtype.kind == "c":
         # Each complex number becomes the real 2×2 matrix that multiplies as it does.
@@ -48,83 +53,86 @@ def solve_independent(a: Matrix, b: Matrix, *, fitted: bool = False) -> Solved |
         real[::2, ::2] = real[1::2, 1::2] = a.real
         real[1::2, ::2] = a.imag
         real[::2, 1::2] = -a.imag
-        refuse_non_finite(a, "a")
-        solved = solve_independent(
-            real, np.stack([b.real, b.imag], 1).reshape(len(real), sides), fitted=fitted
-        )
-        if isinstance(solved, int):
-            return solved // 2
-        return solved._replace(x=solved.x[::2] + 1j * solved.x[1::2], repeats=2)
+        right = np.empty((2 * len(b), sides))
+        right[::2], right[1::2] = b.real, b.imag
+        try:
+            solved = solve_independent(real, right, adjoint=adjoint)
+        except ValueError:
+            refuse_non_finite(a.conj().T if adjoint else a, "a")
+            raise
+        if isinstance(solved, Dependent):
+            return Dependent(solved.leading // 2, None)
+        return Solved(solved.x[::2] + 1j * solved.x[1::2], solved.rss, solved.spectrum, 2)
     if b.dtype.kind == "c":
-        solved = solve_independent(a, np.hstack([b.real, b.imag]), fitted=fitted)
-        if isinstance(solved, int):
+        solved = solve_independent(a, np.hstack([b.real, b.imag]), adjoint=adjoint)
+        if isinstance(solved, Dependent):
             return solved
         x, rss = solved.x, solved.rss
         return solved._replace(x=x[:, :sides] + 1j * x[:, sides:], rss=rss[:sides] + rss[sides:])
 
-    try:
-        result = _core.lstsq(a, b, fitted)
-    except ValueError:
-        refuse_non_finite(a, "a")
-        raise
-    if isinstance(result, int):
-        return result
-    x, rss, spectrum = result
     rows, columns = a.shape
+    if rows < columns:
+        return Dependent(rows, None)
+    try:
+        result = _core.lstsq(a, b, adjoint)
+    except ValueError:
+        refuse_non_finite(a.T if adjoint else a, "a")
+        raise
+    if len(result) == 2:
+        return Dependent(result[0], result[1].reshape(columns, columns).T)
+    x, rss, spectrum = result
     if len(spectrum) > columns:
         spectrum = spectrum.reshape(columns, columns).T
     return Solved(
-        np.ascontiguousarray(x.reshape(sides, rows if fitted else columns).T), rss, spectrum
+        np.ascontiguousarray(x.reshape(sides, rows if adjoint else columns).T), rss, spectrum
     )
 
 
-def basic_solution(a: Matrix, b: Matrix) -> tuple[Matrix, NDArray[np.intp]]:
-    """A solution that is zero except on independent columns chosen by pivoting, and those."""
-    import scipy.linalg  # slow to import, and needed only here
+def singular_values(a: Matrix) -> Matrix:
+    solved = solve_independent(a, a[:, :0])
+    if isinstance(solved, Solved):
+        return solved.singular_values()
+    return np.linalg.svd(a if solved.factor is None else solved.factor, compute_uv=False)
 
-    refuse_non_finite(a, "a")
+
+def basic_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix, NDArray[np.intp]]:
+    """A solution that is zero except on independent columns chosen by pivoting, and those."""
+    from scipy.linalg.lapack import dgeqp3, zgeqp3  # slow to import, and needed only here
+
+    if factor is None:
+        refuse_non_finite(a, "a")
     x = np.zeros((a.shape[1], b.shape[1]), np.result_type(a, b, np.float64))
-    unit = a.astype(np.result_type(a, np.float64))
+    unit = np.array(a if factor is None else factor, np.result_type(a, np.float64), order="F")
     sizes = abs(unit).max(axis=0)
     if not sizes.any():
         return x, np.arange(0)
     unit /= np.where(sizes > 0, sizes, 1)
-    weighted = unit * np.maximum(sizes / sizes.max(), _LEAST_PIVOT_WEIGHT)
-    _, order = scipy.linalg.qr(
-        weighted, mode="r", pivoting=True, overwrite_a=True, check_finite=False
-    )
+    unit *= np.maximum(sizes / sizes.max(), _LEAST_PIVOT_WEIGHT)
+    pivoted_qr: Any = zgeqp3 if unit.dtype.kind == "c" else dgeqp3
+    order = pivoted_qr(unit, 64 * (a.shape[1] + 1), overwrite_a=True)[1] - 1
     chosen = order[: min(a.shape)].astype(np.intp)
-    while isinstance(solved := solve_independent(a[:, chosen], b), int):
-        chosen = chosen[:solved]
+    if factor is not None:  # all of them are known to be dependent
+        chosen = chosen[:-1]
+    while isinstance(solved := solve_independent(a[:, chosen], b), Dependent):
+        chosen = chosen[: solved.leading]
     x[chosen] = solved.x
     return x, chosen
 
 
-def shortest_solution(a: Matrix, b: Matrix) -> tuple[Matrix, int]:
-    """The solution of least norm, and the rank: any solution, projected on the row space of a."""
-    x, chosen = basic_solution(a, b)
-    if len(chosen) < len(a) < a.shape[1]:
-        # Equations that can all be met mean the same in any units.
-        units = np.ldexp(1.0, -np.frexp(abs(a).max(axis=1, keepdims=True))[1].clip(-1000, 1000))
-        rescaled = basic_solution(a * units, b * units)
-        if len(rescaled[1]) == len(a):
-            a, (x, chosen) = a * units, rescaled
+def shortest_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix, int]:
+    """The solution of least norm, and the rank, where neither rows nor columns are independent."""
+    x, chosen = basic_solution(a, b, factor)
     rank = len(chosen)
     if rank in (0, a.shape[1]):
         return x, rank
-    if rank == len(a) and isinstance(
-        solved := solve_independent(a.conj().T, x, fitted=True), Solved
-    ):
-        return solved.x, rank
-
-    # The rows of [I C] span that space too, where C makes the other columns from the chosen ones.
-    others = np.setdiff1d(np.arange(a.shape[1]), chosen)
+    # The solutions are those of [I C]·x = the basic one, where C makes the other columns.
+    others = np.delete(np.arange(a.shape[1]), chosen)
     recipes = solve_independent(a[:, chosen], a[:, others])
     assert isinstance(recipes, Solved)
     span = np.zeros((a.shape[1], rank), recipes.x.dtype)
     span[chosen] = np.eye(rank)
     span[others] = recipes.x.conj().T
-    if isinstance(solved := solve_independent(span, x, fitted=True), Solved):
+    if isinstance(solved := solve_independent(span, x[chosen], adjoint=True), Solved):
         return solved.x, rank
     orthonormal = np.linalg.qr(span).Q  # columns over 1e12 apart in size make up one another
     return orthonormal @ (orthonormal.conj().T @ x), rank

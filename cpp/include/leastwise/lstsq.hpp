@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
+#include "leastwise/errors.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
 
@@ -10,23 +14,39 @@ namespace leastwise {
 
 // Matrices here are stored column by column.
 struct LstsqResult {
-  std::vector<double> x;       // one column for each right-hand side
-  std::vector<double> rss;     // one for each right-hand side
-  std::vector<double> fitted;  // A·x before x is rounded, if asked for
-  // A square matrix with the singular values of A, and those values if there are only a few. More
-  // are a job for LAPACK.
+  std::vector<double> x;    // one column for each right-hand side
+  std::vector<double> rss;  // one for each right-hand side
+  // A square matrix R with RᵀR = AᵀA, and its singular values if there are only a few. More are a
+  // job for LAPACK.
   std::vector<double> square_factor;
   std::vector<double> singular_values;
 };
 
+// The columns of A are dependent.
+class DependentColumns : public RankError {
+ public:
+  DependentColumns(const RankError& error, std::vector<double> square_factor)
+      : RankError(error), square_factor_(std::move(square_factor)) {}
+
+  // As in LstsqResult. Empty if A has more columns than rows.
+  [[nodiscard]] const std::vector<double>& square_factor() const noexcept { return square_factor_; }
+
+ private:
+  std::vector<double> square_factor_;
+};
+
 // Minimises ‖A·x − b‖ for each b. One that is not finite gets NaN.
-// Throws RankError if the columns of A are dependent, and InputError if they are not finite.
+// Throws DependentColumns, or InputError if the columns of A are not finite.
 [[nodiscard]] LstsqResult lstsq(const Inputs& a, std::span<const View> b,
-                                const Execution& execution = {}, bool with_fitted = false);
+                                const Execution& execution = {});
 
 [[nodiscard]] inline LstsqResult lstsq(const Inputs& a, const View& b,
                                        const Execution& execution = {}) {
   return lstsq(a, std::span(&b, 1), execution);
 }
+
+// Likewise for a wide system, given by its transpose: the shortest x with Aᵀ·x = b.
+[[nodiscard]] LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
+                                            const Execution& execution = {});
 
 }  // namespace leastwise

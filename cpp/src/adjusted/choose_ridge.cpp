@@ -119,10 +119,13 @@ double best_ridge_about(double middle, double ratio, int reach, const Restrained
 
 double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& runner) {
   const auto count = static_cast<double>(restrained.rows());
-  const double rough =
-      best_ridge_about(1e-5 * count, std::sqrt(10.0), 18, restrained, rows, runner);
-  return std::clamp(best_ridge_about(rough, 1.12, 6, restrained, rows, runner), 1e-14 * count,
-                    1e4 * count);
+  // The more rows there are, the flatter the error is about its least, and the dearer each trial.
+  const bool few = count < 5000;
+  const double rough = best_ridge_about(1e-5 * count, few ? std::sqrt(10.0) : 10, few ? 18 : 9,
+                                        restrained, rows, runner);
+  const double fine =
+      best_ridge_about(rough, few ? 1.12 : 1.6, few ? 6 : 2, restrained, rows, runner);
+  return std::clamp(fine, 1e-14 * count, 1e4 * count);
 }
 
 }  // namespace leastwise::detail

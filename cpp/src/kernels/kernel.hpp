@@ -148,6 +148,22 @@ struct RidgeJob {
   double* squared_errors;    // kMaxLanes for each strength; infinite if a row had too little slack
 };
 
+inline constexpr std::size_t kCrossRows = 64;
+// Bounds the error that one tile adds to a sum, over the product of its factors' largest values.
+inline constexpr double kCrossError = 0x1p-84;
+
+// Up to kCrossRows rows of a design, and of many series.
+struct CrossTile {
+  Design design;
+  const double* reaches;  // the largest magnitude of each term
+  Weights weights;
+  std::size_t series;  // at most kRowPadding
+  Columns
+      values;    // one column for each row. It needs low parts if there are weights, and is spoilt.
+  Columns sums;  // Σw·term·value for each term, and then Σw·value²
+  double* largest;  // gets each series' largest |w·value|
+};
+
 inline constexpr std::size_t kMaxLaneDegree = 10;
 inline constexpr std::size_t kBatchSeries = 16;
 inline constexpr std::size_t kBatchRows = 128;
@@ -245,6 +261,8 @@ struct Kernel {
   void (*window_sums)(const WindowRows& rows, const Lanes& lanes);
   // Writes columns of `count` results, in the order of LaneResult.
   void (*solve_lanes)(const Lanes& lanes, std::size_t first, std::size_t count, Columns results);
+
+  void (*add_cross_sums)(const CrossTile& tile);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.
   std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);

@@ -1,5 +1,6 @@
 // Compiled once per instruction set, with LEASTWISE_ISA naming it.
 #include "columns.hpp"
+#include "cross_sums.hpp"
 #include "factors.hpp"
 #include "fourier.hpp"
 #include "held_out.hpp"
@@ -31,6 +32,7 @@ constinit const Kernel kKernel{
     .add_series_sums = add_series_sums,
     .window_sums = window_sums,
     .solve_lanes = solve_lanes,
+    .add_cross_sums = add_cross_sums,
     .leja_step = leja_step,
     .newton_columns = newton_columns,
     .newton_evaluate = newton_evaluate,

@@ -73,6 +73,42 @@ void FitsState::record(std::size_t first, std::size_t count, Columns results, co
   copy(LaneResult::kSlope, &slopes[first], 1);
 }
 
+void FitsState::share(const Problem& of, const Solution& design) {
+  shared_.emplace(Shared{of, design, standard_errors(design, {1, 0}),
+                         LargeArray<Pair>(status.size() * (terms + 5))});
+}
+
+void FitsState::record(std::size_t index, const Solution& solution,
+                       std::span<const double> user_coef) {
+  status[index] = Status::kOk;
+  n[index] = static_cast<std::int64_t>(solution.rows);
+  std::ranges::copy(user_coef, &coef[index * terms]);
+  const auto [value, exponent] = plain_deviation(solution, problem.weighting);
+  const double deviation = times_power_of_two(value, exponent);
+  for (std::size_t j = 0; j < terms; ++j)
+    errors[index * terms + j] = shared_->unit_errors[j] * deviation;
+  rss[index] = solution.rss_in_units();
+  r2[index] = solution.r2();
+  Pair* const figures = std::ranges::copy(solution.coef, &shared_->kept[index * (terms + 5)]).out;
+  std::ranges::copy(std::array{solution.y_squares, solution.spread.value, solution.rss.value,
+                               Pair{solution.spread.error, solution.rss.error},
+                               Pair{solution.curve_error, solution.output_rounding}},
+                    figures);
+}
+
+Solution FitsState::solution_from_shared(std::size_t index) const {
+  Solution solution = shared_->design;
+  const Pair* const kept = &shared_->kept[index * (terms + 5)];
+  std::copy_n(kept, terms, solution.coef.begin());
+  const Pair* const figures = kept + terms;
+  solution.y_squares = figures[0];
+  solution.spread = {figures[1], figures[3].hi};
+  solution.rss = {figures[2], figures[3].lo};
+  solution.curve_error = figures[4].hi;
+  solution.output_rounding = figures[4].lo;
+  return solution;
+}
+
 void FitsState::keep(std::size_t index, const Lanes& lanes, std::size_t lane) {
   double* next = &sums_[index * record_size()];
   for (std::size_t k = 0; k < kKeptFields; ++k)
@@ -83,25 +119,29 @@ void FitsState::keep(std::size_t index, const Lanes& lanes, std::size_t lane) {
   }
 }
 
-Fit FitsState::fit_at(std::size_t index) const {
-  if (fits_[index]) return *fits_[index];
+Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
   const double* const kept = &sums_[index * record_size()];
   std::array<Pair, 3 * kMaxLaneDegree + 3> sums{};
   for (std::size_t j = 0; j < 3 * terms; ++j)
     sums[j] = {kept[kKeptFields + 2 * j], kept[kKeptFields + 2 * j + 1]};
-  Problem own = problem;
   if (!own.units.x.empty() || kept[Lanes::kXOrigin] != 0) {
     own.units.x.resize(1);
     own.units.x[0].origin = kept[Lanes::kXOrigin];
   }
   own.units.y.origin = 0;
-  Solution solution = solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
-                                  {kept[Lanes::kXMin], kept[Lanes::kXMax]},
-                                  {kept[Lanes::kYMin], kept[Lanes::kYMax]},
-                                  1 - exponent_above(kept[Lanes::kWScale]),
-                                  std::span(sums).first(3 * terms),
-                                  kept[Lanes::kError]},
-                                 *lane_polynomial(), own.units.axis(0));
+  return solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
+                     {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                     {kept[Lanes::kYMin], kept[Lanes::kYMax]},
+                     1 - exponent_above(kept[Lanes::kWScale]),
+                     std::span(sums).first(3 * terms),
+                     kept[Lanes::kError]},
+                    *lane_polynomial(), own.units.axis(0));
+}
+
+Fit FitsState::fit_at(std::size_t index) const {
+  if (fits_[index]) return *fits_[index];
+  Problem own = shared_ ? shared_->problem : problem;
+  Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
   UserCoefficients coefficients = user_coefficients(solution);
   std::copy_n(&coef[index * terms], terms, coefficients.values.begin());
   solution.restore_offset();

@@ -24,6 +24,10 @@ class FitsState {
   // A run of fits, from the kernel's results.
   void record(std::size_t first, std::size_t count, Columns results, const double* rows);
 
+  // Fits that differ from `design` only in their y. These record and keep at once.
+  void share(const Problem& of, const Solution& design);
+  void record(std::size_t index, const Solution& solution, std::span<const double> user_coef);
+
   // Keep what `fit_at` needs.
   void keep(std::size_t index, const Fit& fit) { fits_[index] = fit; }
   void keep(std::size_t index, const Lanes& lanes, std::size_t lane);
@@ -45,9 +49,19 @@ class FitsState {
   static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;
 
   [[nodiscard]] std::size_t record_size() const { return kKeptFields + 6 * terms; }
+  [[nodiscard]] Solution solution_from_lanes(std::size_t index, Problem& own) const;
+  [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 
   std::vector<std::optional<Fit>> fits_;
   LargeArray<double> sums_;  // of those that have no Fit
+
+  struct Shared {
+    Problem problem;
+    Solution design;
+    std::vector<double> unit_errors;
+    LargeArray<Pair> kept;  // for each fit, its coefficients and then five figures
+  };
+  std::optional<Shared> shared_;
 };
 
 }  // namespace leastwise::detail

@@ -29,18 +29,20 @@ class Dispatcher {
   void run() {
     const std::size_t count = state_.status.size();
     const bool in_lanes = state_.lane_polynomial() != nullptr && count >= kBatchSeries / 2;
-    if (!in_lanes && starts_.empty() && count > 1 && length(0) < kLongSeries)
-      design_.emplace(whole_, state_.problem, runner_);
+    std::vector<std::size_t> left;  // by the sums of a shared design
+    if (!in_lanes && starts_.empty() && count > 1 &&
+        (length(0) < kLongSeries || count >= kBatchSeries))
+      left = design_.emplace(whole_, state_.problem, runner_).fit_by_sums(state_, runner_);
     const double rows = static_cast<double>(
         starts_.empty() ? length(0) : starts_.back() / std::max<std::size_t>(count, 1));
     const double cost = in_lanes ? 100 + 2 * rows : 3000 + 10 * rows;
     const bool is_tied_here = has_functions(state_.problem.model);
-    runner_.run(
-        Partition::of(count, in_lanes ? kBatchSeries : 1, cost, is_tied_here ? SIZE_MAX : 1),
-        [&](std::size_t, std::size_t first, std::size_t end) {
-          if (in_lanes) return fit_in_lanes(first, end);
-          for (std::size_t index = first; index < end; ++index) fit_or_put_off(index);
-        });
+    runner_.run(Partition::of(design_ ? left.size() : count, in_lanes ? kBatchSeries : 1, cost,
+                              is_tied_here ? SIZE_MAX : 1),
+                [&](std::size_t, std::size_t first, std::size_t end) {
+                  if (in_lanes) return fit_in_lanes(first, end);
+                  for (std::size_t k = first; k < end; ++k) fit_or_put_off(design_ ? left[k] : k);
+                });
     std::ranges::sort(put_off_);
     for (const std::size_t index : put_off_) fit_alone(index, execution_);
   }
@@ -74,7 +76,9 @@ class Dispatcher {
   }
 
   void fit_alone(std::size_t index, const Execution& execution) {
-    std::optional<Fit> found = design_ ? design_->fit(whole_.y.series(index)) : std::nullopt;
+    std::optional<Fit> found = design_ && length(index) < kLongSeries
+                                   ? design_->fit(whole_.y.series(index))
+                                   : std::nullopt;
     if (found) {
       state_.record(index, *found);
     } else if (starts_.empty()) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "leastwise/errors.hpp"
+#include "many/sides.hpp"
 #include "qr_solver.hpp"
 #include "refine.hpp"
 #include "tiles.hpp"
@@ -13,12 +14,15 @@ namespace leastwise::detail {
 namespace {
 
 constexpr std::size_t kMaxStoredValues = std::size_t{1} << 22U;
+// A spline with more terms is quicker with its band than as a dense design.
+constexpr std::size_t kMaxDenseSplineTerms = 64;
 
 // Another basis' values on given rows. Its one input is the row number.
 class StoredBasis final : public Basis {
  public:
   StoredBasis(std::shared_ptr<const Basis> inner, const Rows& rows, TaskRunner& runner)
       : inner_(std::move(inner)), values_(rows.size(), 2 * inner_->terms()) {
+    std::fill_n(values_.column(0), values_.stride() * 2 * inner_->terms(), 0.0);
     for_each_tile(rows, runner, *inner_, 0, [&](std::size_t) {
       return [&](const Tile& tile) {
         for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
@@ -33,7 +37,7 @@ class StoredBasis final : public Basis {
     });
   }
 
-  [[nodiscard]] Layout layout() const override { return inner_->layout(); }
+  [[nodiscard]] Layout layout() const override { return {inner_->terms()}; }
   [[nodiscard]] std::optional<Constant> constant() const override { return inner_->constant(); }
   [[nodiscard]] bool is_full_polynomial() const override { return inner_->is_full_polynomial(); }
   [[nodiscard]] std::size_t user_position(std::size_t term) const override {
@@ -79,11 +83,34 @@ SharedDesign::SharedDesign(const Series& whole, const Problem& problem, TaskRunn
   } catch (const InputError&) {
     return;  // each series will say why
   }
-  if (factored_->basis->layout().band > 0 || rows.size() * factored_->terms() > kMaxStoredValues)
+  const std::size_t terms = factored_->terms();
+  if ((factored_->basis->layout().band > 0 && terms > kMaxDenseSplineTerms) ||
+      rows.size() * terms > kMaxStoredValues)
     return;
   stored_ = std::make_shared<StoredBasis>(factored_->basis, rows, runner);
   row_numbers_.resize(rows.size());
   std::iota(row_numbers_.begin(), row_numbers_.end(), 0.0);
+}
+
+std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, TaskRunner& runner) const {
+  std::vector<std::size_t> all(state.status.size());
+  std::iota(all.begin(), all.end(), 0);
+  if (!factored_) return all;
+  Solution design = *factored_;
+  if (stored_) design.basis = stored_;
+  if (!Sides::suit(design, all.size())) return all;
+  const double zero = 0;
+  const Inputs inputs = whole_.x;
+  Rows rows = problem_.adapt(Rows::of(inputs, View(&zero, whole_.y.size(), 0), whole_.options));
+  rows.all_usable = true;
+  const View numbers = row_numbers_;
+  if (stored_) rows.x = {&numbers, 1};
+  const Sides sides(design, rows, runner);
+  design = sides.design();
+  design.basis = factored_->basis;
+  state.share(problem_, design);
+  return sides.solve([&](std::size_t index) { return whole_.y.series(index); }, all.size(),
+                     [&](auto&&... solved) { state.record(solved...); });
 }
 
 std::optional<Fit> SharedDesign::fit(const View& y) const {

@@ -1,4 +1,4 @@
-// A design that many series share is made and factored once. Refinement alone then solves each.
+// A design that many series share is made and factored once.
 #pragma once
 
 #include <memory>
@@ -14,7 +14,10 @@ class SharedDesign {
   // Of no use, unless x and the weights are shared and have no gaps.
   SharedDesign(const Series& whole, const Problem& problem, TaskRunner& runner);
 
-  // Nothing if y has gaps or needs an origin, or if this is of no use.
+  // Records every series that its sums settle, and returns the others.
+  std::vector<std::size_t> fit_by_sums(FitsState& state, TaskRunner& runner) const;
+
+  // By refinement alone. Nothing if y has gaps or needs an origin, or if this is of no use.
   [[nodiscard]] std::optional<Fit> fit(const View& y) const;
 
  private:

@@ -1,0 +1,117 @@
+#include "many/cross_sums.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace leastwise::detail {
+
+CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt& series,
+                        std::size_t first, std::size_t count, TaskRunner& runner) {
+  std::vector<View> views;
+  views.reserve(count);
+  for (std::size_t k = 0; series && k < count; ++k) views.push_back(series(first + k));
+  const TilePlan plan{.tile_rows = kCrossRows,
+                      .w_exponent = design.w_exponent,
+                      .nanoseconds_per_row = static_cast<double>(count) *
+                                             (1 + 0.1 * static_cast<double>(design.terms())),
+                      .low_parts = true,
+                      .track_rows = true,
+                      .least_part_rows = std::clamp(rows.size() / 2, kCrossRows, 32 * kCrossRows)};
+  return reduce_tiles(rows, runner, *design.basis, plan,
+                      [&](std::size_t) { return CrossSums(design, views, count); });
+}
+
+CrossSums::CrossSums(const Solution& design, std::span<const View> series, std::size_t count)
+    : design_(design),
+      series_(series),
+      count_(count),
+      ones_(design.terms()),
+      sums_(count, 2 * (ones_ + 2)),
+      error_sizes_(count),
+      terms_(ones_ + 1),
+      reaches_(ones_ + 1, 1.0),
+      by_series_(kCrossRows, 2 * kRowPadding),
+      by_row_(kRowPadding, 2 * kCrossRows) {
+  std::fill_n(sums_.column(0), sums_.stride() * 2 * (ones_ + 2), 0.0);
+}
+
+Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count) {
+  const std::size_t rows = tile.design.rows;
+  bool has_low_parts = false;
+  for (std::size_t k = 0; k < kRowPadding; ++k) {
+    const Columns column = by_series_.pair_at(2 * k);
+    if (k >= count) {
+      std::fill_n(column.hi, 2 * column.stride, 0.0);
+    } else if (!series_.empty()) {
+      series_[first + k].read(tile.source_row(0), rows, column.hi);
+    } else {
+      const Term& term = terms_[first + k];
+      kernel().weigh_column({term.hi, term.scale, term.offset}, nullptr, rows, column.hi);
+      has_low_parts = has_low_parts || term.lo != nullptr;
+      term.lo == nullptr ? std::fill_n(column.lo, rows, 0.0)
+                         : std::copy_n(term.lo, rows, column.lo);
+    }
+  }
+  Columns values{by_row_.column(0), by_row_.column(kCrossRows), by_row_.stride()};
+  const auto step = static_cast<std::ptrdiff_t>(2 * by_series_.stride());
+  kernel().transpose(by_series_.column(0), step, kRowPadding, rows, values);
+  if (has_low_parts) {
+    kernel().transpose(by_series_.column(1), step, kRowPadding, rows,
+                       {values.lo, nullptr, values.stride});
+  } else if (tile.weights.hi != nullptr) {
+    std::fill_n(values.lo, rows * values.stride, 0.0);
+  } else {
+    values.lo = nullptr;
+  }
+  return values;
+}
+
+void CrossSums::add(const Tile& tile) {
+  const std::size_t rows = tile.design.rows;
+  std::copy_n(tile.design.columns, ones_, terms_.begin());
+  terms_[ones_] = {tile.source_rows, nullptr, 0, -1, ones_};
+  double relative_reach = 1;
+  for (std::size_t j = 0; j < ones_; ++j) {
+    const Term& term = terms_[j];
+    const Extent extent = kernel().scan(term.hi, rows);
+    reaches_[j] =
+        std::max(extent.max * term.scale - term.offset, term.offset - extent.min * term.scale);
+    relative_reach = std::max(relative_reach, reaches_[j] / design_.term_rms[j]);
+  }
+  for (std::size_t first = 0; first < count_; first += kRowPadding) {
+    const std::size_t count = std::min(kRowPadding, count_ - first);
+    std::array<double, kRowPadding> largest{};
+    kernel().add_cross_sums(
+        {.design = {rows, terms_.size(), terms_.data()},
+         .reaches = reaches_.data(),
+         .weights = tile.weights,
+         .series = count,
+         .values = gather(tile, first, count),
+         .sums = {sums_.column(0) + first, sums_.column(1) + first, 2 * sums_.stride()},
+         .largest = largest.data()});
+    for (std::size_t k = 0; k < count; ++k) error_sizes_[first + k] += relative_reach * largest[k];
+  }
+  ++tiles_;
+}
+
+void CrossSums::merge(const CrossSums& other) {
+  for (std::size_t j = 0; j < ones_ + 2; ++j) {
+    const Columns sums = products(j);
+    for (std::size_t k = 0; k < count_; ++k) {
+      const Pair sum = at(j, k) + other.at(j, k);
+      sums.hi[k] = sum.hi;
+      sums.lo[k] = sum.lo;
+    }
+  }
+  for (std::size_t k = 0; k < count_; ++k) error_sizes_[k] += other.error_sizes_[k];
+  tiles_ += other.tiles_ + 1;
+}
+
+double CrossSums::error(std::size_t series) const {
+  const auto roundings = static_cast<double>(4 * tiles_ + 16 * ones_ + kCrossRows * kCrossRows);
+  return kCrossError * error_sizes_[series] / std::sqrt(design_.total_weight) +
+         kPairRoundoff * roundings * std::sqrt(squares(series).hi);
+}
+
+}  // namespace leastwise::detail
