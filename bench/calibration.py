@@ -21,7 +21,7 @@ def robust(rows, kind):
 
 
 def ridge(rows, inputs, degree):
-    """RidgeCV tries its default of three strengths, and ours tries 24."""
+    """RidgeCV tries its default of three strengths, and ours at least 19."""
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (rows, inputs))
     y = np.sin(x.sum(axis=1)) + rng.normal(0, 0.1, rows)

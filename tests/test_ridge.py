@@ -154,3 +154,20 @@ def test_a_bad_strength_is_refused(ridge):
 def test_one_row_cannot_be_left_out():
     with pytest.raises(ValueError, match="cannot choose a ridge"):
         lw.fit([1], [2], 1, ridge="loo")
+
+
+@pytest.mark.parametrize("noise", [0.3, 30])
+def test_leave_one_out_on_many_rows(noise):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20_000, 4))
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    y = x.sum(axis=1) + rng.normal(0, noise, len(x))
+    u, singular, _ = np.linalg.svd(x, full_matrices=False)
+
+    def error(ridge):
+        kept = singular**2 / (singular**2 + ridge)
+        residuals = y - y.mean() - u @ (kept * (y @ u))
+        return np.sum((residuals / (1 - 1 / len(y) - u**2 @ kept)) ** 2)
+
+    ridge = lw.fit(x, y, 1, ridge="loo").ridge
+    assert error(ridge) < min(error(ridge * factor) for factor in (0.01, 0.9, 1.1, 100))

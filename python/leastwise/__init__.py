@@ -1,52 +1,43 @@
 """Linear least squares that gets every digit right, at the speed of reading the data."""
 
+from importlib import import_module
+
 from leastwise import datasets
-from leastwise._accumulator import Accumulator
 from leastwise._core import ConvergenceError, RankError, build_info
-from leastwise._curves import Curve
-from leastwise._fits import Fits, RollingFits
-from leastwise._fitting import fit
-from leastwise._lstsq import lstsq
-from leastwise._many import fit_groups, fit_many, fit_rolling
-from leastwise._matlab import mldivide, mrdivide
-from leastwise._models import Fourier, Functions, Model, Polynomial, Spline, Sum
-from leastwise._native import get_cmake_dir
-from leastwise._polyfit import polyfit, polyval
-from leastwise._result import Diagnostics, Fit
-from leastwise._selection import Selection, select
-from leastwise._warnings import AccuracyWarning, ExtrapolationWarning
 
 __version__: str = build_info()["version"]
 
-__all__ = [
-    "Accumulator",
-    "AccuracyWarning",
-    "ConvergenceError",
-    "Curve",
-    "Diagnostics",
-    "ExtrapolationWarning",
-    "Fit",
-    "Fits",
-    "Fourier",
-    "Functions",
-    "Model",
-    "Polynomial",
-    "RankError",
-    "RollingFits",
-    "Selection",
-    "Spline",
-    "Sum",
-    "build_info",
-    "datasets",
-    "fit",
-    "fit_groups",
-    "fit_many",
-    "fit_rolling",
-    "get_cmake_dir",
-    "lstsq",
-    "mldivide",
-    "mrdivide",
-    "polyfit",
-    "polyval",
-    "select",
-]
+# Each module loads on first use, which keeps the import quick. The stub lists the same names.
+_HOMES = {
+    name: module
+    for module, names in {
+        "_accumulator": ["Accumulator"],
+        "_curves": ["Curve"],
+        "_fits": ["Fits", "RollingFits"],
+        "_fitting": ["fit"],
+        "_lstsq": ["lstsq"],
+        "_many": ["fit_groups", "fit_many", "fit_rolling"],
+        "_matlab": ["mldivide", "mrdivide"],
+        "_models": ["Fourier", "Functions", "Model", "Polynomial", "Spline", "Sum"],
+        "_native": ["get_cmake_dir"],
+        "_polyfit": ["polyfit", "polyval"],
+        "_result": ["Diagnostics", "Fit"],
+        "_selection": ["Selection", "select"],
+        "_warnings": ["AccuracyWarning", "ExtrapolationWarning"],
+    }.items()
+    for name in names
+}
+
+__all__ = ["ConvergenceError", "RankError", "build_info", "datasets"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"leastwise.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -85,10 +85,16 @@ class RidgeErrors final : public TileReducer {
   Scratch scratch_;
 };
 
+struct BestRidge {
+  double ridge;
+  bool is_at_end;  // of those that were tried
+  bool is_final;   // a finer search could gain nothing
+};
+
 // Scores so many strengths, `ratio` apart, to each side of the middle one. Between the best and its
 // neighbours a parabola finds the least.
-double best_ridge_about(double middle, double ratio, int reach, const Restrained& restrained,
-                        const Rows& rows, TaskRunner& runner) {
+BestRidge best_ridge_about(double middle, double ratio, int reach, const Restrained& restrained,
+                           const Rows& rows, TaskRunner& runner) {
   std::vector<double> ridges;
   for (int step = -reach; step <= reach; ++step) ridges.push_back(middle * std::pow(ratio, step));
   const RidgePath path(restrained, ridges);
@@ -108,11 +114,15 @@ double best_ridge_about(double middle, double ratio, int reach, const Restrained
     throw InputError(
         "leave-one-out cannot choose a ridge, since one row alone decides its fitted value");
   }
-  if (best == 0 || best + 1 == scores.size()) return ridges[best];
+  if (best == 0 || best + 1 == scores.size()) return {ridges[best], true, false};
   const double before = scores[best - 1] - scores[best];
   const double after = scores[best + 1] - scores[best];
-  const double shift = (before - after) / (before + after) / 2;
-  return std::isfinite(shift) ? ridges[best] * std::pow(ratio, shift) : ridges[best];
+  // A ridge that barely matters changes the error as a parabola in itself, not in its logarithm.
+  const bool is_slight = std::max(before, after) <= 1e-6 * scores[best];
+  const double factor =
+      is_slight ? 1 + (ratio - 1) * (before * ratio - after / ratio) / (before * ratio + after) / 2
+                : std::pow(ratio, (before - after) / (before + after) / 2);
+  return {ridges[best] * (std::isfinite(factor) ? factor : 1), false, is_slight};
 }
 
 }  // namespace
@@ -121,11 +131,12 @@ double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& 
   const auto count = static_cast<double>(restrained.rows());
   // The more rows there are, the flatter the error is about its least, and the dearer each trial.
   const bool few = count < 5000;
-  const double rough = best_ridge_about(1e-5 * count, few ? std::sqrt(10.0) : 10, few ? 18 : 9,
-                                        restrained, rows, runner);
-  const double fine =
-      best_ridge_about(rough, few ? 1.12 : 1.6, few ? 6 : 2, restrained, rows, runner);
-  return std::clamp(fine, 1e-14 * count, 1e4 * count);
+  BestRidge best = best_ridge_about(1e-5 * count, few ? std::sqrt(10.0) : 10, few ? 18 : 9,
+                                    restrained, rows, runner);
+  const bool is_done = best.is_final || best.is_at_end;
+  for (int tries = 0; !is_done && (tries == 0 || best.is_at_end) && tries < 4; ++tries)
+    best = best_ridge_about(best.ridge, few ? 1.12 : 1.6, few ? 6 : 2, restrained, rows, runner);
+  return std::clamp(best.ridge, 1e-14 * count, 1e4 * count);
 }
 
 }  // namespace leastwise::detail

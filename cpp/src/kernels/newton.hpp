@@ -32,6 +32,7 @@ class NewtonFactors {
   LEASTWISE_INLINE NewtonFactors(const NewtonForm& form, const double* x, std::size_t first,
                                  std::size_t size) {
     for (std::size_t u = 0; u < kUnroll; ++u) {
+      prefetch(x + first, static_cast<std::ptrdiff_t>(size + u * kLanes));
       scaled_x_[u] = load(x, first + u * kLanes, size, x[0]) * form.x_scale;
     }
   }

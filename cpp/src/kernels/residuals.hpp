@@ -23,6 +23,8 @@ LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Targ
   VecPair residual[kUnroll];
   for (std::size_t u = 0; u < kUnroll; ++u) {
     const std::size_t i = first + u * kLanes;
+    if (kWhole && target.y != nullptr)
+      prefetch(target.y + i, static_cast<std::ptrdiff_t>(design.rows));
     const Vec y = target.y == nullptr ? Vec{} : load(target.y, i, design.rows) * target.scale;
     residual[u] = exact_sum(y, splat(-target.offset));
   }
