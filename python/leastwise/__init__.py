@@ -2,7 +2,6 @@
 
 from importlib import import_module
 
-from leastwise import datasets
 from leastwise._core import ConvergenceError, RankError, build_info
 
 __version__: str = build_info()["version"]
@@ -33,6 +32,8 @@ __all__ += _HOMES
 
 
 def __getattr__(name: str) -> object:
+    if name == "datasets":
+        return import_module("leastwise.datasets")
     if name not in _HOMES:
         raise AttributeError(f"module 'leastwise' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"leastwise.{_HOMES[name]}"), name)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from leastwise._cli.arguments import parse
-from leastwise._cli.demo import demo
 from leastwise._cli.messages import say
 
 
@@ -18,6 +17,8 @@ def main(words: Sequence[str]) -> int:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: say("warning", message)
             if arguments.command == "demo":
+                from leastwise._cli.demo import demo  # loads NumPy
+
                 demo()
             else:
                 from leastwise._cli.fit import fit  # needs the extra
@@ -47,7 +48,7 @@ class _WithoutPandas:
 
 
 def run() -> NoReturn:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # SciPy's idle ones would spin
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones would spin
     sys.meta_path.insert(0, _WithoutPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Searching the imported modules for garbage would take a tenth of a small job.

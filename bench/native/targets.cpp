@@ -4,7 +4,6 @@
 #include <Eigen/QR>
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -12,6 +11,8 @@
 #include <leastwise/leastwise.hpp>
 #include <random>
 #include <vector>
+
+#include "timing.hpp"
 
 namespace {
 
@@ -93,25 +94,15 @@ Coef with_gsl(const Data& data, const gsl_multilarge_linear_type* method) {
 }
 
 struct Timing {
-  double microseconds = HUGE_VAL;
+  double microseconds;
   double digits = 16;
 };
 
 using Solver = std::function<Coef(const Data&)>;
 
-// The best of several batches.
 Timing measure(const Solver& solve, const Data& data) {
-  const std::size_t calls = std::max<std::size_t>(1, 200'000 / data.x.size());
-  Timing timing;
   Coef coef{};
-  for (int batch = 0; batch < 9; ++batch) {
-    const auto start = std::chrono::steady_clock::now();
-    for (std::size_t call = 0; call < calls; ++call) coef = solve(data);
-    const std::chrono::duration<double, std::micro> elapsed =
-        std::chrono::steady_clock::now() - start;
-    timing.microseconds =
-        std::min(timing.microseconds, elapsed.count() / static_cast<double>(calls));
-  }
+  Timing timing{microseconds_of([&] { coef = solve(data); })};
   for (std::size_t j = 0; j < kTerms; ++j) {
     timing.digits = std::min(timing.digits, -std::log10(std::abs(coef[j] / kTruth[j] - 1)));
   }

@@ -1,0 +1,147 @@
+// The C++ calls beside GSL's, on one thread, at sizes and degrees drawn from a seed. Worst first.
+#include <gsl/gsl_errno.h>
+#include <gsl/gsl_fit.h>
+#include <gsl/gsl_multifit.h>
+#include <gsl/gsl_poly.h>
+
+#include <cmath>
+#include <cstdio>
+#include <exception>
+#include <leastwise/leastwise.hpp>
+#include <map>
+#include <memory>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "timing.hpp"
+
+namespace {
+
+using namespace leastwise;
+using Job = std::function<void()>;
+
+// Rows, and the room that GSL needs for them.
+struct Draw {
+  Draw(std::size_t rows, std::size_t degree, std::mt19937& random)
+      : terms(degree + 1),
+        model(Polynomial(static_cast<std::int64_t>(degree))),
+        x(rows),
+        y(rows),
+        w(rows),
+        out(rows),
+        powers(rows * terms),
+        coef(terms),
+        cov(terms * terms),
+        design(gsl_matrix_view_array(powers.data(), rows, terms).matrix),
+        cov_view(gsl_matrix_view_array(cov.data(), terms, terms).matrix),
+        y_view(gsl_vector_view_array(y.data(), rows).vector),
+        w_view(gsl_vector_view_array(w.data(), rows).vector),
+        coef_view(gsl_vector_view_array(coef.data(), terms).vector),
+        work(gsl_multifit_linear_alloc(rows, terms), gsl_multifit_linear_free) {
+    for (std::size_t i = 0; i < rows; ++i) {
+      x[i] = std::uniform_real_distribution(-1.0, 1.0)(random);
+      y[i] = std::sin(x[i]) + std::normal_distribution(0.0, 0.1)(random);
+      w[i] = 2 + x[i];
+      for (std::size_t j = 0; j < terms; ++j)
+        powers[i * terms + j] = j == 0 ? 1 : powers[i * terms + j - 1] * x[i];
+    }
+  }
+
+  void gsl_fit() { gsl_multifit_linear(&design, &y_view, &coef_view, &cov_view, &rss, work.get()); }
+
+  std::size_t terms;
+  Model model;
+  std::vector<double> x, y, w, out, powers, coef, cov;
+  gsl_matrix design, cov_view;
+  gsl_vector y_view, w_view, coef_view;
+  std::unique_ptr<gsl_multifit_linear_workspace, void (*)(gsl_multifit_linear_workspace*)> work;
+  double rss = 0;
+};
+
+void race_all(Draw& d, const std::function<void(const char*, const Job&, const Job&)>& race) {
+  const std::size_t rows = d.x.size();
+  Fit found = fit(d.x, d.y, d.model);
+  const Job plain = [&] { d.gsl_fit(); };
+  race("fit", [&] { found = fit(d.x, d.y, d.model); }, plain);
+  race("fit, qr", [&] { found = fit(d.x, d.y, d.model, {.method = Method::kQr}); }, plain);
+  race(
+      "lstsq",
+      [&] { d.coef[0] = lstsq(Inputs::row_major(d.powers.data(), rows, d.terms), d.y).x[0]; },
+      plain);
+  race(
+      "Accumulator",
+      [&] {
+        Accumulator stream(d.model);
+        stream.update(d.x, d.y);
+        found = stream.fit();
+      },
+      plain);
+  race(
+      "fit, weights", [&] { found = fit(d.x, d.y, d.model, {.weights = d.w}); },
+      [&] {
+        gsl_multifit_wlinear(&d.design, &d.w_view, &d.y_view, &d.coef_view, &d.cov_view, &d.rss,
+                             d.work.get());
+      });
+  race(
+      "evaluate", [&] { found.evaluate(d.x, d.out); },
+      [&] {
+        for (std::size_t i = 0; i < rows; ++i)
+          d.out[i] = gsl_poly_eval(d.coef.data(), static_cast<int>(d.terms), d.x[i]);
+      });
+  race(
+      "standard_errors", [&] { found.standard_errors(d.x, d.out); },
+      [&] {
+        for (std::size_t i = 0; i < rows; ++i) {
+          const gsl_vector_view row = gsl_matrix_row(&d.design, i);
+          gsl_multifit_linear_est(&row.vector, &d.coef_view, &d.cov_view, &d.rss, &d.out[i]);
+        }
+      });
+  race(
+      "fit, a line", [&, line = Model(Polynomial(1))] { found = fit(d.x, d.y, line); },
+      [&] {
+        gsl_fit_linear(d.x.data(), 1, d.y.data(), 1, rows, d.coef.data(), &d.coef[1], d.cov.data(),
+                       &d.cov[1], &d.cov[2], &d.rss);
+      });
+  if (rows > 1'000'000) return;
+  race(
+      "robust", [&] { found = fit(d.x, d.y, d.model, {}, {.robust = Robust::kHuber}); },
+      [&] {
+        auto* const work = gsl_multifit_robust_alloc(gsl_multifit_robust_huber, rows, d.terms);
+        gsl_multifit_robust(&d.design, &d.y_view, &d.coef_view, &d.cov_view, work);
+        gsl_multifit_robust_free(work);
+      });
+  race(
+      "ridge", [&] { found = fit(d.x, d.y, d.model, {}, {.ridge = 1}); },
+      [&] {
+        gsl_multifit_linear_svd(&d.design, d.work.get());
+        gsl_multifit_linear_solve(1, &d.design, &d.y_view, &d.coef_view, &d.rss, d.cov.data(),
+                                  d.work.get());
+      });
+}
+
+}  // namespace
+
+int main(int count, char** words) try {
+  gsl_set_error_handler_off();
+  std::mt19937 random(count > 1 ? static_cast<unsigned>(std::stoul(words[1])) : 0);
+  std::multimap<double, std::string> lines;
+  for (int decade = 1; decade < 7; ++decade) {
+    const auto rows =
+        static_cast<std::size_t>(std::pow(10, decade + std::uniform_real_distribution()(random)));
+    const std::size_t degree = 1 + random() % std::min<std::size_t>(9, rows / 3);
+    Draw draw(rows, degree, random);
+    race_all(draw, [&](const char* name, const Job& ours, const Job& theirs) {
+      const double time = microseconds_of(ours);
+      std::string line(80, ' ');
+      std::snprintf(line.data(), line.size(), "%-16s %9zu %6zu %12.2f", name, rows, degree, time);
+      lines.emplace(microseconds_of(theirs) / time, line);
+    });
+  }
+  std::printf("%8s  %-16s %9s %6s %12s\n", "to GSL", "call", "rows", "degree", "ours, us");
+  for (const auto& [ratio, line] : lines) std::printf("%7.2fx  %s\n", ratio, line.c_str());
+  return lines.begin()->first >= 1 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 2;
+}
