@@ -24,7 +24,23 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")
-add_library(leastwise STATIC ${sources})
+# A small fit spends a quarter of its time on calls among these, unless they inline into each other.
+set(engine_sources bases/newton_basis.cpp coefficients.cpp crew.cpp engine.cpp fit.cpp model.cpp
+  power_sums.cpp problem.cpp refine.cpp row_reader.cpp rows.cpp sums_solver.cpp tasks.cpp terms.cpp
+  units.cpp view.cpp)
+list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/src/)
+list(REMOVE_ITEM sources ${engine_sources})
+add_library(leastwise_engine OBJECT ${engine_sources})
+set_target_properties(leastwise_engine PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+leastwise_configure(leastwise_engine)
+target_include_directories(leastwise_engine PRIVATE include src)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND LEASTWISE_UNITY)
+  target_compile_options(leastwise_engine PRIVATE
+    "$<$<CONFIG:Release>:-finline-limit=2000;--param=inline-unit-growth=300>"
+    $<$<BOOL:${LEASTWISE_X86}>:-mmemset-strategy=libcall:-1:noalign>)
+endif()
+
+add_library(leastwise STATIC $<TARGET_OBJECTS:leastwise_engine> ${sources})
 add_library(leastwise::leastwise ALIAS leastwise)
 # Most of the compiler's time would go on reading the same headers.
 set_target_properties(leastwise PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 12)
@@ -40,14 +56,14 @@ set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
 
 # The linker keeps one copy of each inline function, whichever instruction set it was built for.
 # So Eigen's namespace is renamed per kernel, and kernels are always optimised, which inlines the
-# little that they use of the standard library.
+# little that they use of the standard library. Their short loops must not become string instructions.
 function(leastwise_add_kernel isa)
   set(target leastwise_${isa})
   add_library(${target} OBJECT src/kernels/table.cpp src/kernels/factors.cpp)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   leastwise_configure(${target})
   target_compile_options(${target} PRIVATE -O3 ${ARGN}
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+    $<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns -Wno-maybe-uninitialized -Wno-uninitialized>)
   target_compile_definitions(${target} PRIVATE
     LEASTWISE_ISA=${isa} LEASTWISE_ISA_NAME="${isa}"
     Eigen=leastwise_eigen_${isa} EIGEN_NO_DEBUG EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)

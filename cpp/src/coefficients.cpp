@@ -30,11 +30,19 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
 // The same for the internal coefficients, times the curve's error. Rewriting these in the user's
 // terms is cheap, but ignores all cancellation.
 void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
-  for (std::size_t j = 0; j < solution.live_terms(); ++j) {
-    const double* const row = solution.orthonormal.row(j);
-    for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i) bounds[i] += row[i] * row[i];
+  const Orthonormalizer& inverse = solution.orthonormal;
+  // Adding whole rows is quicker only when they are long.
+  const bool by_rows = inverse.is_banded() || bounds.size() > 8;
+  for (std::size_t j = 0; by_rows && j < solution.live_terms(); ++j) {
+    const double* const row = inverse.row(j);
+    for (std::size_t i = inverse.first(j); i <= j; ++i) bounds[i] += row[i] * row[i];
   }
-  for (double& bound : bounds) bound = std::sqrt(bound) * solution.curve_error;
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    double squares = bounds[i];
+    for (std::size_t j = i; !by_rows && j < solution.live_terms(); ++j)
+      squares += inverse.row(j)[i] * inverse.row(j)[i];
+    bounds[i] = std::sqrt(squares) * solution.curve_error;
+  }
 }
 
 UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {

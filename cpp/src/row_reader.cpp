@@ -97,7 +97,8 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
 bool RowReader::scan(std::size_t count) {
   bool usable = true;
   for (Column& column : columns_) {
-    column.extent = kernel().scan(column.values, count);
+    // In place, since a copy would have to wait for the kernel's stores.
+    new (&column.extent) Extent(kernel().scan(column.values, count));
     usable = usable && is_finite(column.extent);
   }
   return usable && (rows_->weights == nullptr || columns_.back().extent.min > 0);

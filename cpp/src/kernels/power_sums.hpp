@@ -100,8 +100,8 @@ LEASTWISE_INLINE void add_terms(const VecPair (&t)[kVectors], const Vec (&y)[kVe
   add_all(powers[j], power);
 }
 
-// kPlain also promises that all the rows exist.
-template <bool kPlain, std::size_t kVectors>
+// kWhole promises that all the rows exist. The others get values of zero.
+template <bool kPlain, bool kWhole, std::size_t kVectors>
 LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
                                VecPair* __restrict sums) {
   VecPair t[kVectors];
@@ -109,11 +109,15 @@ LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::s
   Vec y[kVectors];
   for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
-    const Vec raw_x = kPlain ? load(chunk.x + i) : load(chunk.x, i, chunk.rows, chunk.x[0]);
-    const Vec raw_y = kPlain ? load(chunk.y + i) : load(chunk.y, i, chunk.rows, chunk.y[0]);
-    t[u] = ordered_sum(splat(-chunk.x_window.centre), raw_x * chunk.x_window.scale);
-    y[u] = raw_y * chunk.y_window.scale - chunk.y_window.centre;
+    const auto read = [&](const double* values, const Window& window) {
+      if (kWhole || i + kLanes <= chunk.rows) return load(values + i) * window.scale;
+      return row_mask(i, chunk.rows) > 0 ? load(values, i, chunk.rows) * window.scale
+                                         : splat(window.centre);
+    };
+    t[u] = ordered_sum(splat(-chunk.x_window.centre), read(chunk.x, chunk.x_window));
+    y[u] = read(chunk.y, chunk.y_window) - chunk.y_window.centre;
     if constexpr (!kPlain) weight[u] = load(chunk.weights, i, chunk.rows);
+    if constexpr (kPlain && !kWhole) sums[0].hi += row_mask(i, chunk.rows) - 1;
   }
   add_terms<kPlain>(t, y, weight, degree, sums);
 }
@@ -170,12 +174,15 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
     prefetch_step(chunk.x, i + chunk.rows);
     prefetch_step(chunk.y, i + chunk.rows);
     if (chunk.weights.hi != nullptr) prefetch_step(chunk.weights.hi, i + chunk.rows);
-    if (chunk.weights.hi == nullptr && i + kStepRows <= chunk.rows) {
-      add_rows<true, kUnroll>(chunk, i, degree, lanes);
-    } else if (i + kLanes < chunk.rows) {
-      add_rows<false, kUnroll>(chunk, i, degree, lanes);
+    const std::size_t left = chunk.rows - i;
+    if (chunk.weights.hi != nullptr) {
+      add_rows<false, false, kUnroll>(chunk, i, degree, lanes);
+    } else if (left >= kStepRows) {
+      add_rows<true, true, kUnroll>(chunk, i, degree, lanes);
+    } else if (left > kLanes) {
+      add_rows<true, false, kUnroll>(chunk, i, degree, lanes);
     } else {
-      add_rows<false, 1>(chunk, i, degree, lanes);
+      add_rows<true, false, 1>(chunk, i, degree, lanes);
     }
   }
 
