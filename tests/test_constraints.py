@@ -130,6 +130,20 @@ def test_bounds_where_float64_cannot_tell(x_kind, seed):
     assert digits(lw.fit(x, y, 3, weights=w, bounds=bounds).coef, exact.tidy(best[0])) >= 14
 
 
+@pytest.mark.parametrize("degree", [16, 25])
+def test_bounds_at_a_high_degree_meet_the_conditions_for_an_optimum(degree):
+    x = np.linspace(0, 1, 100)
+    y, design = np.sin(9 * x), exact.powers(x, degree)
+    coef = lw.fit(x, y, degree, bounds=(-1000, 1000)).coef
+    held = abs(coef) == 1000
+    truth = exact.constrained_fit(design, y, np.eye(degree + 1)[held], coef[held])[0]
+    pulls = design.T @ (exact.decimals(y) - design @ truth)
+    assert digits(coef, exact.floats(truth)) >= 14
+    assert (abs(coef) <= 1000).all()
+    assert held.any()
+    assert (exact.floats(pulls[held]) * coef[held] > 0).all()
+
+
 def test_only_an_active_bound_voids_the_standard_errors():
     x, y, _ = sample(0, 40)
     assert lw.fit(x, y, 3, bounds=(-9, None)).stderr.tolist() == lw.fit(x, y, 3).stderr.tolist()

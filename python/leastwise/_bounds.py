@@ -1,7 +1,7 @@
 """Bounds on the coefficients.
 
 SciPy finds which are active, from the unbounded fit's summary. The core then holds those
-coefficients at their bounds, and its multipliers confirm the choice to full accuracy.
+coefficients at their bounds, and its multipliers confirm or correct the choice.
 """
 
 from collections.abc import Callable, Sequence
@@ -83,19 +83,22 @@ def fit_within(
     fit = fit_at(np.zeros(len(lower), np.int64))
     if not violations(fit).any():
         return fit
-    # Where float64 misled SciPy, Murty's rule of changing the first wrong side reaches the optimum.
-    sides, feasible = _active_sides(fit, lower, upper), None
+    sides = _active_sides(fit, lower, upper)
+    while (outside := violations(fit := fit_at(sides))).any():
+        first = np.flatnonzero(outside)[0]
+        sides[first] = outside[first]
+
+    # Where float64 misled SciPy, each round frees one coefficient and lowers the sum of squares. A
+    # set comes up again only if its multiplier is zero to within rounding.
     tried: set[bytes] = set()
-    while sides.tobytes() not in tried and len(tried) < 1000 + 20 * len(sides):
+    while (wrong := np.flatnonzero(sides * fit.pulls() < 0)).size and sides.tobytes() not in tried:
         tried.add(sides.tobytes())
-        fit = fit_at(sides)
-        outside = violations(fit)
-        wrong = np.flatnonzero((outside != 0) | (sides * fit.pulls() < 0))
-        if not len(wrong):
-            return fit
-        feasible = feasible if outside.any() else fit
-        sides[wrong[0]] = outside[wrong[0]]
-    # The rule cycles only on a multiplier that is zero to within rounding.
-    if feasible is None or sides.tobytes() not in tried:
-        raise ValueError("the terms are too nearly dependent to tell which bounds are active")
-    return feasible
+        sides[wrong[0]] = 0
+        within = fit.coef()
+        while (outside := violations(fit := fit_at(sides))).any():
+            step, blocked = fit.coef() - within, np.flatnonzero(outside)
+            shares = (np.where(outside > 0, upper, lower) - within)[blocked] / step[blocked]
+            within = np.clip(within + shares.min() * step, lower, upper)
+            first = blocked[shares.argmin()]
+            sides[first] = outside[first]
+    return fit

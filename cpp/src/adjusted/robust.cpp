@@ -181,7 +181,8 @@ void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
     const bool is_rounding =
         change >= std::exchange(last_change, change) &&
         change <= std::min(4 * for_one_row(solution.curve_error), 1e-6 * scale);
-    if (change <= 1e-14 * scale || is_rounding) {
+    const bool is_last = iteration >= adjustments.max_iterations;
+    if (change <= (is_last ? 1e-9 : 1e-14) * scale || is_rounding) {
       // The slower the iterations were, the more they have left undone.
       solution.curve_error +=
           times_power_of_two(change * std::sqrt(count), -misfit_exponent(solution)) *
@@ -196,7 +197,7 @@ void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
       static_cast<Solved&>(state) = std::move(solved);
       return;
     }
-    if (iteration >= adjustments.max_iterations) {
+    if (is_last) {
       throw ConvergenceError(text("the robust fit did not converge in ",
                                   count_of(iteration, "iteration"),
                                   "; raise max_iterations, or fit fewer terms"));
