@@ -32,11 +32,15 @@ def output_of(script, **environment):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("kernel", OTHER_KERNELS)
-def test_every_kernel_passes_the_same_tests(kernel):
-    assert output_of("print(lw.build_info()['kernel'])", LEASTWISE_KERNEL=kernel) == kernel
-    result = python("-m", "pytest", "-qx", "-m", "not once", LEASTWISE_KERNEL=kernel)
-    assert result.returncode == 0, result.stdout
+def test_every_kernel_passes_the_same_tests(tmp_path):
+    def check(kernel):
+        assert output_of("print(lw.build_info()['kernel'])", LEASTWISE_KERNEL=kernel) == kernel
+        options = ["-qx", "-m", "not once", f"--basetemp={tmp_path / kernel}"]
+        result = python("-m", "pytest", *options, LEASTWISE_KERNEL=kernel)
+        assert result.returncode == 0, f"{kernel}: {result.stdout}"
+
+    with ThreadPoolExecutor() as pool:
+        [*pool.map(check, OTHER_KERNELS)]
 
 
 @pytest.mark.once

@@ -2,7 +2,6 @@
 #include "leastwise/model.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "leastwise/errors.hpp"
@@ -40,18 +39,6 @@ Polynomial Polynomial::tensor(const std::vector<std::int64_t>& degrees, bool int
   polynomial.degrees_ = std::move(checked);
   static_cast<void>(Model(polynomial).terms(degrees.size()));
   return polynomial;
-}
-
-// The commonest models are constants, which saves a small fit an allocation. They are never
-// destroyed, since a host's own static objects may still use them.
-Model::Model(const Polynomial& polynomial) : size_(1) {
-  static const auto& common = *new std::array<Part, 6>{Polynomial(0), Polynomial(1), Polynomial(2),
-                                                       Polynomial(3), Polynomial(4), Polynomial(5)};
-  const bool is_common =
-      polynomial.degree() < common.size() && polynomial.intercept() && polynomial.degrees().empty();
-  parts_ = is_common
-               ? std::shared_ptr<const Part>(std::shared_ptr<void>(), &common[polynomial.degree()])
-               : std::make_shared<const Part>(polynomial);
 }
 
 Fourier::Fourier(double period, std::int64_t harmonics, Quantity quantity)

@@ -126,8 +126,6 @@ class Model {
 
   explicit Model(std::vector<Part> parts);
 
-  Model(const Polynomial& polynomial);
-
   template <class One>
     requires std::constructible_from<Part, One>
   Model(One part) : parts_(std::make_shared<const Part>(std::move(part))), size_(1) {}
