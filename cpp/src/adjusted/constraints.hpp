@@ -5,6 +5,7 @@
 #include "leastwise/adjustments.hpp"
 #include "problem.hpp"
 #include "solution.hpp"
+#include "tasks.hpp"
 
 namespace leastwise::detail {
 

@@ -47,7 +47,7 @@ class Equations {
   void enforce(std::span<Pair> coef, bool is_direction = false) const;
 
   // Takes out of a gradient what the equations hold back. Returns their Lagrange multipliers.
-  std::vector<Pair> absorb(std::span<Pair> gradient) const;
+  [[nodiscard]] std::vector<Pair> absorb(std::span<Pair> gradient) const;
 
   // By how much elimination has magnified rounding errors.
   [[nodiscard]] double growth() const { return growth_; }

@@ -27,8 +27,8 @@ class Sides {
   [[nodiscard]] const Solution& design() const { return design_; }
 
   // Visits each series that its sums settle to every digit, and returns the others.
-  std::vector<std::size_t> solve(const SeriesAt& series, std::size_t count,
-                                 const Visit& visit) const;
+  [[nodiscard]] std::vector<std::size_t> solve(const SeriesAt& series, std::size_t count,
+                                               const Visit& visit) const;
 
  private:
   struct Group;
