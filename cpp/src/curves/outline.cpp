@@ -30,7 +30,8 @@ void add_grid(std::vector<double>& cuts, Range range, std::size_t steps, bool cr
 void tidy(std::vector<double>& cuts, Range range) {
   std::erase_if(cuts, [&](double x) { return !range.contains({x, x}); });
   std::ranges::sort(cuts);
-  cuts.erase(std::ranges::unique(cuts).begin(), cuts.end());
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile a subrange
+  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
 }
 
 struct FirstCuts {

@@ -26,6 +26,10 @@ struct SineSeries {
   Pair coef[kTerms];
 };
 
+LEASTWISE_INLINE VecPair signed_sum(VecPair a, Vec a_sign, VecPair b, Vec b_sign) {
+  return {a.hi * a_sign + b.hi * b_sign, a.lo * a_sign + b.lo * b_sign};
+}
+
 LEASTWISE_INLINE Rotation rotation_by(VecPair turns, const SineSeries& series) {
   const Vec quarters = nearest_integer(turns.hi * 4);
   const VecPair angle = exact_sum(turns.hi - quarters / 4, turns.lo) * splat(kTwoPi);
@@ -50,10 +54,7 @@ LEASTWISE_INLINE Rotation rotation_by(VecPair turns, const SineSeries& series) {
   const Vec quarter = quarters - 4 * nearest_integer(quarters / 4);
   const Vec odd = abs(quarter) == 1 ? quarter : Vec{};
   const Vec even = 1 - abs(quarter);
-  const auto mix = [](VecPair a, Vec a_sign, VecPair b, Vec b_sign) {
-    return VecPair{a.hi * a_sign + b.hi * b_sign, a.lo * a_sign + b.lo * b_sign};
-  };
-  return {mix(sine, even, cosine, odd), mix(cosine, even, sine, -odd)};
+  return {signed_sum(sine, even, cosine, odd), signed_sum(cosine, even, sine, -odd)};
 }
 
 inline void fourier_columns(Pair period, Pair phase, std::size_t harmonics, const double* x,
