@@ -30,7 +30,8 @@ def fitting_a_file(rows, decimals, *options):
 def importing():
     script = partial(python, "-c", "import numpy, time; time.sleep(0.03)")
     return Race(
-        Entry("import", partial(python, "-c", "import leastwise")), [Entry("NumPy + 30 ms", script)]
+        Entry("import", partial(python, "-c", "from leastwise import *")),
+        [Entry("NumPy + 30 ms", script)],
     )
 
 
@@ -45,5 +46,5 @@ CASES = [
         for options in [(), ("--degree", "3")]
     ),
     Case("command, 100 rows", 1, partial(fitting_a_file, 100, 4)),
-    Case("import", 1, importing),
+    Case("import of every name", 1, importing),
 ]
