@@ -130,9 +130,10 @@ LEASTWISE_INLINE void add_to(Threefold<T>& sum, Threefold<T> term) {
   add_small(sum, term.mid);
 }
 
-LEASTWISE_INLINE Pair pair(double value) { return {value, 0.0}; }
+// These two are also passed to algorithms, which a forced inline does not allow.
+inline Pair pair(double value) { return {value, 0.0}; }
 
-LEASTWISE_INLINE double rounded(Pair a) { return a.hi + a.lo; }
+inline double rounded(Pair a) { return a.hi + a.lo; }
 
 LEASTWISE_INLINE VecPair splat(Pair a) { return {splat(a.hi), splat(a.lo)}; }
 
