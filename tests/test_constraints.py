@@ -71,7 +71,7 @@ def test_through_with_several_inputs_and_with_times():
     z = np.cos(xy.sum(axis=1))
     for through in ([((1, 2), 5)], [(1, 2, 5)], ((1, 2), 5)):
         assert_agrees(lw.fit(xy, z, 1, through=through), np.c_[z**0, xy], z, [1, 1, 2], [5])
-    days = np.datetime64("2024-01-01") + np.arange(30)
+    days = np.datetime64("2024-01-01") + np.arange(30).astype("m8[D]")
     assert lw.fit(days, z, 2, through=[(days[3].item(), 7)])(days[3]) == 7
 
 

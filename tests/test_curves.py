@@ -63,7 +63,7 @@ def test_calculus_and_roots_of_splines(degree):
 
 def test_calculus_and_roots_of_waves_on_times():
     hours = np.arange(2000)
-    times = np.datetime64("2024-03-01T00") + hours
+    times = np.datetime64("2024-03-01T00") + hours.astype("m8[h]")
     rate = 2 * np.pi / 24
     wave, days = np.sin(rate * (hours % 24) + 1), hours / 24
     daily = lw.Fourier(np.timedelta64(1, "D"), 2)
@@ -123,7 +123,7 @@ def test_inverses_of_other_kinds():
     np.testing.assert_allclose(logarithm.inverse([3, None, 4]), [np.e, np.nan, np.e**2], 1e-14)
     assert lw.fit(x, x**3, lw.Spline([1, 4, 9])).inverse(125) == pytest.approx(5, 1e-15)
     assert lw.fit(x, x**3, 3).deriv().inverse(48) == pytest.approx(4, 1e-15)
-    days = np.datetime64("2024-01-01") + np.arange(40)
+    days = np.datetime64("2024-01-01") + np.arange(40).astype("m8[D]")
     assert lw.fit(days, np.arange(40), 1).inverse(2.5) == np.datetime64("2024-01-03T12")
     assert lw.fit(np.arange(40), days, 1).inverse(days[7]) == 7
     assert logarithm.inverse([]).shape == (0,)

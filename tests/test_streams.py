@@ -187,7 +187,7 @@ def test_any_lower_degree_at_any_time():
 
 
 def test_the_classic_matrix_of_power_sums():
-    days, y = np.datetime64("2024-01-01") + K, K**2 + 1
+    days, y = np.datetime64("2024-01-01") + K.astype("m8[D]"), K**2 + 1
     matrix, right = streamed(2, days, y, "shuffled parts", time_unit="D").normal_equations()
     powers = exact.powers(19723 + K, 2)
     assert matrix.tolist() == exact.floats(powers.T @ powers).tolist()
@@ -289,7 +289,7 @@ def test_things_that_cannot_merge():
         total.update(x, K, **weighting)
         return total
 
-    days = np.datetime64("2024-01-01") + K
+    days = np.datetime64("2024-01-01") + K.astype("m8[D]")
     for a, b, message in [
         (filled(), filled(2), r"different models.*Polynomial\(2\)"),
         (filled(), filled(sigma=1), "kinds of weight differ"),

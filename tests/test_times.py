@@ -15,7 +15,7 @@ from tests import exact
 from tests.exact import digits
 
 K = np.arange(20)
-DAYS = np.datetime64("2024-01-01") + K
+DAYS = np.datetime64("2024-01-01") + K.astype("m8[D]")
 INDEX = pd.DatetimeIndex(DAYS)
 TOKYO = dt.timezone(dt.timedelta(hours=9))
 FORMS = {
@@ -60,7 +60,7 @@ def test_a_fit_remembers_its_unit():
 
 
 def test_months_are_the_days_on_which_they_start():
-    months = np.datetime64("1500-01") + K
+    months = np.datetime64("1500-01") + K.astype("m8[M]")
     days = months.astype("M8[D]").astype(int)
     assert lw.fit(months, days, 1, time_unit="D").coef.tolist() == [0, 1]
 
@@ -169,7 +169,7 @@ def test_times_beside_numbers():
     "wrap", [np.array, np.ndarray.tolist, pd.Series, pl.Series, lambda x: list(pd.Series(x))]
 )
 def test_a_missing_time(wrap):
-    x = wrap(np.where(K == 4, np.datetime64("NaT"), DAYS))
+    x = wrap(np.where(K == 4, np.datetime64("NaT", "D"), DAYS))
     with pytest.raises(ValueError, match=r"missing.*row 4"):
         lw.fit(x, K, 1)
     fit = lw.fit(x, 1.5 * K, 1, nan_policy="omit", time_unit="D")

@@ -58,7 +58,7 @@ class Dates:
         half = _each(found.field("half"), lambda word: ["", "am", "pm"].index(word.lower()))
         sign = _each(found.field("zone"), lambda zone: -1 if "-" in zone else len(zone[:1]))
         months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-        days = months.astype("M8[D]") + (day - 1)
+        days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
         is_real = (month >= 1) & (month <= 12) & (days.astype("M8[M]") == months)
         _refuse(~is_real | (hour > np.where(half, 12, 23)), "is not a date in the calendar")
         if self._has_zone is None:
@@ -68,7 +68,7 @@ class Dates:
 
         hour = np.where(half, hour % 12 + 12 * (half - 1), hour)
         minutes = 60 * hour + minute - sign * (60 * zone_hour + zone_minute)
-        seconds = days.astype("M8[s]") + (60 * minutes + second)
+        seconds = days.astype("M8[s]") + (60 * minutes + second).astype("m8[s]")
         fraction = np.asarray(pc.utf8_rpad(found.field("fraction"), 9, "0").cast(pa.int64()))
         # Nanoseconds reach only from 1678 to 2261.
         self._unit = "ns" if (fraction % 1000).any() and abs(year - 1970).max() < 292 else "us"
