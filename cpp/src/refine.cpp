@@ -171,8 +171,10 @@ UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner
     const double noise = residual_noise(solution, residual_norm) +
                          (restraint == nullptr ? 0 : restraint->noise(solution, residual_norm));
     const double penalty = restraint == nullptr ? 0 : restraint->penalty(solution.coef).hi;
-    // A fine gradient has only the rounding of the terms, and none from its own sums.
-    const double gradient_noise = solution.condition > kFineGradientCondition ? 0x1p-99 : 0x1p-98;
+    // Given terms are exact, and a fine gradient adds next to no rounding of its own.
+    const bool is_exact =
+        solution.condition > kFineGradientCondition && solution.basis->scratch_columns() == 0;
+    const double gradient_noise = is_exact ? 0x1p-104 : 0x1p-98;
     const double floor = noise + gradient_noise * solution.condition * residual_norm;
     if (step > 4 * floor) contraction = std::max(contraction, step / last_step);
     const double remainder = contraction < 0.5 ? 2 * contraction * step : kInfinity;
