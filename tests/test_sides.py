@@ -103,3 +103,14 @@ def test_fit_many(model, weighting):
         assert digits([fits.rss[k], fit.rss, fits.n[k]], [alone.rss, alone.rss, alone.n]) >= 14
         np.testing.assert_allclose([fits.r2[k], fit.r2], alone.r2, rtol=0, atol=1e-14)
         assert digits(fit.interval(x[:9]), np.array(alone.interval(x[:9]))) >= 12
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize("period", [60, 100, 200])
+def test_a_shared_design_counts_the_rounding_of_its_terms(period):
+    x = np.linspace(0, 1, 40)
+    model, noise = lw.Fourier(period, 3), np.random.default_rng(period).normal(size=40)
+    y = lw.fit(x, noise, model).residuals(x, noise)  # all residual, so coefficients are small
+    fit, truth = lw.fit_many(x, [y, y], model)[1], exact.linear_fit(exact.fourier(x, period, 3), y)
+    assert fit.digits <= min(truth.curve_digits(fit(x)), truth.coef_digits(fit.coef))
+    assert fit.digits <= lw.fit(x, y, model).digits + 0.3 < 15

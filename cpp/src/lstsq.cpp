@@ -137,18 +137,14 @@ class Pull final : public Restraint {
     if (!exponent) return false;
     solution.y_exponent = *exponent;
     force_.assign(terms, Pair{});
-    std::vector<double> rough(terms);
-    std::vector<Pair> unit(terms);
-    for (std::size_t j = 0; j < terms; ++j) {
-      std::ranges::fill(unit, Pair{});
-      unit[j] = pair(1);
-      solution.basis->to_user(unit, rough, {});
+    for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto /*sizes*/) {
       for (std::size_t i = 0; i < terms; ++i) {
-        if (unit[i].hi != 0)
+        if (coef[i].hi != 0)
           force_[j] =
-              force_[j] + unit[i] * times_power_of_two(b[i], described[i].exponent - *exponent);
+              force_[j] + coef[i] * times_power_of_two(b[i], described[i].exponent - *exponent);
       }
-    }
+    });
+    std::vector<double> rough(terms);
     std::ranges::transform(force_, rough.begin(), rounded);
     const std::vector<double> effects = solution.orthonormal.transposed_times(rough);
     std::ranges::transform(solution.orthonormal.times(effects), solution.coef.begin(), pair);

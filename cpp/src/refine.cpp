@@ -171,9 +171,8 @@ UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner
     const double noise = residual_noise(solution, residual_norm) +
                          (restraint == nullptr ? 0 : restraint->noise(solution, residual_norm));
     const double penalty = restraint == nullptr ? 0 : restraint->penalty(solution.coef).hi;
-    // Given terms are exact, and a fine gradient adds next to no rounding of its own.
-    const bool is_exact =
-        solution.condition > kFineGradientCondition && solution.basis->scratch_columns() == 0;
+    // A fine gradient adds next to no rounding to that of the terms.
+    const bool is_exact = solution.condition > kFineGradientCondition && solution.basis->is_exact();
     const double gradient_noise = is_exact ? 0x1p-104 : 0x1p-98;
     const double floor = noise + gradient_noise * solution.condition * residual_norm;
     if (step > 4 * floor) contraction = std::max(contraction, step / last_step);

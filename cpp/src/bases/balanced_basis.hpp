@@ -30,6 +30,7 @@ class BalancedBasis final : public Basis {
 
   [[nodiscard]] Layout layout() const override { return inner_->layout(); }
   [[nodiscard]] std::optional<Constant> constant() const override { return constant_; }
+  [[nodiscard]] bool is_exact() const override { return inner_->is_exact(); }
   [[nodiscard]] bool nests_at(std::size_t terms) const override;
   [[nodiscard]] std::span<const Function> functions() const override { return inner_->functions(); }
   void locate(const Block& block, std::uint32_t* cells) const override {

@@ -2,6 +2,7 @@
 // Fits are solved, stored and evaluated in it, and rewritten in the user's terms only for show.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "kernels/kernel.hpp"
 #include "leastwise/model.hpp"
 #include "row_reader.hpp"
+#include "short_array.hpp"
 
 namespace leastwise::detail {
 
@@ -84,6 +86,9 @@ class Basis {
   // Whether it is a polynomial that lacks none of its lower powers.
   [[nodiscard]] virtual bool is_full_polynomial() const { return false; }
 
+  // Whether the terms' values carry no rounding, as given ones do not.
+  [[nodiscard]] virtual bool is_exact() const { return false; }
+
   // Whether the first `terms` span what the user's first `terms` do.
   [[nodiscard]] virtual bool nests_at(std::size_t /*terms*/) const { return true; }
 
@@ -117,6 +122,21 @@ class Basis {
     for (std::size_t j = 0; j < out.size(); ++j) out[j] = {rms[j], rms[j]};
   }
 };
+
+// Calls `visit(j, coef, sizes)` with each term written in the user's terms. `sizes` are of all that
+// went into each coefficient.
+template <class Visit>
+void for_each_term_as_users(const Basis& basis, const Visit& visit) {
+  const ShortArray<Pair> coef(basis.terms());
+  const ShortArray<double> sizes(coef.size());
+  for (std::size_t j = 0; j < coef.size(); ++j) {
+    std::ranges::fill(coef, Pair{});
+    std::ranges::fill(sizes, 0.0);
+    coef[j] = pair(sizes[j] = 1);
+    basis.to_user(coef, sizes, {});
+    visit(j, std::span<const Pair>(coef), std::span<const double>(sizes));
+  }
+}
 
 // The scratch columns from `first` on.
 inline Columns columns_from(Columns scratch, std::size_t first) {

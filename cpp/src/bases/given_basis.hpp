@@ -13,6 +13,7 @@ class GivenBasis final : public Basis {
   GivenBasis(std::size_t first_column, std::size_t terms) : first_(first_column), terms_(terms) {}
 
   [[nodiscard]] Layout layout() const override { return {terms_}; }
+  [[nodiscard]] bool is_exact() const override { return true; }
 
   void fill(const Points& points, Columns /*scratch*/, std::span<Term> out) const override {
     for (std::size_t j = 0; j < terms_; ++j)

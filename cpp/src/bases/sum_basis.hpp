@@ -19,6 +19,7 @@ class SumBasis final : public Basis {
 
   [[nodiscard]] Layout layout() const override { return layout_; }
   [[nodiscard]] std::optional<Constant> constant() const override;
+  [[nodiscard]] bool is_exact() const override { return functions_.size() == parts_.size(); }
   [[nodiscard]] std::span<const Function> functions() const override { return functions_; }
   void locate(const Block& block, std::uint32_t* cells) const override;
   [[nodiscard]] std::size_t scratch_columns() const override;

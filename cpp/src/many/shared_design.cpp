@@ -40,6 +40,7 @@ class StoredBasis final : public Basis {
   [[nodiscard]] Layout layout() const override { return {inner_->terms()}; }
   [[nodiscard]] std::optional<Constant> constant() const override { return inner_->constant(); }
   [[nodiscard]] bool is_full_polynomial() const override { return inner_->is_full_polynomial(); }
+  [[nodiscard]] bool is_exact() const override { return inner_->is_exact(); }
   [[nodiscard]] std::size_t user_position(std::size_t term) const override {
     return inner_->user_position(term);
   }

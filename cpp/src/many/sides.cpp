@@ -93,12 +93,7 @@ Sides::Sides(const Solution& design, const Rows& rows, TaskRunner& runner)
   total_weight_ = products.total(terms_);
   bool is_identity = true;
   to_user_.resize(terms_ * terms_);
-  std::vector<Pair> unit(terms_);
-  std::vector<double> unused_bounds(terms_);
-  for (std::size_t j = 0; j < terms_; ++j) {
-    std::ranges::fill(unit, Pair{});
-    unit[j] = pair(1);
-    design.basis->to_user(unit, unused_bounds, {});
+  for_each_term_as_users(*design.basis, [&](std::size_t j, auto unit, auto /*sizes*/) {
     for (std::size_t i = 0; i < terms_; ++i) {
       inverse_[i * terms_ + j] = transposed_inverse_[j * terms_ + i] = design.orthonormal.at(j, i);
       gram_.push_back(products.at(j, i));
@@ -107,7 +102,7 @@ Sides::Sides(const Solution& design, const Rows& rows, TaskRunner& runner)
     }
     gram_.push_back(pair(-1));
     gram_error_ = std::max(gram_error_, products.error(j) / std::sqrt(products.squares(j).hi));
-  }
+  });
   if (is_identity) to_user_.clear();
 }
 
