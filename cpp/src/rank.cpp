@@ -49,10 +49,8 @@ std::size_t first_doubtful(const Orthonormalizer& inverse, const Vector& limits)
 // Both tests at once: terms depend if R⁻¹, with its rows scaled by the limits, has a norm of one.
 struct RankLimits {
   explicit RankLimits(const Solution& of)
-      : solution(of), scales(of.terms()), sizes(of.terms()), limits(of.terms()) {
+      : solution(of), scales(of.terms()), sizes(column_sizes(of)), limits(of.terms()) {
     solution.basis->rank_scales(solution.term_rms, scales);
-    for (std::size_t j = 0; j < sizes.size(); ++j)
-      sizes[j] = scales[j].size > 0 ? scales[j].size * root_weight : 1;
   }
 
   std::size_t first_doubtful_given(double greatest_singular) {
@@ -69,7 +67,7 @@ struct RankLimits {
 
   const Solution& solution;
   double root_weight = std::sqrt(solution.total_weight);
-  std::vector<RankScale> scales;
+  ShortArray<RankScale> scales;
   Vector sizes;
   Vector limits;
 };
@@ -128,6 +126,16 @@ void refuse_too_few_values(std::span<const std::string> names, const Polynomial&
 
 void refuse_too_few_rows(std::size_t rows, std::size_t terms) {
   throw RankError(text(count_of(rows, "row"), " cannot tell ", terms, " terms apart"), rows);
+}
+
+std::vector<double> column_sizes(const Solution& solution) {
+  const ShortArray<RankScale> scales(solution.terms());
+  solution.basis->rank_scales(solution.term_rms, scales);
+  std::vector<double> sizes(scales.size());
+  std::ranges::transform(scales, sizes.begin(), [&](RankScale scale) {
+    return scale.size > 0 ? scale.size * std::sqrt(solution.total_weight) : 1;
+  });
+  return sizes;
 }
 
 bool is_far_from_dependent(const Solution& solution) { return RankLimits(solution).holds_surely(); }

@@ -20,6 +20,9 @@ using TermNames = std::function<std::vector<std::string>()>;
 
 [[noreturn]] void refuse_too_few_rows(std::size_t rows, std::size_t terms);
 
+// The norm against which each column counts as small.
+std::vector<double> column_sizes(const Solution& solution);
+
 // Whether the rule surely holds, from R⁻¹ alone.
 bool is_far_from_dependent(const Solution& solution);
 

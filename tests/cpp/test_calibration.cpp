@@ -5,37 +5,36 @@
 #include <vector>
 
 #include "check.hpp"
+#include "line.hpp"
 
 namespace {
 
 using namespace leastwise;
 using check::close;
 
-// The line 1 + 2x, with residuals of ±1 that are orthogonal to it.
-constexpr std::array<double, 4> kX{0, 1, 2, 3};
-constexpr std::array<double, 4> kY{2, 2, 4, 8};
-
 TEST(a_line_through_the_origin) {
   constexpr std::array kZero{0.0};
-  const Fit line = fit(kX, kY, Polynomial(1), {}, {.through = KnownPoints{kZero, kZero}});
+  const Fit line = fit(kLineX, kLineY, Polynomial(1), {}, {.through = KnownPoints{kZero, kZero}});
   CHECK(line.coef() == std::vector{0.0, 34.0 / 14});
   CHECK(line.dof() == 3 && line.standard_errors()[0] == 0);
   CHECK(Fit::from_bytes(line.to_bytes()).cov() == line.cov());
 }
 
 TEST(the_data_pull_on_a_fixed_coefficient) {
-  const Fit held = fit(kX, kY, Spline({0, 1, 3}, 1), {}, {.fixed = {{0, 1.0}, {2, 9.0}}});
+  const Fit held = fit(kLineX, kLineY, Spline({0, 1, 3}, 1), {}, {.fixed = {{0, 1.0}, {2, 9.0}}});
   CHECK(held.coef()[0] == 1 && close(held.coef()[1], 1.4, 1e-15));
   CHECK(held.pulls() == std::vector{1.0, 0.0, -1.0});
-  CHECK(check::throws<InputError>(
-      "no coefficient 2", [] { return fit(kX, kY, Polynomial(1), {}, {.fixed = {{2, 0.0}}}); }));
+  CHECK(check::throws<InputError>("no coefficient 2", [] {
+    return fit(kLineX, kLineY, Polynomial(1), {}, {.fixed = {{2, 0.0}}});
+  }));
 }
 
 TEST(a_ridge_of_as_many_as_the_rows_halves_a_slope) {
-  const Fit line = fit(kX, kY, Polynomial(1), {}, {.ridge = 4});
+  const Fit line = fit(kLineX, kLineY, Polynomial(1), {}, {.ridge = 4});
   CHECK(close(line.coef()[1], 1, 1e-15) && close(line(1.5), 4, 1e-15));
   CHECK(!line.adjusted().has_standard_errors && std::isnan(line.standard_error(1)));
-  const double chosen = fit(kX, kY, Polynomial(1), {}, {.choose_ridge = true}).adjusted().ridge;
+  const double chosen =
+      fit(kLineX, kLineY, Polynomial(1), {}, {.choose_ridge = true}).adjusted().ridge;
   CHECK(chosen > 0 && chosen < 4);
 }
 
@@ -58,7 +57,7 @@ TEST(a_robust_fit_rejects_outliers) {
 }
 
 TEST(calculus_and_export) {
-  const Fit parabola = fit(kX, kY, Polynomial(2));  // exactly 2 − x + x²
+  const Fit parabola = fit(kLineX, kLineY, Polynomial(2));  // exactly 2 − x + x²
   const Curve curve(parabola);
   CHECK(curve.deriv().roots() == std::vector{0.5});
   CHECK(close(curve.integ()(3), 10.5, 1e-15));

@@ -7,26 +7,23 @@
 #include <vector>
 
 #include "check.hpp"
+#include "line.hpp"
 
 namespace {
 
 using namespace leastwise;
 using check::close;
 
-// The line 1 + 2x, with residuals of ±1 that are orthogonal to it. Every leverage is 0.7 or 0.3.
-constexpr std::array<double, 4> kX{0, 1, 2, 3};
-constexpr std::array<double, 4> kY{2, 2, 4, 8};
-
 TEST(a_callback_is_a_term) {
   const Model model = Polynomial(0) + Function("twice", [](double x) { return 2 * x; });
-  const Fit found = fit(kX, kY, model);
+  const Fit found = fit(kLineX, kLineY, model);
   CHECK(found.names() == std::vector<std::string>{"1", "twice"});
   CHECK(found.coef() == std::vector{1.0, 1.0});
   CHECK(check::throws<InputError>("log returned -inf at row 0", [] {
-    return fit(kX, kY, Function("log", [](double x) { return std::log(x); }));
+    return fit(kLineX, kLineY, Function("log", [](double x) { return std::log(x); }));
   }));
   CHECK(check::throws<RankError>("x and same", [] {
-    return fit(kX, kY, Polynomial(1) + Function("same", [](double x) { return x; }));
+    return fit(kLineX, kLineY, Polynomial(1) + Function("same", [](double x) { return x; }));
   }));
 }
 
@@ -51,17 +48,17 @@ TEST(a_matrix_in_either_order) {
   const std::vector<std::vector<int>> columns{{1, 1, 1, 1}, {0, 1, 2, 3}};
   for (const Inputs& a : {Inputs::row_major(kByRows.data(), 4, 2),
                           Inputs::column_major(kByColumns.data(), 4, 2), Inputs(columns)}) {
-    const LstsqResult found = lstsq(a, kY);
+    const LstsqResult found = lstsq(a, kLineY);
     CHECK(found.x == std::vector{1.0, 2.0});
     CHECK(close(found.rss[0], 4));
   }
 }
 
 TEST(errors_of_predictions_and_diagnostics) {
-  const Fit line = fit(kX, kY, Polynomial(1));
+  const Fit line = fit(kLineX, kLineY, Polynomial(1));
   CHECK(close(line.standard_error(0), std::sqrt(2 * 0.7)));
   CHECK(close(line.cov()[1], -0.6));
-  const Diagnostics found = line.diagnostics(kX, kY);
+  const Diagnostics found = line.diagnostics(kLineX, kLineY);
   CHECK(close(found.leverage[1], 0.3));
   CHECK(close(found.held_out[0], 1 / 0.3));
 
@@ -74,17 +71,17 @@ TEST(errors_of_predictions_and_diagnostics) {
 TEST(held_out_scores) {
   const std::vector<Model> candidates{Polynomial(1), Polynomial(3)};
   const double expected = std::sqrt((1 / 0.09 + 1 / 0.49) / 2);
-  const Scores scores = leave_one_out(kX, kY, candidates);
+  const Scores scores = leave_one_out(kLineX, kLineY, candidates);
   CHECK(close(scores.held_out[0], expected) && close(scores.training[0], 1));
   CHECK(std::isinf(scores.held_out[1]));
-  CHECK(close(k_fold(kX, kY, candidates, kX, 4).held_out[0], expected));
-  CHECK(close(forecast(kX, kY, candidates, 2).held_out[0], std::sqrt((4 + 100.0 / 9) / 2)));
+  CHECK(close(k_fold(kLineX, kLineY, candidates, kLineX, 4).held_out[0], expected));
+  CHECK(close(forecast(kLineX, kLineY, candidates, 2).held_out[0], std::sqrt((4 + 100.0 / 9) / 2)));
 }
 
 TEST(nanosecond_times_keep_their_bits) {
   constexpr std::int64_t kStart = 1'700'000'000'000'000'001;
   const std::array ticks{kStart, kStart + 1, kStart + 2, kStart + 3};
-  CHECK(fit(View(ticks).as(Quantity::kTime, 1), kY, Polynomial(1)).coef()[1] == 2e9);
+  CHECK(fit(View(ticks).as(Quantity::kTime, 1), kLineY, Polynomial(1)).coef()[1] == 2e9);
 }
 
 }  // namespace

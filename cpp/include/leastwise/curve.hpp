@@ -43,9 +43,6 @@ class Curve {
   // The source of `double name(double x)` in C99.
   [[nodiscard]] std::string to_c(std::string_view name) const;
 
-  // For the library's own use.
-  [[nodiscard]] const detail::CurveState& state() const noexcept { return *state_; }
-
  private:
   explicit Curve(detail::CurveState state);
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 #include "leastwise/errors.hpp"
+#include "rank.hpp"
 #include "terms.hpp"
 #include "text.hpp"
 #include "tiles.hpp"
@@ -16,23 +16,18 @@ namespace {
 std::vector<Equation> coefficient_equations(const Solution& solution) {
   const std::size_t terms = solution.terms();
   std::vector<Equation> all(terms, Equation(terms));
-  std::vector<Pair> base(terms);
+  const ShortArray<Pair> base(terms);
   solution.add_offset(base);
   solution.add_origin(base);
-  std::vector<Pair> coef(terms);
-  std::vector<double> sizes(terms);
-  for (std::size_t j = 0; j < terms; ++j) {
-    std::ranges::fill(coef, Pair{});
-    std::ranges::fill(sizes, 0.0);
-    coef[j] = pair(sizes[j] = 1);
-    solution.basis->to_user(coef, sizes, {});
+  for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto sizes) {
     for (std::size_t i = 0; i < terms; ++i) {
       all[i].entries[j] = normalized(coef[i]);
       all[i].sizes[j] = sizes[i];
+      if (base[j].hi == 0) continue;
       all[i].value = all[i].value - coef[i] * base[j];
       all[i].value_size += sizes[i] * std::abs(base[j].hi);
     }
-  }
+  });
   return all;
 }
 
@@ -69,7 +64,7 @@ class Constrainer {
       : solution_(solution),
         problem_(problem),
         runner_(runner),
-        equations_(column_norms()),
+        equations_(column_sizes(solution)),
         coefficients_(coefficient_equations(solution)),
         described_(solution.terms()) {
     solution.basis->describe(solution.term_rms, described_);
@@ -123,16 +118,6 @@ class Constrainer {
   Equations finish() { return std::move(equations_); }
 
  private:
-  [[nodiscard]] std::vector<double> column_norms() const {
-    std::vector<RankScale> scales(solution_.terms());
-    solution_.basis->rank_scales(solution_.term_rms, scales);
-    std::vector<double> norms(scales.size());
-    std::ranges::transform(scales, norms.begin(), [&](RankScale scale) {
-      return (scale.size > 0 ? scale.size : 1) * std::sqrt(solution_.total_weight);
-    });
-    return norms;
-  }
-
   [[nodiscard]] int exponent(std::size_t term) const {
     return solution_.y_exponent + described_[term].exponent;
   }

@@ -66,14 +66,6 @@ class SourceWriter {
   }
 
  private:
-  [[nodiscard]] std::vector<double> in_units(std::span<const Pair> coef) const {
-    std::vector<double> values(coef.size());
-    std::ranges::transform(coef, values.begin(), [&](Pair value) {
-      return times_power_of_two(rounded(value), curve_.solution.y_exponent);
-    });
-    return values;
-  }
-
   // Powers about one centre would cancel in float64, so their nodes are spread over the range.
   [[nodiscard]] std::string polynomial(const NewtonBasis& basis, std::span<const Pair> coef) const {
     const NewtonForm form = basis.form();
@@ -89,7 +81,7 @@ class SourceWriter {
       };
       terms = newton_rewritten(with_nodes(form.nodes), coef, with_nodes(nodes.data()), pair(1), {});
     }
-    const std::vector<double> values = in_units(basis.with_constant(terms));
+    const std::vector<double> values = curve_.in_units(basis.with_constant(terms));
     std::string source = text("    double p = ", c_number(values[degree]), ";\n");
     for (std::size_t j = degree; j-- > 0;) {
       source +=
@@ -105,8 +97,8 @@ class SourceWriter {
     std::string turns = text("rest / ", length);
     if (basis.phase().hi != 0) turns += c_plus(rounded(basis.phase()));
     if (period.lo != 0) turns += text(c_plus(-period.lo / period.hi / period.hi), " * t");
-    return text(c_array("c", in_units(coef)), "    const double rest = fmod(t, ", length, ");\n",
-                "    const double angle = ", c_number(kTwoPi.hi), " * (", turns, ");\n",
+    return text(c_array("c", curve_.in_units(coef)), "    const double rest = fmod(t, ", length,
+                ");\n", "    const double angle = ", c_number(kTwoPi.hi), " * (", turns, ");\n",
                 "    for (int k = 1; k <= ", coef.size() / 2, "; ++k)\n",
                 "      y += c[2 * k - 2] * sin(k * angle) + c[2 * k - 1] * cos(k * angle);\n");
   }
@@ -122,7 +114,7 @@ class SourceWriter {
             ? 0
             : 4 * kRoundoff *
                   (std::abs(curve_.axis().origin / unit_) + std::max(-knots.front(), knots.back()));
-    return text(c_array("knots", knots), c_array("c", in_units(coef)),
+    return text(c_array("knots", knots), c_array("c", curve_.in_units(coef)),
                 "    const int degree = ", degree, ";\n",
                 "    int low = degree, high = ", coef.size(), ";\n", "    double d[", degree + 1,
                 "];\n", "    if (!(t >= ", c_number(knots.front() - slack),

@@ -65,11 +65,7 @@ std::vector<double> Curve::powers_about(double centre, double scale) const {
     sum.resize(std::max(sum.size(), coef.size()));
     for (std::size_t j = 0; j < coef.size(); ++j) sum[j] = sum[j] + coef[j];
   }
-  std::vector<double> powers(sum.size());
-  std::ranges::transform(sum, powers.begin(), [&](Pair value) {
-    return times_power_of_two(rounded(value), state_->solution.y_exponent);
-  });
-  return powers;
+  return state_->in_units(sum);
 }
 
 }  // namespace leastwise

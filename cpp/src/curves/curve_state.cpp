@@ -57,6 +57,14 @@ void CurveState::require_pieces(const char* action) const {
                         ", since only its values are known"));
 }
 
+std::vector<double> CurveState::in_units(std::span<const Pair> coef) const {
+  std::vector<double> values(coef.size());
+  std::ranges::transform(coef, values.begin(), [&](Pair value) {
+    return times_power_of_two(rounded(value), solution.y_exponent);
+  });
+  return values;
+}
+
 std::vector<double> CurveState::shortfalls(std::span<const double> x,
                                            std::span<const double> levels,
                                            TaskRunner& runner) const {

@@ -32,6 +32,9 @@ struct CurveState {
   [[nodiscard]] Axis axis() const { return fit.state().units.axis(0); }
   [[nodiscard]] Range range() const { return solution.box[0]; }
 
+  // Coefficients of a piece, rounded in the units of y.
+  [[nodiscard]] std::vector<double> in_units(std::span<const Pair> coef) const;
+
   // level − curve, rounded once. Without levels they are zero.
   [[nodiscard]] std::vector<double> shortfalls(std::span<const double> x,
                                                std::span<const double> levels,

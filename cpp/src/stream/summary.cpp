@@ -99,17 +99,17 @@ Solved StreamSummary::solve(const Model& model) const {
     refuse_too_few_values(problem_->input_names, *curve, distinct_.size());
   }
   if (rows() < terms) refuse_too_few_rows(rows(), terms);
-  Solution solution;
-  if (qr_) {
+  const auto from_triangle = [&] {
     Factored factored = qr_->solve(model, sums_);
     if (curve == nullptr) {
       check_rank(factored.solution, factored.triangle,
                  [&] { return model.names(input_names(problem_->input_names, problem_->inputs)); });
     }
-    solution = std::move(factored.solution);
-  } else if (curve != nullptr) {
-    solution = solve_sums(sums_.truncated(curve->degree()), *curve, problem_->units.axis(0));
-  }
+    return std::move(factored.solution);
+  };
+  Solution solution = curve != nullptr && !qr_ ? solve_sums(sums_.truncated(curve->degree()),
+                                                            *curve, problem_->units.axis(0))
+                                               : from_triangle();
   solution.y_origin = problem_->units.y_origin();
   UserCoefficients coefficients = user_coefficients(solution);
   solution.restore_offset();
