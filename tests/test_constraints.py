@@ -11,7 +11,7 @@ from scipy.optimize import lsq_linear
 import leastwise as lw
 from tests import exact
 from tests.exact import digits
-from tests.samples import sample
+from tests.samples import random_case, sample
 
 
 def assert_agrees(fit, design, y, rows, values, weights=None):
@@ -47,6 +47,32 @@ def test_through_the_origin_is_the_model_without_an_intercept(x_kind):
     assert digits(fit.stderr[1:], truth.stderr) >= 12
     assert "fixed" in fit.summary()
     assert "through 1 point" in repr(fit)
+
+
+def check_constrained_digits(seed):
+    kinds, degree, intercept = random_case(seed)
+    x, y, w = sample(seed, **kinds)
+    rng, design = np.random.default_rng(seed), exact.powers(x, degree, intercept)
+    terms = design.shape[1]
+    picked = rng.permutation(min(len(x), 23))[: rng.integers(min(terms, 3) + 1)]
+    picked = picked[x[picked] != 0]
+    at, values = x[picked] * rng.choice([1, 1 + 1e-9, 3]), y[picked] * rng.choice([1, -9])
+    held = np.arange(terms) >= terms - rng.integers(min(terms - len(at), 2) + 1)
+    options = {"weights": w, "through": [*zip(at, values, strict=True)]}
+    options["bounds"] = np.where(held, 0, -np.inf), np.where(held, 0, np.inf)
+    rows = np.r_[exact.powers(at, degree, intercept), exact.decimals(np.eye(terms)[held])]
+    truth = exact.linear_fit(design, y, w)
+    truth.exact_coef = exact.constrained_fit(design, y, rows, np.r_[values, [0] * held.sum()], w)[0]
+    truth.fitted = design @ truth.exact_coef
+    fit = lw.fit(x, y, lw.Polynomial(degree, intercept), **options)
+    assert fit.digits <= min(truth.curve_digits(fit(x)), truth.coef_digits(fit.coef)), seed
+    return fit.method
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize("batch", range(4))
+def test_digits_never_overclaims_under_constraints(batch):
+    assert {*map(check_constrained_digits, range(30 * batch, 30 * batch + 30))} == {"sums", "qr"}
 
 
 def test_through_with_other_models():
@@ -115,7 +141,14 @@ def test_bounds_agree_with_scipy(seed):
     np.testing.assert_allclose(fit(x), design @ theirs.x, atol=1e-11)
 
 
-@pytest.mark.parametrize("x_kind", ["years", "unix_times", "skewed"])
+def test_many_active_bounds_agree_with_scipy():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(400, 150)) + rng.normal(size=(400, 1)), rng.normal(size=400)
+    fit = lw.fit(x, y, lw.Polynomial(1, intercept=False), bounds=(0, 0.03))
+    np.testing.assert_allclose(fit.coef, lsq_linear(x, y, (0, 0.03), "bvls").x, atol=1e-12)
+
+
+@pytest.mark.parametrize("x_kind", ["years", "unix_times", "skewed", "uniform"])
 @pytest.mark.parametrize("seed", range(6))
 def test_bounds_where_float64_cannot_tell(x_kind, seed):
     x, y, w = sample(seed, 25, x_kind, "noisy", "mild")

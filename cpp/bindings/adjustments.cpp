@@ -8,18 +8,20 @@ namespace {
 
 // From a leastwise._adjustments.Adjustments.
 Adjustments adjustments_of(py::handle given) {
-  Adjustments adjustments{.ridge = given.attr("ridge").cast<double>(),
-                          .choose_ridge = given.attr("choose_ridge").cast<bool>(),
-                          .robust = static_cast<Robust>(given.attr("robust").cast<int>()),
-                          .max_iterations = given.attr("max_iterations").cast<std::size_t>()};
-  if (const py::object through = given.attr("through"); !through.is_none()) {
-    const auto [x, y] = through.cast<std::pair<py::object, py::object>>();
+  const auto [through, lower, upper, ridge, choose_ridge, robust, max_iterations] =
+      given.cast<std::tuple<py::handle, std::vector<double>, std::vector<double>, double, bool, int,
+                            size_t>>();
+  Adjustments adjustments{.ridge = ridge,
+                          .choose_ridge = choose_ridge,
+                          .robust = static_cast<Robust>(robust),
+                          .max_iterations = max_iterations};
+  if (!through.is_none()) {
+    const auto [x, y] = through.cast<std::pair<py::handle, py::handle>>();
     adjustments.through = {inputs_of(x), view_of(y)};
   }
-  for (const py::handle fixed : given.attr("fixed")) {
-    const auto [term, value, is_bound] = fixed.cast<std::tuple<std::size_t, double, bool>>();
-    adjustments.fixed.push_back({term, value, is_bound});
-  }
+  adjustments.bounds.reserve(lower.size());
+  for (std::size_t j = 0; j < lower.size(); ++j)
+    adjustments.bounds.push_back({lower[j], upper.at(j)});
   return adjustments;
 }
 
@@ -27,8 +29,9 @@ Fit fit_adjusted(py::handle x, py::handle y, py::handle settings, const Model& m
                  py::handle given) {
   const Table table(x, y, settings);
   const Adjustments adjustments = adjustments_of(given);
-  const py::gil_scoped_release release;
-  return fit(table.x, table.y, model, table.options, adjustments);
+  const std::size_t terms = model.terms(table.x.columns().size());
+  return without_gil((4 * table.y.size() + terms * terms) * terms,
+                     [&] { return fit(table.x, table.y, model, table.options, adjustments); });
 }
 
 py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settings,
@@ -43,7 +46,6 @@ py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settin
 
 void bind_adjustments(py::module_& module) {
   module.attr("ROBUST") = py::make_tuple(py::none(), "bisquare", "huber");
-  module.attr("MAX_RESTRAINED_TERMS") = kMaxRestrainedTerms;
   py::class_<Adjusted>(module, "Adjusted")
       .def_readonly("points", &Adjusted::points)
       .def_readonly("fixed", &Adjusted::fixed)

@@ -94,8 +94,6 @@ void bind_fit(py::module_& module) {
       .def("stderr", [](const Fit& fit) { return to_array(fit.standard_errors()); })
       .def("cov", [](const Fit& fit) { return to_array(fit.cov()); })
       .def("unscaled_cov", [](const Fit& fit) { return to_array(fit.unscaled_cov()); })
-      .def("cov_factor", [](const Fit& fit) { return to_array(fit.cov_factor()); })
-      .def("pulls", [](const Fit& fit) { return to_array(fit.pulls()); })
       .def("adjusted", [](const Fit& fit) { return fit.adjusted(); })
       .def("method", [](const Fit& fit) { return fit.method() == Method::kQr ? "qr" : "sums"; })
       .def("n", &Fit::n)

@@ -15,8 +15,8 @@ constexpr std::size_t kMaxTermsForTightBounds = 64;
 // Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
 template <class Visit>
 void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
-  std::vector<Pair> coef(solution.terms());
-  std::vector<double> unused_bounds(solution.terms());
+  const ShortArray<Pair> coef(solution.terms());
+  const ShortArray<double> unused_bounds(solution.terms());
   for (std::size_t j = 0; j < count; ++j) {
     std::ranges::fill(coef, Pair{});
     for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i)
@@ -110,7 +110,7 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
 std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
   std::vector<double> norms(solution.terms());
-  for_each_orthonormal_term(solution, count, [&](const std::vector<Pair>& coef) {
+  for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) {
       if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
     }
@@ -158,7 +158,7 @@ std::vector<double> covariance_factor(const Solution& solution) {
   solution.basis->describe(solution.term_rms, described);
   std::vector<double> factor(terms * terms);
   std::size_t column = 0;
-  for_each_orthonormal_term(solution, terms, [&](const std::vector<Pair>& coef) {
+  for_each_orthonormal_term(solution, terms, [&](std::span<const Pair> coef) {
     for (std::size_t i = 0; i < terms; ++i) {
       factor[solution.basis->user_position(i) * terms + column] =
           times_power_of_two(rounded(coef[i]), solution.y_exponent + described[i].exponent);
@@ -174,7 +174,7 @@ std::vector<double> covariance(const Solution& solution, Deviation deviation) {
   const std::vector<double> norms = sensitivities(solution, terms);
   std::vector<double> matrix(terms * terms);
   std::vector<std::pair<std::size_t, double>> nonzero;
-  for_each_orthonormal_term(solution, terms, [&](const std::vector<Pair>& coef) {
+  for_each_orthonormal_term(solution, terms, [&](std::span<const Pair> coef) {
     nonzero.clear();
     for (std::size_t i = 0; i < terms; ++i) {
       if (coef[i].hi != 0)

@@ -34,6 +34,7 @@ Deviation plain_deviation(const Solution& solution, Weighting weighting);
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation);
 std::vector<double> covariance(const Solution& solution, Deviation deviation);
+// F, row by row, with F·Fᵀ in proportion to the covariance.
 std::vector<double> covariance_factor(const Solution& solution);
 
 // error / size, where no error is none even of nothing, and an overflow is the worst.

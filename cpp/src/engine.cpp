@@ -19,7 +19,18 @@ namespace {
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
 constexpr double kMaxConditionForScores = 1e5;
 
-// The polynomial to try the sums on, if any.
+Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
+  if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
+  const bool curve_suffices =
+      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
+  UserCoefficients coefficients =
+      curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
+  solution.restore_offset();
+  return {std::move(solution), std::move(coefficients)};
+}
+
+}  // namespace
+
 const Polynomial* for_sums(const Polynomial* curve, Method method) {
   if (method == Method::kSums) {
     if (curve == nullptr) {
@@ -36,17 +47,12 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
   return promising ? curve : nullptr;
 }
 
-Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
-  if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
-  const bool curve_suffices =
-      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
-  UserCoefficients coefficients =
-      curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
-  solution.restore_offset();
-  return {std::move(solution), std::move(coefficients)};
+PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner) {
+  rows.all_usable = false;
+  PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
+  rows.note_usable(sums.rows());
+  return sums;
 }
-
-}  // namespace
 
 Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner) {
   Solution mean = solve_sums(sums, Polynomial(0));
@@ -76,9 +82,7 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
   const std::size_t terms = model.terms(rows.x.size());
   const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
   const Polynomial* const summed = for_sums(curve, method);
-  rows.all_usable = false;
-  const PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
-  rows.note_usable(sums.rows());
+  const PowerSums sums = survey(rows, summed, runner);
   if (first_pass != nullptr) *first_pass = sums;
 
   if (summed != nullptr && sums.rows() >= terms) {

@@ -35,6 +35,12 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
 std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sums,
                                           const Model& model);
 
+// The polynomial to try the sums on, if any.
+const Polynomial* for_sums(const Polynomial* curve, Method method);
+
+// The first pass. It notes in `rows` whether all are usable.
+PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner);
+
 // The fit of a constant, whose residual sum of squares is the spread of y.
 Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner);
 

@@ -64,9 +64,7 @@ const Model& Fit::model() const noexcept { return state_->model; }
 
 std::size_t Fit::inputs() const noexcept { return state_->inputs; }
 
-std::vector<std::string> Fit::names() const {
-  return model().names(input_names(state_->input_names, inputs()));
-}
+std::vector<std::string> Fit::names() const { return state_->term_names(); }
 
 Method Fit::method() const noexcept { return state_->solution.method; }
 
@@ -109,8 +107,6 @@ std::vector<double> Fit::cov() const { return covariance(state_->solution, state
 std::vector<double> Fit::unscaled_cov() const {
   return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
 }
-
-std::vector<double> Fit::cov_factor() const { return covariance_factor(state_->solution); }
 
 std::size_t Fit::n() const noexcept { return state_->solution.rows; }
 

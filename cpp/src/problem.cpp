@@ -24,6 +24,10 @@ Rows Problem::adapt(Rows rows, std::shared_ptr<std::vector<View>> space) const {
   return rows;
 }
 
+std::vector<std::string> Problem::term_names() const {
+  return model.names(detail::input_names(input_names, inputs));
+}
+
 void Problem::serialize(Archive& archive) {
   archive(inputs);
   archive.require_words(inputs);

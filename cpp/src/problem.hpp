@@ -18,6 +18,8 @@ struct Problem {
   // The rows as this problem reads them. Throws if they are of another kind.
   [[nodiscard]] Rows adapt(Rows rows, std::shared_ptr<std::vector<View>> space = {}) const;
 
+  [[nodiscard]] std::vector<std::string> term_names() const;
+
   // All but the model.
   void serialize(Archive& archive);
 

@@ -88,14 +88,18 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
 
 }  // namespace
 
-void solve_normal(NormalSystem system, Solution& solution) {
-  const std::size_t terms = system.terms;
-  solution.term_rms.resize(terms);
+void size_terms(const NormalSystem& system, Solution& solution) {
+  solution.term_rms.resize(system.terms);
   const double inverse_weight = 1 / solution.total_weight;
-  for (std::size_t j = 0; j < terms; ++j) {
+  for (std::size_t j = 0; j < system.terms; ++j) {
     solution.term_rms[j] =
         std::sqrt(std::abs(system.gram[j * system.row_step + j].hi) * inverse_weight);
   }
+}
+
+void solve_normal(NormalSystem system, Solution& solution) {
+  const std::size_t terms = system.terms;
+  size_terms(system, solution);
   solution.coef.resize(terms + 1);
   solution.orthonormal = Orthonormalizer(terms, true);
   const auto solve = [&] {
@@ -131,7 +135,11 @@ void solve_normal(NormalSystem system, Solution& solution) {
                std::sqrt(solution.rss.value.hi + solution.rss.error) + solution.curve_error);
 }
 
-Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
+namespace {
+
+template <class Solve>
+Solution solve_sums_by(const Solve& solve, const PowerSums& sums, const Polynomial& model,
+                       const Axis& axis) {
   const std::size_t terms = terms_of(model);
   SummedEquations equations(sums, model, axis);
   // The elimination's own rounding acts as a further error in the sums.
@@ -148,8 +156,19 @@ Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& 
   solution.y_offset = equations.y_offset;
   solution.spans_constant = model.intercept();
   summarize_y(sums, equations.system.error, solution);
-  solve_normal(equations.system, solution);
+  solve(equations.system, solution);
   return solution;
+}
+
+}  // namespace
+
+Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
+  return solve_sums_by(solve_normal, sums, model, axis);
+}
+
+Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis,
+                    const NormalSolver& solve) {
+  return solve_sums_by(solve, sums, model, axis);
 }
 
 }  // namespace leastwise::detail

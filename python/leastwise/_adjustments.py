@@ -7,26 +7,21 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from leastwise import _core
-from leastwise._inputs import Column, Columns, Data, as_column, whole_number
+from leastwise._inputs import Column, Columns, Data, as_array, as_column, whole_number
 from leastwise._labelled import frame_columns
 
 Ridge = float | Literal["loo"] | None
 Robust = Literal["bisquare", "huber"] | None
 
 
-class Fixed(NamedTuple):
-    term: int
-    value: float
-    is_bound: bool
-
-
 class Adjustments(NamedTuple):
     through: tuple[Columns, Column] | None
+    lower: Sequence[float]
+    upper: Sequence[float]
     ridge: float
     choose_ridge: bool
     robust: int
     max_iterations: int
-    fixed: Sequence[Fixed] = ()
 
 
 def _parts(value: Data) -> list[Data]:
@@ -37,7 +32,7 @@ def _parts(value: Data) -> list[Data]:
 
 
 def _as_known_points(through: Data) -> tuple[Columns, Column] | None:
-    if frame_columns(through) is not None or not np.iterable(through):
+    if type(through) not in (list, tuple) and (frame_columns(through) or not np.iterable(through)):
         raise TypeError(f"through must be a list of points (x, y), got {type(through).__name__}")
     points = [*map(_parts, through)]
     if not points:
@@ -46,11 +41,37 @@ def _as_known_points(through: Data) -> tuple[Columns, Column] | None:
         points = [_parts(points)]
     if len(points[0]) < 2 or len(set(map(len, points))) > 1:
         raise ValueError(f"through must be a list of points (x, y), got {through!r}")
-    *x, y = (as_column([*values], "through") for values in zip(*points, strict=True))
+    *x, y = [as_column([*values], "through") for values in zip(*points, strict=True)]
     return x, y
 
 
-def as_adjustments(through: Data, ridge: Ridge, robust: Robust, max_iterations: int) -> Adjustments:
+def _as_limits(given: Data, name: str, free: float, terms: int) -> Sequence[float]:
+    if given is None or type(given) in (int, float):
+        return [free if given is None else given] * terms
+    values = [free if v is None else v for v in (given if np.iterable(given) else [given] * terms)]
+    array = as_array(values, f"the {name} bounds").astype(np.float64)
+    if array.shape != (terms,):
+        raise ValueError(
+            f"the {name} bounds have shape {array.shape}, but the model has {terms} terms"
+        )
+    return [*array]
+
+
+def as_bounds(bounds: Data, terms: int) -> tuple[Sequence[float], Sequence[float]]:
+    try:
+        lower, upper = bounds
+    except (TypeError, ValueError):
+        raise ValueError(f"bounds must be a pair (lower, upper), got {bounds!r}") from None
+    return _as_limits(lower, "lower", -np.inf, terms), _as_limits(upper, "upper", np.inf, terms)
+
+
+def as_adjustments(
+    through: Data,
+    limits: tuple[Sequence[float], Sequence[float]],
+    ridge: Ridge,
+    robust: Robust,
+    max_iterations: int,
+) -> Adjustments:
     choose_ridge = isinstance(ridge, str) and ridge == "loo"
     if not (ridge is None or choose_ridge or (isinstance(ridge, Real) and ridge is not True)):
         kind = ValueError if isinstance(ridge, str) else TypeError
@@ -61,7 +82,9 @@ def as_adjustments(through: Data, ridge: Ridge, robust: Robust, max_iterations: 
         raise ValueError(f"max_iterations must be at least 1, got {max_iterations}")
     points = None if through is None else _as_known_points(through)
     strength = 0.0 if choose_ridge else float(ridge or 0)
-    return Adjustments(points, strength, choose_ridge, _core.ROBUST.index(robust), max_iterations)
+    return Adjustments(
+        points, *limits, strength, choose_ridge, _core.ROBUST.index(robust), max_iterations
+    )
 
 
 def describe(adjusted: _core.Adjusted) -> list[str]:

@@ -44,8 +44,10 @@ class Partitioned:
         self._settings = _one_thread_each(settings)
 
     def shape(self) -> tuple[int, int]:
-        inputs = as_table(*self._partitions.empty(), None)[0]
-        return self._partitions.aligned()[1][-1], len(each_column(inputs))
+        return self._partitions.aligned()[1][-1], self.inputs()
+
+    def inputs(self) -> int:
+        return len(each_column(as_table(*self._partitions.empty(), None)[0]))
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
         # Counting the rows costs a pass, and is needed only to line them up or to name a bad one.

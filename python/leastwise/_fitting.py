@@ -3,8 +3,7 @@
 from numpy import ndarray
 
 from leastwise import _core
-from leastwise._adjustments import Adjustments, Ridge, Robust, as_adjustments
-from leastwise._bounds import as_limits, fit_within
+from leastwise._adjustments import Ridge, Robust, as_adjustments, as_bounds
 from leastwise._inputs import Data
 from leastwise._labelled import is_lazy
 from leastwise._models import Model, ModelLike, as_model
@@ -59,9 +58,12 @@ def fit(
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
     if not (through is bounds is ridge is None and robust is None):
-        adjustments = as_adjustments(through, ridge, robust, max_iterations)
         source = as_source(x, y, weights, sigma, settings)
-        return checked(_fit_adjusted(source, model, adjustments, bounds), model)
+        limits = (
+            ((), ()) if bounds is None else as_bounds(bounds, model._native.terms(source.inputs()))
+        )
+        adjustments = as_adjustments(through, limits, ridge, robust, max_iterations)
+        return checked(source.fit(model, adjustments), model)
     if not (type(x) is type(y) is ndarray and weights is sigma is None):
         return checked(as_source(x, y, weights, sigma, settings).fit(model), model)
     # The same, with fewer calls, which would double the time of a small fit.
@@ -70,20 +72,8 @@ def fit(
     return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
 
 
-def _fit_adjusted(
-    source: Source, model: Model, adjustments: Adjustments, bounds: Data
-) -> _core.Fit:
-    if bounds is None:
-        return source.fit(model, adjustments)
-    if adjustments.robust or adjustments.choose_ridge:
-        other = "robust" if adjustments.robust else "ridge='loo'"
-        raise ValueError(f"bounds and {other} cannot be combined")
-    limits = as_limits(bounds, model._native.terms(source.shape()[1]))
-    return fit_within(*limits, lambda fixed: source.fit(model, adjustments._replace(fixed=fixed)))
-
-
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
-    if any(
+    if not (type(x) is type(y) is ndarray and weights is sigma is None) and any(
         is_lazy(data)
         for data in (x, y, weights, sigma)
         if data is not None and type(data) is not ndarray

@@ -18,7 +18,7 @@ Columns = Column | list[Column]
 
 
 def whole_number(value: object, name: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, SupportsIndex):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, SupportsIndex)):
         raise TypeError(f"{name} must be an integer, got {value!r}")
     number = operator.index(value)
     if number.bit_length() > 31:

@@ -22,6 +22,7 @@ class Fittable(Protocol):
 class Source(Fittable, Protocol):
     """The calls of the core that read rows."""
 
+    def inputs(self) -> int: ...
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit: ...
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores: ...
     def training_errors(self, models: Sequence[Model]) -> _core.Scores: ...
@@ -52,7 +53,10 @@ class InMemory:
         self._table = table
 
     def shape(self) -> tuple[int, int]:
-        return len(values_of(self._table[1])), len(each_column(self._table[0]))
+        return len(values_of(self._table[1])), self.inputs()
+
+    def inputs(self) -> int:
+        return len(each_column(self._table[0]))
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
         if adjustments is None:

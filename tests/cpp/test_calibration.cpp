@@ -20,13 +20,13 @@ TEST(a_line_through_the_origin) {
   CHECK(Fit::from_bytes(line.to_bytes()).cov() == line.cov());
 }
 
-TEST(the_data_pull_on_a_fixed_coefficient) {
-  const Fit held = fit(kLineX, kLineY, Spline({0, 1, 3}, 1), {}, {.fixed = {{0, 1.0}, {2, 9.0}}});
-  CHECK(held.coef()[0] == 1 && close(held.coef()[1], 1.4, 1e-15));
-  CHECK(held.pulls() == std::vector{1.0, 0.0, -1.0});
-  CHECK(check::throws<InputError>("no coefficient 2", [] {
-    return fit(kLineX, kLineY, Polynomial(1), {}, {.fixed = {{2, 0.0}}});
-  }));
+TEST(bounds_hold_only_the_coefficients_that_the_data_push_past_them) {
+  const Fit held =
+      fit(kLineX, kLineY, Spline({0, 1, 3}, 1), {}, {.bounds = {{1, 1}, {.lower = 0}, {9, 20}}});
+  CHECK(held.coef()[0] == 1 && close(held.coef()[1], 1.4, 1e-15) && held.coef()[2] == 9);
+  CHECK(held.adjusted().fixed == 2 && held.adjusted().active_bounds == 1);
+  CHECK(check::throws<InputError>(
+      "bounds for 1", [] { return fit(kLineX, kLineY, Polynomial(1), {}, {.bounds = {{0, 1}}}); }));
 }
 
 TEST(a_ridge_of_as_many_as_the_rows_halves_a_slope) {

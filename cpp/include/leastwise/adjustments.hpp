@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -20,16 +21,19 @@ struct KnownPoints {
   View y;
 };
 
-struct FixedCoefficient {
-  std::size_t term;  // in the order of Fit::coef
-  double value;
-  bool is_bound = false;  // the data chose to hold it there, which voids the standard errors
+// Equal limits fix a coefficient.
+struct Limits {
+  double lower = -std::numeric_limits<double>::infinity();
+  double upper = std::numeric_limits<double>::infinity();
 };
 
 struct Adjustments {
+  [[nodiscard]] bool has_ridge() const noexcept { return ridge > 0 || choose_ridge; }
+
   // The curve passes exactly through these.
   std::optional<KnownPoints> through = {};
-  std::vector<FixedCoefficient> fixed = {};
+  // None, or one for each entry of Fit::coef.
+  std::vector<Limits> bounds = {};
   // Adds ridge·Σ(coefficient·its term's standard deviation)² to the sum of squares. Weights count
   // as scaled to a mean of one, and powers as taken about the middle of each input's range.
   double ridge = 0;
@@ -46,7 +50,7 @@ struct Adjusted {
 
   std::size_t points = 0;
   std::size_t fixed = 0;
-  std::size_t active_bounds = 0;  // among the fixed
+  std::size_t active_bounds = 0;  // those of the fixed that the data pushed to a limit
   double ridge = 0;
   Robust robust = Robust::kNo;
   std::size_t downweighted = 0;     // rows that kept less than half of their weight

@@ -73,8 +73,6 @@ class Fit {
   [[nodiscard]] std::vector<double> standard_errors() const;
   [[nodiscard]] std::vector<double> cov() const;           // terms × terms
   [[nodiscard]] std::vector<double> unscaled_cov() const;  // (AᵀWA)⁻¹
-  // F, row by row, with F·Fᵀ in proportion to `unscaled_cov`.
-  [[nodiscard]] std::vector<double> cov_factor() const;
 
   // The same, with polynomials that have an intercept written in powers of x − centre.
   [[nodiscard]] std::vector<double> coef_about(std::span<const double> centres) const;
@@ -120,9 +118,6 @@ class Fit {
                                         const Options& options = {}) const;
 
   [[nodiscard]] const Adjusted& adjusted() const noexcept;
-
-  // For each coefficient: 1 or -1 if it is fixed and the data pull it up or down, else 0.
-  [[nodiscard]] std::vector<double> pulls() const;
 
   // The share of its weight that a robust fit leaves to each row, from 0 to 1.
   void robust_weights(const Inputs& x, const View& y, std::span<double> out,

@@ -5,7 +5,6 @@
 
 #include "leastwise/errors.hpp"
 #include "rank.hpp"
-#include "terms.hpp"
 #include "text.hpp"
 #include "tiles.hpp"
 
@@ -60,11 +59,11 @@ std::vector<Equation> point_equations(const Solution& solution, const Problem& p
 
 class Constrainer {
  public:
-  Constrainer(Solution& solution, const Problem& problem, TaskRunner& runner)
+  Constrainer(Solution& solution, const Problem& problem, Pivoting pivoting, TaskRunner& runner)
       : solution_(solution),
         problem_(problem),
         runner_(runner),
-        equations_(column_sizes(solution)),
+        equations_(column_sizes(solution), pivoting),
         coefficients_(coefficient_equations(solution)),
         described_(solution.terms()) {
     solution.basis->describe(solution.term_rms, described_);
@@ -84,9 +83,9 @@ class Constrainer {
       solution_.pins.push_back({term, found->value, 0});
       if (!equations_.add(std::move(equation)) ||
           equations_.rows().size() < solution_.pins.size()) {
-        const auto names = problem_.model.names(input_names(problem_.input_names, problem_.inputs));
-        throw InputError(text("the coefficient of ", names[position], " cannot be held at ",
-                              found->value, ": so far from x = 0, rounding hides it; centre x"));
+        throw InputError(text("the coefficient of ", problem_.term_names()[position],
+                              " cannot be held at ", found->value,
+                              ": so far from x = 0, rounding hides it; centre x"));
       }
     }
   }
@@ -127,18 +126,18 @@ class Constrainer {
   TaskRunner& runner_;
   Equations equations_;
   std::vector<Equation> coefficients_;
-  std::vector<UserTerm> described_;
+  ShortArray<UserTerm> described_;
 };
 
 }  // namespace
 
-Equations constrain(Solution& solution, const Problem& problem, const Adjustments& adjustments,
+Equations constrain(Solution& solution, const Constraints& constraints, Pivoting pivoting,
                     TaskRunner& runner) {
-  if (!adjustments.through && adjustments.fixed.empty())
-    return Equations(std::vector(solution.terms(), 1.0));
-  Constrainer constrainer(solution, problem, runner);
-  constrainer.fix(adjustments.fixed);
-  if (adjustments.through) constrainer.pass_through(*adjustments.through);
+  if (!constraints.through && constraints.fixed.empty())
+    return {std::vector(solution.terms(), 1.0), pivoting};
+  Constrainer constrainer(solution, constraints.problem, pivoting, runner);
+  constrainer.fix(constraints.fixed);
+  if (constraints.through) constrainer.pass_through(*constraints.through);
   return constrainer.finish();
 }
 

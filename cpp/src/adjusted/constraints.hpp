@@ -1,6 +1,9 @@
 // Known points and fixed coefficients, as equations for the internal coefficients.
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "adjusted/equations.hpp"
 #include "leastwise/adjustments.hpp"
 #include "problem.hpp"
@@ -9,9 +12,20 @@
 
 namespace leastwise::detail {
 
+struct FixedCoefficient {
+  std::size_t term;  // in the order of Fit::coef
+  double value;
+};
+
+struct Constraints {
+  const Problem& problem;
+  const std::optional<KnownPoints>& through;
+  std::span<const FixedCoefficient> fixed;
+};
+
 // Sets the solution's pins. The fixed coefficients come first among those and among the equations,
 // in the same order. Throws if no curve meets all the constraints.
-Equations constrain(Solution& solution, const Problem& problem, const Adjustments& adjustments,
+Equations constrain(Solution& solution, const Constraints& constraints, Pivoting pivoting,
                     TaskRunner& runner);
 
 }  // namespace leastwise::detail

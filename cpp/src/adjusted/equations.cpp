@@ -12,7 +12,8 @@ constexpr double kEliminationNoise = 0x1p-94;
 
 }  // namespace
 
-Equations::Equations(std::vector<double> norms) : norms_(std::move(norms)) {}
+Equations::Equations(std::vector<double> norms, Pivoting pivoting)
+    : norms_(std::move(norms)), pivoting_(pivoting) {}
 
 std::vector<Pair> Equations::eliminate(Equation& equation) const {
   std::vector<Pair> shares;
@@ -42,6 +43,7 @@ std::optional<std::size_t> Equations::choose_pivot(const Equation& equation) con
   for (std::size_t j = 0; j < norms_.size(); ++j) {
     const double size = std::abs(equation.entries[j].hi);
     if (size <= kEliminationNoise * equation.sizes[j] || size / norms_[j] <= largest) continue;
+    if (pivoting_ == Pivoting::kFirst) return j;
     largest = size / norms_[j];
     pivot = j;
   }
@@ -55,7 +57,8 @@ bool Equations::add(Equation equation) {
   if (!pivot) return std::abs(equation.value.hi) <= 16 * kRoundoff * equation.value_size;
   const Pair divisor = equation.entries[*pivot];
   for (std::size_t j = 0; j < norms_.size(); ++j) {
-    equation.entries[j] = equation.entries[j] / divisor;
+    const bool is_noise = pivoting_ == Pivoting::kFirst && j < *pivot;
+    equation.entries[j] = is_noise ? Pair{} : equation.entries[j] / divisor;
     equation.sizes[j] /= std::abs(divisor.hi);
     growth_ = std::max(growth_, equation.sizes[j] / norms_[j] * norms_[*pivot]);
   }

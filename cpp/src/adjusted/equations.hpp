@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -15,10 +16,14 @@ struct Equation {
   explicit Equation(std::size_t terms) : entries(terms), sizes(terms) {}
 
   std::vector<Pair> entries;
-  std::vector<double>
-      sizes;  // of all that went into each entry, to which its error is in proportion
+  std::vector<double> sizes;  // of all that went into each entry; its error is in proportion
   Pair value{};
   double value_size = 0;
+};
+
+enum class Pivoting : std::uint8_t {
+  kLargest,
+  kFirst,  // less stable, but a term then decides only terms before it
 };
 
 class Equations {
@@ -31,7 +36,7 @@ class Equations {
   };
 
   // `norms` are those of the terms' columns.
-  explicit Equations(std::vector<double> norms);
+  Equations(std::vector<double> norms, Pivoting pivoting);
 
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] double norm(std::size_t term) const { return norms_[term]; }
@@ -57,6 +62,7 @@ class Equations {
   [[nodiscard]] std::optional<std::size_t> choose_pivot(const Equation& equation) const;
 
   std::vector<double> norms_;
+  Pivoting pivoting_;
   std::vector<Row> rows_;
   double growth_ = 1;
 };

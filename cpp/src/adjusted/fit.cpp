@@ -1,8 +1,7 @@
 // Checks the adjustments, and sends the rows to the solver that they need.
-#include <algorithm>
 #include <cmath>
 
-#include "adjusted/choose_ridge.hpp"
+#include "adjusted/bounds.hpp"
 #include "adjusted/robust.hpp"
 #include "leastwise/errors.hpp"
 #include "text.hpp"
@@ -12,21 +11,9 @@ namespace {
 
 using namespace detail;
 
-void check_fixed(std::span<const FixedCoefficient> fixed, std::size_t terms) {
-  std::vector<bool> seen(terms);
-  for (const FixedCoefficient& coefficient : fixed) {
-    const std::size_t term = coefficient.term;
-    if (term >= terms) throw InputError(text("there is no coefficient ", term, " among ", terms));
-    if (seen[term]) throw InputError(text("coefficient ", term, " is fixed twice"));
-    if (!std::isfinite(coefficient.value))
-      throw InputError(text("coefficient ", term, " cannot be fixed at ", coefficient.value));
-    seen[term] = true;
-  }
-}
-
 void check_robust(const Adjustments& adjustments, const Rows& rows) {
-  if (adjustments.ridge > 0 || adjustments.choose_ridge)
-    throw InputError("robust and ridge cannot be combined");
+  if (adjustments.has_ridge()) throw InputError("robust and ridge cannot be combined");
+  if (!adjustments.bounds.empty()) throw InputError("bounds and robust cannot be combined");
   if (rows.weighting != Weighting::kNone && rows.weighting != Weighting::kRelative) {
     throw InputError(
         "robust and sigma cannot be combined, since a robust fit estimates the noise; give "
@@ -47,18 +34,17 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   rows.read_in(state->units);
   Adjusted& adjusted = state->adjusted;
   adjusted = {.points = adjustments.through ? adjustments.through->y.size() : 0,
-              .fixed = adjustments.fixed.size(),
-              .active_bounds = static_cast<std::size_t>(
-                  std::ranges::count(adjustments.fixed, true, &FixedCoefficient::is_bound)),
               .ridge = adjustments.ridge,
               .robust = adjustments.robust};
   const std::size_t terms = model.terms(rows.x.size());
-  check_fixed(adjustments.fixed, terms);
+  check_bounds(adjustments.bounds, terms);
+  if (!adjustments.bounds.empty() && adjustments.choose_ridge)
+    throw InputError("bounds and ridge='loo' cannot be combined");
   if (!std::isfinite(adjusted.ridge) || adjusted.ridge < 0 || adjusted.ridge > 1e200)
     throw InputError(text("ridge must be from 0 to 1e200, got ", adjusted.ridge));
   if (adjusted.robust != Robust::kNo) check_robust(adjustments, rows);
   const bool is_restrained =
-      adjusted.points + adjusted.fixed > 0 || adjusted.ridge > 0 || adjustments.choose_ridge;
+      adjusted.points > 0 || !adjustments.bounds.empty() || adjustments.has_ridge();
   if (is_restrained && options.method == Method::kSums)
     throw InputError(
         "method 'sums' cannot be combined with through, bounds or ridge; use 'auto' or 'qr'");
@@ -68,10 +54,10 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   }
 
   const auto solve_rows = [&](Rows& weighted) {
-    if (!is_restrained) return solve(weighted, model, options.method, Purpose::kFit, runner);
-    const Restrained restrained = Restrained::of(weighted, *state, adjustments, runner);
-    if (adjustments.choose_ridge) adjusted.ridge = choose_ridge(restrained, weighted, runner);
-    return restrained.solve(weighted, adjusted.ridge, runner);
+    Restrainer restrainer(weighted, *state, adjustments, options.method, runner);
+    Solved solved = solve_within(adjustments.bounds, restrainer, adjusted, runner);
+    adjusted.ridge = restrainer.ridge();
+    return solved;
   };
   if (adjusted.robust == Robust::kNo) {
     static_cast<Solved&>(*state) = solve_rows(rows);
@@ -83,12 +69,5 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
 }
 
 const Adjusted& Fit::adjusted() const noexcept { return state_->adjusted; }
-
-std::vector<double> Fit::pulls() const {
-  const Solution& solution = state_->solution;
-  std::vector<double> pulls(solution.terms());
-  for (const Pin& pin : solution.pins) pulls[solution.basis->user_position(pin.term)] = pin.pull;
-  return pulls;
-}
 
 }  // namespace leastwise

@@ -7,22 +7,14 @@
 #include <cmath>
 #include <utility>
 
-#include "adjusted/constraints.hpp"
-#include "bases/choose_basis.hpp"
-#include "functions.hpp"
+#include "adjusted/restraints.hpp"
 #include "leastwise/errors.hpp"
 #include "rank.hpp"
-#include "refine.hpp"
-#include "terms.hpp"
 
 namespace leastwise::detail {
 namespace {
 
 constexpr std::size_t kStackRows = 128;
-
-bool wants_ridge(const Adjustments& adjustments) {
-  return adjustments.ridge > 0 || adjustments.choose_ridge;
-}
 
 template <class Entry>
 void stack_rows(Triangle& triangle, std::size_t rows, std::size_t columns, const Entry& entry) {
@@ -53,72 +45,18 @@ Orthonormalizer as_triangle(const Matrix& z, bool banded) {
   return result;
 }
 
-class Restraints final : public Restraint {
- public:
-  Restraints(const Equations& equations, const std::optional<Penalty>& penalty, double ridge)
-      : equations_(equations), penalty_(penalty), ridge_(ridge) {}
-
-  void adjust(std::span<const Pair> coef, std::span<Pair> gradient) override {
-    const std::vector<Pair> force = penalty_ ? penalty_->force(coef) : std::vector<Pair>();
-    for (std::size_t j = 0; j < force.size(); ++j) gradient[j] = gradient[j] - force[j] * ridge_;
-    multipliers = equations_.absorb(gradient);
-  }
-
-  void enforce(std::span<Pair> coef) const override { equations_.enforce(coef); }
-
-  [[nodiscard]] Pair penalty(std::span<const Pair> coef) const override {
-    const std::vector<Pair> force = penalty_ ? penalty_->force(coef) : std::vector<Pair>();
-    Pair sum{};
-    for (std::size_t j = 0; j < force.size(); ++j) sum = sum + force[j] * coef[j];
-    return sum.hi > 0 ? sum * ridge_ : Pair{};
-  }
-
-  [[nodiscard]] double noise(const Solution& solution, double residual_norm) const override {
-    const double sizes =
-        solution.term_sizes() + std::sqrt(solution.y_squares.hi) +
-        solution.condition * (residual_norm + std::sqrt(penalty(solution.coef).hi));
-    return 16 * kPairRoundoff * static_cast<double>(solution.terms()) * equations_.growth() * sizes;
-  }
-
-  std::vector<Pair> multipliers;
-
- private:
-  const Equations& equations_;
-  const std::optional<Penalty>& penalty_;
-  double ridge_;
-};
-
 }  // namespace
 
-Restrained Restrained::of(Rows& rows, const Problem& problem, const Adjustments& adjustments,
-                          TaskRunner& runner) {
-  rows.all_usable = false;
-  const PowerSums survey = PowerSums::of(rows, 0, runner);
-  rows.note_usable(survey.rows());
-  const std::shared_ptr<const Basis> basis =
-      wants_ridge(adjustments) ? centred_powers(rows, problem.model, survey.box())
-                               : choose_basis(rows, problem.model, survey, runner, false);
-  refuse_row_mixing(basis->functions(), rows);
-  const Solution mean = mean_of(rows, survey, runner);
-  const QrOptions options{
-      .has_given_terms = !basis->functions().empty(),
-      .seek_constant = as_curve_polynomial(problem.model, problem.inputs) == nullptr,
-      .always_balance = true};
-  Factored factored = solve_qr(rows, basis, mean, options, runner);
-  factored.solution.y_origin = problem.units.y_origin();
-  return {std::move(factored), problem, adjustments, runner};
-}
-
-Restrained::Restrained(Factored factored, const Problem& problem, const Adjustments& adjustments,
+Restrained::Restrained(const Factored& factored, const Constraints& constraints, bool has_ridge,
                        TaskRunner& runner)
-    : problem_(problem),
-      blank_(std::move(factored.solution)),
+    : problem_(constraints.problem),
+      blank_(factored.solution),
       r_(blank_.terms(), blank_.terms()),
       y_(factored.triangle.extra_column(factored.triangle.extra_columns() - 1)),
-      equations_(constrain(blank_, problem, adjustments, runner)),
-      fixed_(adjustments.fixed.size()) {
+      equations_(constrain(blank_, constraints, Pivoting::kLargest, runner)),
+      fixed_(constraints.fixed.size()) {
   factored.triangle.for_each_entry([&](auto i, auto j, double value) { r_(i, j) = value; });
-  if (wants_ridge(adjustments)) penalty_.emplace(blank_, r_);
+  if (has_ridge) penalty_.emplace(blank_, r_);
 }
 
 Factored Restrained::stacked(double ridge) const {
@@ -174,11 +112,12 @@ void Restrained::confine(Solution& solution, std::vector<double> effects) const 
 
 // The terms less the trace of the hat matrix.
 std::size_t Restrained::spared_by_ridge(const Solution& solution, double ridge) const {
+  if (!penalty_) return 0;
   double spared = 0;
   std::vector<Pair> column(solution.terms());
   for (std::size_t j = 0; j < column.size(); ++j) {
     for (std::size_t i = 0; i <= j; ++i) column[i] = solution.orthonormal.at(j, i);
-    spared += Restraints(equations_, penalty_, ridge).penalty(column).hi;
+    spared += Restraints(equations_, &*penalty_, ridge).penalty(column).hi;
   }
   return static_cast<std::size_t>(std::lround(spared));
 }
@@ -189,15 +128,13 @@ Solution Restrained::rough_solution(double ridge) const {
   if (!penalty_ && blank_.rows + equations < terms)
     refuse_too_few_rows(blank_.rows, terms - equations);
   auto [solution, triangle] = stacked(ridge);
-  check_rank(solution, triangle, [&] {
-    return problem_.model.names(input_names(problem_.input_names, problem_.inputs));
-  });
+  check_rank(solution, triangle, [&] { return problem_.term_names(); });
   std::vector<double> effects = triangle.extra_column(0);
   effects.pop_back();
   confine(solution, std::move(effects));
   solution.term_rms = blank_.term_rms;
   solution.spans_constant = blank_.spans_constant;
-  if (!(solution.term_sizes() < 0x1p480))
+  if (!(solution.term_sizes() < kFarthestCurve))
     throw InputError("the constraints put the curve over 1e140 times as far out as the data");
   solution.spared_terms = std::clamp(equations + spared_by_ridge(solution, ridge),
                                      terms - std::min(terms, solution.rows), terms);
@@ -205,23 +142,8 @@ Solution Restrained::rough_solution(double ridge) const {
 }
 
 Solved Restrained::solve(const Rows& rows, double ridge, TaskRunner& runner) const {
-  Solution solution = rough_solution(ridge);
-  Restraints restraints(equations_, penalty_, ridge);
-  UserCoefficients coefficients = refine(rows, solution, runner, &restraints);
-  for (std::size_t i = 0; i < fixed_; ++i) {
-    const double multiplier = restraints.multipliers[i].hi;
-    solution.pins[i].pull = multiplier == 0 ? 0 : std::copysign(1.0, multiplier);
-  }
-  if (penalty_) {
-    // The terms' deviations are known only to float64. A stronger penalty no longer moves the
-    // curve.
-    const double shrinkage = std::min(restraints.penalty(solution.coef).hi,
-                                      solution.term_sizes() * solution.term_sizes());
-    solution.curve_error += penalty_->relative_error() * std::sqrt(shrinkage);
-    coefficients = user_coefficients(solution);
-  }
-  solution.restore_offset();
-  return {std::move(solution), std::move(coefficients)};
+  return Restraints(equations_, penalty_ ? &*penalty_ : nullptr, ridge)
+      .finish(rows, rough_solution(ridge), fixed_, runner);
 }
 
 }  // namespace leastwise::detail

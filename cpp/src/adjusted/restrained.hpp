@@ -4,21 +4,22 @@
 #include <optional>
 #include <vector>
 
-#include "adjusted/equations.hpp"
+#include "adjusted/constraints.hpp"
 #include "adjusted/matrix.hpp"
 #include "adjusted/penalty.hpp"
 #include "engine.hpp"
-#include "leastwise/adjustments.hpp"
-#include "problem.hpp"
 #include "qr_solver.hpp"
 
 namespace leastwise::detail {
 
+// Past this, the squares of the residuals would leave the range of float64.
+inline constexpr double kFarthestCurve = 0x1p480;
+
 class Restrained {
  public:
-  // Reads the rows. They need not determine the model by themselves.
-  static Restrained of(Rows& rows, const Problem& problem, const Adjustments& adjustments,
-                       TaskRunner& runner);
+  // The rows that were factored need not determine the model by themselves.
+  Restrained(const Factored& factored, const Constraints& constraints, bool has_ridge,
+             TaskRunner& runner);
 
   // To float64 accuracy. Its orthonormal terms span only the directions that the equations allow.
   [[nodiscard]] Solution rough_solution(double ridge) const;
@@ -30,9 +31,6 @@ class Restrained {
   [[nodiscard]] const Penalty& penalty() const { return *penalty_; }
 
  private:
-  Restrained(Factored factored, const Problem& problem, const Adjustments& adjustments,
-             TaskRunner& runner);
-
   [[nodiscard]] Factored stacked(double ridge) const;
   void confine(Solution& solution, std::vector<double> effects) const;
   [[nodiscard]] std::size_t spared_by_ridge(const Solution& solution, double ridge) const;
