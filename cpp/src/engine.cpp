@@ -6,6 +6,7 @@
 #include "bases/choose_basis.hpp"
 #include "functions.hpp"
 #include "leastwise/errors.hpp"
+#include "products_solver.hpp"
 #include "qr_solver.hpp"
 #include "rank.hpp"
 #include "refine.hpp"
@@ -18,6 +19,8 @@ namespace {
 
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
 constexpr double kMaxConditionForScores = 1e5;
+// With fewer, a pass saved is worth less than a failed attempt costs.
+constexpr std::size_t kLeastRowsForProducts = 4096;
 
 Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
   if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
@@ -97,12 +100,23 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
   }
 
   if (curve == nullptr && sums.rows() < terms) refuse_too_few_rows(sums.rows(), terms);
-  const std::shared_ptr<const Basis> basis = choose_basis(rows, model, sums, runner);
+  const bool tries_products = curve == nullptr && method == Method::kAuto &&
+                              purpose == Purpose::kFit && !has_spline(model) &&
+                              sums.rows() >= kLeastRowsForProducts &&
+                              Products::suit(sums.rows(), terms);
+  std::shared_ptr<const Basis> basis = tries_products ? centred_powers(rows, model, sums.box())
+                                                      : choose_basis(rows, model, sums, runner);
   refuse_row_mixing(basis->functions(), rows);
+  const TabulatedRows tabulated(rows, basis->functions(), runner);
+  const Solution mean = mean_of(rows, sums, runner);
+  if (tries_products) {
+    if (std::optional<Solution> solution = solve_products(tabulated.rows, basis, mean, runner))
+      return finish(tabulated.rows, std::move(*solution), purpose, runner);
+    basis = choose_basis(rows, model, sums, runner);
+  }
   const QrOptions options{.has_given_terms = !basis->functions().empty(),
                           .seek_constant = curve == nullptr};
-  const TabulatedRows tabulated(rows, basis->functions(), runner);
-  Factored factored = solve_qr(tabulated.rows, basis, mean_of(rows, sums, runner), options, runner);
+  Factored factored = solve_qr(tabulated.rows, basis, mean, options, runner);
   if (curve == nullptr) {
     check_rank(factored.solution, factored.triangle,
                [&] { return model.names(input_names(rows.input_names, rows.x.size())); });

@@ -69,7 +69,8 @@ Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones) {
 
   const double root_weight = std::sqrt(solution.total_weight);
   if (with_ones && !solution.spans_constant)
-    solution.spans_constant = std::abs(triangle.extra_column(0).back()) <= 1e-12 * root_weight;
+    solution.spans_constant =
+        std::abs(triangle.extra_column(0).back()) <= kConstantMisfit * root_weight;
   solution.term_rms = triangle.column_norms();
   solution.orthonormal = triangle.inverse(solution.term_rms);
   double condition = 0;

@@ -10,6 +10,9 @@
 
 namespace leastwise::detail {
 
+// Terms span a constant if they fit it to this root mean square.
+inline constexpr double kConstantMisfit = 1e-12;
+
 struct QrOptions {
   bool has_given_terms = false;  // which may need scaling and centring
   bool seek_constant = false;    // find out whether the terms span one, if the basis cannot say

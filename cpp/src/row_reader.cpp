@@ -10,14 +10,16 @@
 namespace leastwise::detail {
 namespace {
 
-bool is_row_major(std::span<const View> columns) {
-  for (std::size_t j = 1; j < columns.size(); ++j) {
-    const double* const before = columns[j - 1].doubles();
-    if (before == nullptr || columns[j].doubles() != before + 1 ||
-        columns[j].step() != columns[0].step())
-      return false;
+// How many of the first columns are those of a matrix that is stored row by row.
+std::size_t count_row_major(std::span<const View> columns) {
+  std::size_t count = 1;
+  for (; count < columns.size(); ++count) {
+    const double* const before = columns[count - 1].doubles();
+    if (before == nullptr || columns[count].doubles() != before + 1 ||
+        columns[count].step() != columns[0].step())
+      break;
   }
-  return columns.size() > 1;
+  return count > 1 ? count : 0;
 }
 
 bool is_finite(const Extent& extent) {
@@ -30,7 +32,7 @@ RowReader::RowReader(const Rows& rows, std::size_t capacity) { restart(rows, cap
 
 void RowReader::restart(const Rows& rows, std::size_t capacity) {
   rows_ = &rows;
-  x_is_row_major_ = is_row_major(rows.x);
+  row_major_ = count_row_major(rows.x);
   capacity = std::min(capacity, rows.size());
   if (capacity > capacity_) buffers_ = {};
   capacity_ = std::max(capacity, capacity_);
@@ -65,14 +67,14 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
       return block_;
     }
   }
-  if (x_is_row_major_) {
+  if (row_major_ > 0) {
     const std::ptrdiff_t step = rows_->x[0].step();
     double* const out = buffer(0);
     kernel().transpose(rows_->x[0].doubles() + static_cast<std::ptrdiff_t>(first) * step, step,
-                       count, rows_->x.size(), {out, nullptr, buffers_.stride()});
+                       count, row_major_, {out, nullptr, buffers_.stride()});
   }
   for (std::size_t column = 0; column < columns_.size(); ++column) {
-    if (x_is_row_major_ && column < rows_->x.size()) {
+    if (column < row_major_) {
       columns_[column].values = buffer(column);
     } else if (const double* const values = view(column).contiguous()) {
       columns_[column].values = values + first;

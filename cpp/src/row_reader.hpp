@@ -66,7 +66,7 @@ class RowReader {
 
   const Rows* rows_ = nullptr;
   std::size_t capacity_ = 0;
-  bool x_is_row_major_ = false;
+  std::size_t row_major_ = 0;  // so many of the first inputs
   std::span<Column> columns_;  // x, then y, then any weights
   std::array<Column, 4> few_columns_;
   std::vector<Column> many_columns_;

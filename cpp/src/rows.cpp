@@ -17,6 +17,11 @@ std::string column_name(const Rows& rows, std::size_t column) {
   return rows.weighting == Weighting::kSigma ? "sigma" : "weights";
 }
 
+View zeros(std::size_t size) {
+  static constexpr double kZero = 0;
+  return {&kZero, size, 0};
+}
+
 void check_output_size(const Rows& rows, std::size_t size) {
   if (rows.size() == size) return;
   throw InputError(
@@ -66,9 +71,8 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
 }
 
 Rows Rows::of_points(const Inputs& x) {
-  static constexpr double kZero = 0;
   const std::size_t size = x.columns().empty() ? 0 : x.columns()[0].size();
-  return of(x, View(&kZero, size, 0), {.nan_policy = NanPolicy::kOmit});
+  return of(x, zeros(size), {.nan_policy = NanPolicy::kOmit});
 }
 
 void Rows::read_in(const Units& new_units, std::shared_ptr<std::vector<View>> space) {

@@ -57,8 +57,7 @@ struct Rows {
   NanPolicy nan_policy = NanPolicy::kRaise;
   std::optional<Subset> subset = {};
   bool all_usable = false;
-  std::size_t function_columns =
-      0;  // the last of x, which hold the values of the model's functions
+  std::size_t function_columns = 0;  // the last of x, which hold the values of functions
   Relay* relay = nullptr;
   std::size_t first_row = 0;  // among all the rows of a relay
   const Units* units = nullptr;
@@ -68,6 +67,8 @@ struct Rows {
 // Origins near the data. y gets one only if every model has a constant to take it up.
 Units choose_units(const Rows& rows, std::span<const Model> models,
                    std::optional<double> time_unit);
+
+View zeros(std::size_t size);
 
 void check_output_size(const Rows& rows, std::size_t size);
 

@@ -90,6 +90,12 @@ void add_names(const Function& function, const Names& /*inputs*/, Names& names) 
   names.push_back(function.name());
 }
 
+template <class Kind>
+bool has_part(const Model& model) {
+  return std::ranges::any_of(
+      model.parts(), [](const Model::Part& part) { return std::holds_alternative<Kind>(part); });
+}
+
 bool part_leads(const Model::Part& shorter, const Model::Part& longer, std::size_t inputs) {
   if (shorter.index() != longer.index()) return false;
   if (const auto* const low = std::get_if<Polynomial>(&shorter)) {
@@ -128,11 +134,9 @@ bool has_constant(const Model& model) {
   });
 }
 
-bool has_functions(const Model& model) {
-  return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
-    return std::holds_alternative<Function>(part);
-  });
-}
+bool has_spline(const Model& model) { return has_part<Spline>(model); }
+
+bool has_functions(const Model& model) { return has_part<Function>(model); }
 
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
   return inputs == 1 && model.parts().size() == 1 ? std::get_if<Polynomial>(model.parts().data())
@@ -141,10 +145,7 @@ const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
 
 bool leads(const Model& shorter, const Model& longer, std::size_t inputs) {
   // A spline's terms are factored first, wherever it stands.
-  const auto is_spline = [](const Model::Part& part) {
-    return std::holds_alternative<Spline>(part);
-  };
-  if (std::ranges::any_of(longer.parts(), is_spline)) return shorter == longer;
+  if (has_spline(longer)) return shorter == longer;
   const std::size_t last = shorter.parts().size() - 1;
   return last < longer.parts().size() &&
          std::ranges::equal(shorter.parts().first(last), longer.parts().first(last)) &&

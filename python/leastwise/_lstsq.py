@@ -1,5 +1,6 @@
 """NumPy's `lstsq`."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,20 @@ from leastwise._systems import (
 
 _FLOAT64 = np.dtype(np.float64)
 _EMPTY = Dependent(0, None)
+_as_int32 = lru_cache(64)(np.int32)  # making one takes a twentieth of a small call
 
 
 def result_dtype(*arrays: Matrix) -> np.dtype[Any]:
     """Single precision only if every array has it, as in `numpy.linalg`."""
-    for array in arrays:
-        if array.dtype.kind not in "iub" and array.dtype.char not in "fdFD":
-            raise TypeError(f"array type {array.dtype.name} is unsupported in linalg")
-    return np.result_type(*(a.dtype if a.dtype.kind in "fc" else _FLOAT64 for a in arrays))
+    return _result_dtype(*[array.dtype for array in arrays])
+
+
+@lru_cache(64)
+def _result_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    for dtype in dtypes:
+        if dtype.kind not in "iub" and dtype.char not in "fdFD":
+            raise TypeError(f"array type {dtype.name} is unsupported in linalg")
+    return np.result_type(*(dtype if dtype.kind in "fc" else _FLOAT64 for dtype in dtypes))
 
 
 def mask_of(values: object) -> Matrix | None:
@@ -44,11 +51,12 @@ def solve(a: Matrix, b: Matrix, rcond: float | None) -> tuple[Matrix, Matrix, in
     is_wide = rows < columns
     solved: Solved | Dependent = _EMPTY
     if a.size:
-        solved = solve_independent(a.conj().T if is_wide else a, b, adjoint=is_wide)
+        tall = a.conj().T if is_wide else a
+        solved = solve_independent(tall, b, adjoint=is_wide, may_depend=rcond is None)
     if isinstance(solved, Solved):
-        singular = solved.singular_values()
+        singular = solved.singular_values(rows if is_wide else columns)
         if rcond is None or singular[-1] > singular[0] * (rcond if 0 < rcond < 1 else 2.0**-53):
-            return solved.x, solved.rss[: b.shape[1] * (rows > columns)], len(singular), singular
+            return solved.x, solved.rss if rows > columns else solved.rss[:0], solved.rank, singular
     if rcond is not None or a.size == 0 or isinstance(solved, Solved):
         # A cut-off of the caller's own asks for the truncated SVD, which is NumPy's method.
         refuse_non_finite(a, "a")
@@ -94,8 +102,8 @@ def lstsq(
             )
     if len(matrix) != len(sides):
         raise LinAlgError(f"Incompatible dimensions: a has {len(matrix)} rows and b {len(sides)}")
-    plain = matrix is a and given is b and matrix.dtype is given.dtype is _FLOAT64
-    dtype = _FLOAT64 if plain else result_dtype(matrix, sides)
+    plain = matrix is a and given is b
+    dtype = _result_dtype(matrix.dtype, sides.dtype)
 
     if plain or sides.size == 0 or (mask_of(a) is None and mask_of(b) is None):
         x, rss, rank, singular = solve(matrix, sides, rcond)
@@ -106,8 +114,10 @@ def lstsq(
         x, rss, rank, singular = _solve_unmasked(matrix, sides, hidden, rcond)
     if given.ndim == 1:
         x = x[:, 0]
-    if not plain:
+    if x.dtype != dtype:
+        real = dtype.char.lower()
+        x, rss, singular = x.astype(dtype), rss.astype(real), singular.astype(real)
+    if given is not b:
         wrap = getattr(b, "__array_wrap__", np.asarray)
-        real = np.finfo(dtype).dtype
-        x, rss, singular = wrap(x.astype(dtype)), wrap(rss.astype(real)), singular.astype(real)
-    return x, rss, np.int32(rank), singular
+        x, rss = wrap(x), wrap(rss)
+    return x, rss, _as_int32(rank), singular

@@ -20,14 +20,14 @@ _LEAST_PIVOT_WEIGHT = 1e-4
 class Solved(NamedTuple):
     x: Matrix
     rss: Matrix
-    spectrum: Matrix  # the singular values, or a square matrix that has them
-    repeats: int = 1  # how often each value appears there
+    rank: int
+    spectrum: Matrix  # the singular values, or a square matrix that has them; doubled if complex
 
-    def singular_values(self) -> Matrix:
+    def singular_values(self, count: int) -> Matrix:
         values = self.spectrum
         if values.ndim == 2:
             values = np.linalg.svd(values, compute_uv=False)
-        return values[:: self.repeats].copy()
+        return values if len(values) == count else values[::2].copy()
 
 
 class Dependent(NamedTuple):
@@ -44,54 +44,34 @@ def refuse_non_finite(a: Matrix, name: str) -> None:
         )
 
 
-def solve_independent(a: Matrix, b: Matrix, *, adjoint: bool = False) -> Solved | Dependent:
-    """The least-squares solution of a·x = b, or with `adjoint` the shortest x with aᴴ·x = b."""
-    sides = b.shape[1]
-    if a.dtype.kind == "c":
-        # Each complex number becomes the real 2×2 matrix that multiplies as it does.
-        real = np.empty((2 * a.shape[0], 2 * a.shape[1]), order="F")
-        real[::2, ::2] = real[1::2, 1::2] = a.real
-        real[1::2, ::2] = a.imag
-        real[::2, 1::2] = -a.imag
-        right = np.empty((2 * len(b), sides))
-        right[::2], right[1::2] = b.real, b.imag
-        try:
-            solved = solve_independent(real, right, adjoint=adjoint)
-        except ValueError:
-            refuse_non_finite(a.conj().T if adjoint else a, "a")
-            raise
-        if isinstance(solved, Dependent):
-            return Dependent(solved.leading // 2, None)
-        return Solved(solved.x[::2] + 1j * solved.x[1::2], solved.rss, solved.spectrum, 2)
-    if b.dtype.kind == "c":
-        solved = solve_independent(a, np.hstack([b.real, b.imag]), adjoint=adjoint)
+def solve_independent(
+    a: Matrix, b: Matrix, *, adjoint: bool = False, may_depend: bool = False
+) -> Solved | Dependent:
+    """The least-squares solution of a·x = b, or with `adjoint` the shortest x with aᴴ·x = b.
+
+    With `may_depend`, columns that are plainly dependent get the shortest solution too.
+    """
+    if b.dtype.kind == "c" and a.dtype.kind != "c":
+        parts = np.concatenate((b.real, b.imag), axis=1)
+        solved = solve_independent(a, parts, adjoint=adjoint, may_depend=may_depend)
         if isinstance(solved, Dependent):
             return solved
-        x, rss = solved.x, solved.rss
+        sides, x, rss = b.shape[1], solved.x, solved.rss
         return solved._replace(x=x[:, :sides] + 1j * x[:, sides:], rss=rss[:sides] + rss[sides:])
-
-    rows, columns = a.shape
-    if rows < columns:
-        return Dependent(rows, None)
+    if len(a) < a.shape[1]:
+        return Dependent(len(a), None)
     try:
-        result = _core.lstsq(a, b, adjoint)
+        result = _core.lstsq(a, b, adjoint, may_depend)
     except ValueError:
-        refuse_non_finite(a.T if adjoint else a, "a")
+        refuse_non_finite(a.conj().T if adjoint else a, "a")
         raise
-    if len(result) == 2:
-        return Dependent(result[0], result[1].reshape(columns, columns).T)
-    x, rss, spectrum = result
-    if len(spectrum) > columns:
-        spectrum = spectrum.reshape(columns, columns).T
-    return Solved(
-        np.ascontiguousarray(x.reshape(sides, rows if adjoint else columns).T), rss, spectrum
-    )
+    return Solved(*result) if len(result) == 4 else Dependent(*result)
 
 
 def singular_values(a: Matrix) -> Matrix:
     solved = solve_independent(a, a[:, :0])
     if isinstance(solved, Solved):
-        return solved.singular_values()
+        return solved.singular_values(a.shape[1])
     return np.linalg.svd(a if solved.factor is None else solved.factor, compute_uv=False)
 
 

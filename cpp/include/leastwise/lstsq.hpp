@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@ namespace leastwise {
 struct LstsqResult {
   std::vector<double> x;    // one column for each right-hand side
   std::vector<double> rss;  // one for each right-hand side
+  std::size_t rank;
   // A square matrix R with RᵀR = AᵀA, and its singular values if there are only a few. More are a
   // job for LAPACK.
   std::vector<double> square_factor;
@@ -35,10 +37,18 @@ class DependentColumns : public RankError {
   std::vector<double> square_factor_;
 };
 
+enum class Dependence : std::uint8_t {
+  kRefuse,
+  // Gives the shortest solution, and no `rss`, if one pass settles it and the rank. It usually does
+  // for repeated columns and dummy variables.
+  kShortestIfPlain,
+};
+
 // Minimises ‖A·x − b‖ for each b. One that is not finite gets NaN.
 // Throws DependentColumns, or InputError if the columns of A are not finite.
 [[nodiscard]] LstsqResult lstsq(const Inputs& a, std::span<const View> b,
-                                const Execution& execution = {});
+                                const Execution& execution = {},
+                                Dependence dependence = Dependence::kRefuse);
 
 [[nodiscard]] inline LstsqResult lstsq(const Inputs& a, const View& b,
                                        const Execution& execution = {}) {

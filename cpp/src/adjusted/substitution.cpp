@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "adjusted/restrained.hpp"
 #include "adjusted/restraints.hpp"
+#include "gram.hpp"
 #include "leastwise/errors.hpp"
 #include "sums_solver.hpp"
 
@@ -19,71 +19,40 @@ namespace {
 // With more growth than this, the first entries were poor pivots.
 constexpr double kMaxSubstitutionGrowth = 1e8;
 
-// The products of the free terms and y, which comes last.
-class FreeSystem {
- public:
-  FreeSystem(const NormalSystem& whole, const Equations& equations)
-      : size_(whole.terms + 1),
-        products_(size_ * size_),
-        reach_(whole.reach, whole.reach + size_),
-        error_(whole.error + 16 * kPairRoundoff * whole.gram[0].hi *
-                                 static_cast<double>(equations.rows().size())),
-        terms_(size_) {
-    for (std::size_t i = 0; i < whole.terms; ++i) {
-      for (std::size_t j = i; j < whole.terms; ++j) at(i, j) = whole.gram[i * whole.row_step + j];
-      at(i, whole.terms) = whole.products[i];
-    }
-    products_.back() = whole.squares;
-    std::iota(terms_.begin(), terms_.end(), 0);
-    for (const Equations::Row& row : equations.rows()) substitute(row);
+// Of the terms and then y.
+Gram gram_of(const NormalSystem& system, double total_weight) {
+  Gram gram(system.terms + 1);
+  for (std::size_t j = 0; j < gram.size(); ++j)
+    gram.reach[j] = system.reach[j] * std::sqrt(total_weight);
+  gram.error = system.error / total_weight;
+  for (std::size_t i = 0; i < system.terms; ++i) {
+    for (std::size_t j = i; j < system.terms; ++j)
+      gram.at(i, j) = system.gram[i * system.row_step + j];
+    gram.at(i, system.terms) = system.products[i];
   }
+  gram.products.back() = system.squares;
+  return gram;
+}
 
-  // Where each free term stands among all.
-  [[nodiscard]] std::span<const std::size_t> terms() const {
-    return std::span(terms_).first(terms_.size() - 1);
-  }
-
-  Solution solve(const Sample& sample) {
-    const std::size_t count = terms().size();
-    std::vector<Pair> packed((count + 1) * count);
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = i; j < count; ++j) packed[i * count + j] = at(terms_[i], terms_[j]);
-      packed[count * count + i] = at(terms_[i], size_ - 1);
-    }
-    for (std::size_t i = 0; i <= count; ++i) reach_[i] = reach_[terms_[i]];
-    Solution solution;
-    static_cast<Sample&>(solution) = sample;
-    solve_normal({count, packed.data(), count, packed.data() + count * count, products_.back(),
-                  reach_.data(), error_, nullptr},
-                 solution);
-    return solution;
-  }
-
- private:
-  Pair& at(std::size_t i, std::size_t j) {
-    return products_[std::min(i, j) * size_ + std::max(i, j)];
-  }
-
-  // Each column loses its share of the pivot's.
-  void substitute(const Equations::Row& row) {
+// Each other column loses its share of the pivot's. Returns the free terms.
+std::vector<std::size_t> substitute(const Equations& equations, Gram& gram) {
+  std::vector<std::size_t> left = first_places(gram.size());
+  for (const Equations::Row& row : equations.rows()) {
     const std::size_t pivot = row.pivot;
-    std::erase(terms_, pivot);
-    for (const std::size_t j : terms_) {
-      const Pair share = j + 1 < size_ ? row.entries[j] : row.value;
+    std::erase(left, pivot);
+    for (const std::size_t j : left) {
+      const Pair share = j == left.back() ? row.value : row.entries[j];
       if (share.hi == 0) continue;
-      for (const std::size_t i : terms_) at(i, j) = at(i, j) - at(i, pivot) * share;
-      at(j, pivot) = at(j, pivot) - at(pivot, pivot) * share;
-      at(j, j) = at(j, j) - at(j, pivot) * share;
-      reach_[j] += std::abs(share.hi) * reach_[pivot];
+      for (const std::size_t i : left) gram.at(i, j) = gram.at(i, j) - gram.at(i, pivot) * share;
+      gram.at(j, pivot) = gram.at(j, pivot) - gram.at(pivot, pivot) * share;
+      gram.at(j, j) = gram.at(j, j) - gram.at(j, pivot) * share;
+      gram.reach[j] += std::abs(share.hi) * gram.reach[pivot];
     }
+    gram.error += 16 * kPairRoundoff;
   }
-
-  std::size_t size_;
-  std::vector<Pair> products_;  // the upper triangle of a square
-  std::vector<double> reach_;
-  double error_;
-  std::vector<std::size_t> terms_;
-};
+  left.pop_back();
+  return left;
+}
 
 // Fills a solution in from that for its free terms.
 void lift(const Solution& free, std::span<const std::size_t> places, const Equations& equations,
@@ -141,8 +110,12 @@ std::optional<Solved> solve_by_substitution(const Rows& rows, const PowerSums& s
     } catch (const InputError&) {
       return;  // better pivots decide that
     }
-    FreeSystem free(system, *equations);
-    lift(free.solve(solution), free.terms(), *equations, solution);
+    Gram gram = gram_of(system, solution.total_weight);
+    const std::vector<std::size_t> places = substitute(*equations, gram);
+    Solution free;
+    static_cast<Sample&>(free) = solution;
+    gram.solve(places, system.terms, free);
+    lift(free, places, *equations, solution);
     if (!constraints.fixed.empty()) gradient = gradient_at(solution.coef, system);
   };
   Solution solution = solve_sums(sums, model, rows.axis(0), std::ref(solve_constrained));

@@ -40,7 +40,7 @@ void add_cross_sums(const CrossTile& given, std::size_t first) {
       const std::size_t at = i * values.stride + u * kLanes;
       const VecPair value = load(values, at);
       VecPair weighted = value;
-      if (kLowValues && tile.weights.hi != nullptr) {
+      if constexpr (kLowValues) {
         const Pair weight{tile.weights.hi[i], tile.weights.lo == nullptr ? 0 : tile.weights.lo[i]};
         store(values, at, weighted = value * splat(scaled(weight, tile.weights.scale)));
       }

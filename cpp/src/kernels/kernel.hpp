@@ -59,10 +59,13 @@ struct NormalSystem {
   std::size_t row_step;  // one for power sums, whose matrix is constant along its antidiagonals
   const Pair* products;
   Pair squares;
-  const double*
-      reach;  // for each term and then y: a sum's error is below `error` times two of these
+  // For each term and then y. A sum's error is below `error` times two of these.
+  const double* reach;
   double error;
   const double* ridge;  // added to the diagonal, unless null
+  // Room for (terms + 1)², which more terms than the power sums hold need. Row k is left with that
+  // of R: its diagonal entry inverted, and the later ones times the diagonal entry.
+  Pair* space = nullptr;
 };
 
 template <class T>
@@ -146,6 +149,20 @@ struct RidgeJob {
   const double* gains;       // likewise, what a unit square adds to the leverage
   double* scratch;           // 2·size·kRowPadding
   double* squared_errors;    // kMaxLanes for each strength; infinite if a row had too little slack
+};
+
+// The products of all pairs of columns, over a few hundred rows.
+struct ProductsTile {
+  Design design;
+  Weights weights;
+  double max_weight;  // once scaled
+  // One padded column for each of the design's, and zeros up to a multiple of kMaxLanes. They need
+  // low parts if the design has any, or weights.
+  Columns values;
+  Columns weighted;  // likewise, and the same columns if there are no weights
+  double* least;     // get the range of each column, and are padded likewise
+  double* greatest;
+  Pair* sums;  // entry (i, j), for i <= j, is at j·terms + i
 };
 
 inline constexpr std::size_t kCrossRows = 64;
@@ -233,6 +250,7 @@ struct WindowRows {
 
 struct Kernel {
   const char* name;
+  bool has_fma;
 
   Extent (*scan)(const double* values, std::size_t size);
   // Copies rows of adjacent values, `row_stride` apart, into padded columns.
@@ -262,6 +280,8 @@ struct Kernel {
   // Writes columns of `count` results, in the order of LaneResult.
   void (*solve_lanes)(const Lanes& lanes, std::size_t first, std::size_t count, Columns results);
 
+  // Returns e such that each error is below e·rows·max_weight times the two columns' magnitudes.
+  double (*add_products)(const ProductsTile& tile);
   void (*add_cross_sums)(const CrossTile& tile);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.

@@ -67,7 +67,8 @@ NormalBounds<double> solve_normal(const NormalSystem& system, Pair* solution, Co
   const std::size_t terms = kTerms > 0 ? kTerms : system.terms;
   const std::size_t size = terms + 1;
   constexpr std::size_t kMaxSize = kTerms > 0 ? kTerms + 1 : kMaxSumsDegree + 2;
-  Pair matrix[kMaxSize * kMaxSize];
+  Pair own[kMaxSize * kMaxSize];
+  Pair* const matrix = kTerms == 0 && system.space != nullptr ? system.space : own;
   for (std::size_t i = 0; i < terms; ++i) {
     for (std::size_t j = i; j < terms; ++j)
       matrix[i * size + j] = system.gram[i * system.row_step + j];
@@ -93,7 +94,8 @@ inline NormalBounds<double> solve_normal(const NormalSystem& system, Pair* solut
                                          Columns orthonormal) {
   constexpr decltype(&solve_normal<0>) kBySize[] = {
       solve_normal<0>, solve_normal<0>, solve_normal<2>, solve_normal<3>, solve_normal<4>};
-  return kBySize[system.terms <= 4 ? system.terms : 0](system, solution, orthonormal);
+  return kBySize[system.terms <= 4 && system.space == nullptr ? system.terms : 0](system, solution,
+                                                                                  orthonormal);
 }
 
 }  // namespace LEASTWISE_ISA

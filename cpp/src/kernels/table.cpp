@@ -10,6 +10,7 @@
 #include "newton.hpp"
 #include "normal.hpp"
 #include "power_sums.hpp"
+#include "products.hpp"
 #include "residuals.hpp"
 #include "ridge.hpp"
 #include "spline.hpp"
@@ -21,6 +22,7 @@ extern const Kernel kKernel;
 
 constinit const Kernel kKernel{
     .name = LEASTWISE_ISA_NAME,
+    .has_fma = kHasFma,
     .scan = scan,
     .transpose = transpose,
     .copy_rows = copy_rows,
@@ -32,6 +34,7 @@ constinit const Kernel kKernel{
     .add_series_sums = add_series_sums,
     .window_sums = window_sums,
     .solve_lanes = solve_lanes,
+    .add_products = add_products,
     .add_cross_sums = add_cross_sums,
     .leja_step = leja_step,
     .newton_columns = newton_columns,

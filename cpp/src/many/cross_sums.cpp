@@ -10,7 +10,7 @@ CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt
                         std::size_t first, std::size_t count, TaskRunner& runner) {
   std::vector<View> views;
   views.reserve(count);
-  for (std::size_t k = 0; series && k < count; ++k) views.push_back(series(first + k));
+  for (std::size_t k = 0; k < count; ++k) views.push_back(series(first + k));
   const TilePlan plan{.tile_rows = kCrossRows,
                       .w_exponent = design.w_exponent,
                       .nanoseconds_per_row = static_cast<double>(count) *
@@ -19,50 +19,34 @@ CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt
                       .track_rows = true,
                       .least_part_rows = std::clamp(rows.size() / 2, kCrossRows, 32 * kCrossRows)};
   return reduce_tiles(rows, runner, *design.basis, plan,
-                      [&](std::size_t) { return CrossSums(design, views, count); });
+                      [&](std::size_t) { return CrossSums(design, views); });
 }
 
-CrossSums::CrossSums(const Solution& design, std::span<const View> series, std::size_t count)
+CrossSums::CrossSums(const Solution& design, std::span<const View> series)
     : design_(design),
       series_(series),
-      count_(count),
+      count_(series.size()),
       ones_(design.terms()),
-      sums_(count, 2 * (ones_ + 2)),
-      error_sizes_(count),
+      sums_(count_, 2 * (ones_ + 2)),
+      error_sizes_(count_),
       terms_(ones_ + 1),
       reaches_(ones_ + 1, 1.0),
-      by_series_(kCrossRows, 2 * kRowPadding),
+      by_series_(kCrossRows, kRowPadding),
       by_row_(kRowPadding, 2 * kCrossRows) {
   std::fill_n(sums_.column(0), sums_.stride() * 2 * (ones_ + 2), 0.0);
 }
 
 Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count) {
   const std::size_t rows = tile.design.rows;
-  bool has_low_parts = false;
-  for (std::size_t k = 0; k < kRowPadding; ++k) {
-    const Columns column = by_series_.pair_at(2 * k);
-    if (k >= count) {
-      std::fill_n(column.hi, 2 * column.stride, 0.0);
-    } else if (!series_.empty()) {
-      series_[first + k].read(tile.source_row(0), rows, column.hi);
-    } else {
-      const Term& term = terms_[first + k];
-      kernel().weigh_column({term.hi, term.scale, term.offset}, nullptr, rows, column.hi);
-      has_low_parts = has_low_parts || term.lo != nullptr;
-      term.lo == nullptr ? std::fill_n(column.lo, rows, 0.0)
-                         : std::copy_n(term.lo, rows, column.lo);
-    }
-  }
-  Columns values{by_row_.column(0), by_row_.column(kCrossRows), by_row_.stride()};
-  const auto step = static_cast<std::ptrdiff_t>(2 * by_series_.stride());
-  kernel().transpose(by_series_.column(0), step, kRowPadding, rows, values);
-  if (has_low_parts) {
-    kernel().transpose(by_series_.column(1), step, kRowPadding, rows,
-                       {values.lo, nullptr, values.stride});
-  } else if (tile.weights.hi != nullptr) {
+  for (std::size_t k = 0; k < count; ++k)
+    series_[first + k].read(tile.source_row(0), rows, by_series_.column(k));
+  std::fill(by_series_.column(count), by_series_.column(kRowPadding), 0.0);
+  Columns values{by_row_.column(0), nullptr, by_row_.stride()};
+  kernel().transpose(by_series_.column(0), static_cast<std::ptrdiff_t>(by_series_.stride()),
+                     kRowPadding, rows, values);
+  if (tile.weights.hi != nullptr) {
+    values.lo = by_row_.column(kCrossRows);
     std::fill_n(values.lo, rows * values.stride, 0.0);
-  } else {
-    values.lo = nullptr;
   }
   return values;
 }

@@ -13,12 +13,11 @@ using SeriesAt = std::function<View(std::size_t index)>;
 
 class CrossSums final : public TileReducer {
  public:
-  // Every row must be usable, and the basis have no band. Without `series`, they are its own terms
-  // and then ones.
+  // Every row must be usable, and the basis have no band.
   static CrossSums of(const Solution& design, const Rows& rows, const SeriesAt& series,
                       std::size_t first, std::size_t count, TaskRunner& runner);
 
-  CrossSums(const Solution& design, std::span<const View> series, std::size_t count);
+  CrossSums(const Solution& design, std::span<const View> series);
 
   void add(const Tile& tile) override;
   void merge(const CrossSums& other);

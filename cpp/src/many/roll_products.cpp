@@ -5,7 +5,7 @@
 
 #include "leastwise/errors.hpp"
 #include "many/windows.hpp"
-#include "rank.hpp"
+#include "products_solver.hpp"
 #include "refine.hpp"
 #include "sums_solver.hpp"
 #include "tiles.hpp"
@@ -134,8 +134,7 @@ class BlockRoller {
     solve_normal({terms_, sums.products.data(), size_, products.data(), squares, reach.data(),
                   error, nullptr},
                  solution);
-    if (!(solution.distortion <= kMaxSumsDistortion) || !is_far_from_dependent(solution))
-      return std::nullopt;
+    if (!is_sound(solution)) return std::nullopt;
     UserCoefficients coefficients = user_coefficients(solution);
     if (!needs_no_pass({}, solution, coefficients)) return std::nullopt;
     solution.restore_offset();

@@ -6,6 +6,7 @@
 
 #include "leastwise/errors.hpp"
 #include "many/sides.hpp"
+#include "products.hpp"
 #include "qr_solver.hpp"
 #include "refine.hpp"
 #include "tiles.hpp"
@@ -68,15 +69,13 @@ class StoredBasis final : public Basis {
 }  // namespace
 
 SharedDesign::SharedDesign(const Series& whole, const Problem& problem, TaskRunner& runner)
-    : whole_(whole), problem_(problem) {
+    : whole_(whole), inputs_(whole.x), problem_(problem) {
   const View* const weights = whole.weights();
   const bool is_shared = std::ranges::all_of(whole.x, &View::is_shared) &&
                          (weights == nullptr || weights->is_shared());
   if (!is_shared || whole.y.quantity() != Quantity::kNumber) return;
   problem_.units.y = {};
-  const double zero = 0;
-  const Inputs inputs = whole.x;
-  Rows rows = problem_.adapt(Rows::of(inputs, View(&zero, whole.y.size(), 0), whole.options));
+  Rows rows = rows_with(zeros(whole.y.size()));
   try {
     Solution solution = solve(rows, problem.model, Method::kQr, Purpose::kScores, runner).solution;
     if (solution.rows < rows.size()) return;
@@ -91,22 +90,28 @@ SharedDesign::SharedDesign(const Series& whole, const Problem& problem, TaskRunn
   stored_ = std::make_shared<StoredBasis>(factored_->basis, rows, runner);
   row_numbers_.resize(rows.size());
   std::iota(row_numbers_.begin(), row_numbers_.end(), 0.0);
+  numbers_ = row_numbers_;
+}
+
+Rows SharedDesign::rows_with(const View& y) const {
+  return problem_.adapt(Rows::of(inputs_, y, whole_.options));
+}
+
+void SharedDesign::use_stored(Rows& rows) const {
+  rows.all_usable = true;
+  if (stored_) rows.x = {&numbers_, 1};
 }
 
 std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, TaskRunner& runner) const {
-  std::vector<std::size_t> all(state.status.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::vector<std::size_t> all = first_places(state.status.size());
   if (!factored_) return all;
   Solution design = *factored_;
   if (stored_) design.basis = stored_;
   if (!Sides::suit(design, all.size())) return all;
-  const double zero = 0;
-  const Inputs inputs = whole_.x;
-  Rows rows = problem_.adapt(Rows::of(inputs, View(&zero, whole_.y.size(), 0), whole_.options));
-  rows.all_usable = true;
-  const View numbers = row_numbers_;
-  if (stored_) rows.x = {&numbers, 1};
-  const Sides sides(design, rows, runner);
+  Rows rows = rows_with(zeros(whole_.y.size()));
+  use_stored(rows);
+  const Sides sides(design, Products::of(rows, *design.basis, design, true, runner).gram, rows,
+                    runner);
   design = sides.design();
   design.basis = factored_->basis;
   state.share(problem_, design);
@@ -117,8 +122,7 @@ std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, TaskRunner&
 std::optional<Fit> SharedDesign::fit(const View& y) const {
   if (!factored_ || origin_for(y) != 0) return std::nullopt;
   TaskRunner runner(whole_.options.execution);
-  const Inputs inputs = whole_.x;
-  Rows rows = problem_.adapt(Rows::of(inputs, y, whole_.options));
+  Rows rows = rows_with(y);
   Solution solution = *factored_;
   try {
     const PowerSums survey = PowerSums::of(rows, 0, runner);
@@ -128,11 +132,8 @@ std::optional<Fit> SharedDesign::fit(const View& y) const {
   } catch (const InputError&) {
     return std::nullopt;
   }
-  const View numbers = row_numbers_;
-  if (stored_) {
-    rows.x = {&numbers, 1};
-    solution.basis = stored_;
-  }
+  use_stored(rows);
+  if (stored_) solution.basis = stored_;
   UserCoefficients coefficients = refine(rows, solution, runner);
   solution.basis = factored_->basis;
   solution.restore_offset();

@@ -21,11 +21,17 @@ class SharedDesign {
   [[nodiscard]] std::optional<Fit> fit(const View& y) const;
 
  private:
+  [[nodiscard]] Rows rows_with(const View& y) const;
+  // For rows that are known to have no gaps.
+  void use_stored(Rows& rows) const;
+
   const Series& whole_;
+  Inputs inputs_;
   Problem problem_;
   std::optional<Solution> factored_;
   std::shared_ptr<const Basis> stored_;  // the same terms, looked up by row number
   std::vector<double> row_numbers_;
+  View numbers_;
 };
 
 }  // namespace leastwise::detail

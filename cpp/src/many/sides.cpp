@@ -75,7 +75,7 @@ bool Sides::suit(const Solution& design, std::size_t count) {
          count >= kFewest + design.terms() / 8;
 }
 
-Sides::Sides(const Solution& design, const Rows& rows, TaskRunner& runner)
+Sides::Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRunner& runner)
     : design_(design),
       rows_(rows),
       runner_(runner),
@@ -89,20 +89,21 @@ Sides::Sides(const Solution& design, const Rows& rows, TaskRunner& runner)
   design_.fits_exactly = false;
   design_.zeroed_terms = 0;
   design.basis->describe(design.term_rms, described_);
-  const CrossSums products = CrossSums::of(design, rows, {}, 0, terms_ + 1, runner);
-  total_weight_ = products.total(terms_);
+  total_weight_ = rows.weights == nullptr ? pair(design.total_weight) : gram.at(terms_, terms_);
   bool is_identity = true;
   to_user_.resize(terms_ * terms_);
   for_each_term_as_users(*design.basis, [&](std::size_t j, auto unit, auto /*sizes*/) {
     for (std::size_t i = 0; i < terms_; ++i) {
       inverse_[i * terms_ + j] = transposed_inverse_[j * terms_ + i] = design.orthonormal.at(j, i);
-      gram_.push_back(products.at(j, i));
+      gram_.push_back(gram.at(j, i));
       to_user_[i * terms_ + j] = unit[i];
       is_identity = is_identity && unit[i].hi == (i == j ? 1 : 0) && unit[i].lo == 0;
     }
     gram_.push_back(pair(-1));
-    gram_error_ = std::max(gram_error_, products.error(j) / std::sqrt(products.squares(j).hi));
+    gram_error_ =
+        std::max(gram_error_, gram.error * gram.reach[j] * (gram.reach[j] / gram.at(j, j).hi));
   });
+  gram_error_ += 16 * kPairRoundoff * static_cast<double>(terms_);
   if (is_identity) to_user_.clear();
 }
 

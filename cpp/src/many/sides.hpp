@@ -6,6 +6,7 @@
 #include <functional>
 #include <vector>
 
+#include "gram.hpp"
 #include "many/cross_sums.hpp"
 
 namespace leastwise::detail {
@@ -20,8 +21,9 @@ class Sides {
   // Whether this is likely to be quicker than refining so many series one by one.
   static bool suit(const Solution& design, std::size_t count);
 
-  // Every row must be usable. The rows must outlive this.
-  Sides(const Solution& design, const Rows& rows, TaskRunner& runner);
+  // Every row must be usable, and the rows must outlive this. `gram` has the products of the terms,
+  // and then of ones if there are weights.
+  Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRunner& runner);
 
   // What all the solutions have in common.
   [[nodiscard]] const Solution& design() const { return design_; }
@@ -46,8 +48,7 @@ class Sides {
   std::vector<Pair> gram_;     // each row ends with a further -1, for AᵀWy
   std::vector<Pair> to_user_;  // empty for the identity
   std::vector<UserTerm> described_;
-  std::vector<double>
-      sensitivities_;  // of each of the user's coefficients, to an error in the curve
+  std::vector<double> sensitivities_;  // of the user's coefficients, to an error in the curve
   Pair total_weight_{};
   double gram_error_ = 0;  // over the norms of both terms
 };

@@ -1,0 +1,50 @@
+#include "gram.hpp"
+
+#include <memory>
+#include <numeric>
+
+#include "sums_solver.hpp"
+
+namespace leastwise::detail {
+
+void Gram::scale(std::size_t column, double factor) {
+  for (std::size_t i = 0; i < size(); ++i) at(i, column) = scaled(at(i, column), factor);
+  at(column, column) = scaled(at(column, column), factor);
+  reach[column] *= factor;
+}
+
+void Gram::solve(std::span<const std::size_t> terms, std::size_t target, Solution& solution,
+                 std::vector<double>* triangle) const {
+  const std::size_t count = terms.size();
+  const std::size_t width = count + 1;
+  const auto storage = std::make_unique_for_overwrite<Pair[]>(2 * width * width);
+  Pair* const packed = storage.get();
+  Pair* const space = packed + width * width;
+  const ShortArray<double> reaches(width);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t j = i; j < count; ++j) packed[i * count + j] = at(terms[i], terms[j]);
+    packed[count * count + i] = at(terms[i], target);
+    reaches[i] = reach[terms[i]];
+  }
+  reaches[count] = reach[target];
+  // The elimination's own rounding acts as a further error in the products.
+  const double rounding = 16 * kPairRoundoff * static_cast<double>(count + 2);
+  solve_normal({count, packed, count, packed + count * count, at(target, target), reaches.data(),
+                error + rounding, nullptr, space},
+               solution);
+  if (triangle == nullptr) return;
+  triangle->assign(count * count, 0.0);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Pair* const row = space + i * width;
+    (*triangle)[i * count + i] = 1 / row[i].hi;
+    for (std::size_t j = i + 1; j < count; ++j) (*triangle)[j * count + i] = row[j].hi * row[i].hi;
+  }
+}
+
+std::vector<std::size_t> first_places(std::size_t count) {
+  std::vector<std::size_t> places(count);
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,37 @@
+#include "products_solver.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "qr_solver.hpp"
+#include "rank.hpp"
+
+namespace leastwise::detail {
+
+bool is_sound(const Solution& solution) {
+  return solution.distortion <= kMaxSumsDistortion && is_far_from_dependent(solution);
+}
+
+std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                       const Sample& sample, TaskRunner& runner) {
+  const std::vector<std::size_t> terms = first_places(basis->terms());
+  const bool seeks_constant = !basis->constant();
+  const Products products = Products::of(rows, *basis, sample, seeks_constant, runner);
+  if (!std::ranges::all_of(terms, [&](std::size_t j) { return products.holds(j); }))
+    return std::nullopt;
+  Solution solution;
+  static_cast<Sample&>(solution) = sample;
+  solution.basis = std::move(basis);
+  solution.spans_constant = true;
+  if (seeks_constant) {
+    products.gram.solve(terms, terms.size(), solution);
+    const double limit = kConstantMisfit * kConstantMisfit * sample.total_weight;
+    if (!(std::abs(solution.rss.value.hi - limit) > solution.rss.error)) return std::nullopt;
+    solution.spans_constant = solution.rss.value.hi < limit;
+  }
+  products.gram.solve(terms, products.gram.size() - 1, solution);
+  return is_sound(solution) ? std::optional(std::move(solution)) : std::nullopt;
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,18 @@
+// From the products of a model's terms to a solution.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "products.hpp"
+
+namespace leastwise::detail {
+
+// Whether a solution from products is as good as one from QR, and surely of full rank.
+bool is_sound(const Solution& solution);
+
+// One pass. Nothing if the products cannot hold the model.
+std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                       const Sample& sample, TaskRunner& runner);
+
+}  // namespace leastwise::detail
