@@ -9,7 +9,7 @@
 namespace leastwise::python {
 namespace {
 
-View strided(const py::array& array, const void* data) {
+View strided(const py::array& array) {
   const py::dtype dtype = array.dtype();
   const char kind = dtype.kind();
   const bool is_time = kind == 'M' || kind == 'm';
@@ -22,7 +22,8 @@ View strided(const py::array& array, const void* data) {
                                        : Encoding::Kind::kUnsigned,
       .bytes = static_cast<std::uint8_t>(dtype.itemsize()),
       .swapped = dtype.byteorder() == (std::endian::native == std::endian::little ? '>' : '<')};
-  const View view(data, static_cast<std::size_t>(array.shape(0)), array.strides(0), encoding);
+  const View view(array.data(), static_cast<std::size_t>(array.shape(0)), array.strides(0),
+                  encoding);
   if (!is_time) return view;
   const py::object tick = py::module_::import("leastwise._times").attr("tick_of")(dtype);
   return view.as(kind == 'M' ? Quantity::kTime : Quantity::kDuration, tick.cast<double>());
@@ -53,7 +54,7 @@ View view_of(py::handle column) {
         .repeated(series_step(values), series_step(mask));
   }
   const py::array array = vector_of(column);
-  return strided(array, array.data()).repeated(series_step(array));
+  return strided(array).repeated(series_step(array));
 }
 
 Inputs inputs_of(py::handle columns) {
@@ -66,10 +67,9 @@ Inputs inputs_of(py::handle columns) {
   const auto array = py::reinterpret_borrow<py::array>(columns);
   if (array.ndim() != 2) return view_of(columns);
   views.reserve(static_cast<std::size_t>(array.shape(1)));
-  for (py::ssize_t j = 0; j < array.shape(1); ++j) {
-    views.push_back(
-        strided(array, static_cast<const std::byte*>(array.data()) + j * array.strides(1)));
-  }
+  const View first = strided(array).repeated(array.strides(1));
+  for (std::size_t j = 0; j < static_cast<std::size_t>(array.shape(1)); ++j)
+    views.push_back(first.series(j).repeated(0));
   return views;
 }
 

@@ -1,6 +1,9 @@
 // The calls behind NumPy's and MATLAB's names.
 #include <pybind11/complex.h>
 
+#include <algorithm>
+#include <cmath>
+
 #include "bindings.hpp"
 
 namespace leastwise::python {
@@ -74,10 +77,15 @@ py::tuple solve_matrix(const py::array& a, const py::array& b, bool adjoint, boo
   }
 }
 
-py::array_t<double> evaluate_powers(py::handle coef, py::handle x) {
+// The highest power comes first. None if there are no coefficients, or one is not finite.
+py::object evaluate_powers(py::handle coef, py::handle x) {
   const View given = view_of(coef);
-  std::vector<double> values(given.size());
-  given.read(0, values.size(), values.data());
+  // NumPy starts from 0·x, which makes an infinite x give NaN.
+  std::vector<double> values(given.size() + 1);
+  given.read(0, given.size(), values.data() + 1);
+  std::ranges::reverse(values);
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (given.size() == 0 || !std::ranges::all_of(values, is_finite)) return py::none();
   const View input = view_of(x);
   return filled_array(input.size(), values.size(), [&](std::span<double> out) {
     polyval(values, input, out, interruptible(0));

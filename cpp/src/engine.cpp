@@ -104,8 +104,9 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
                               purpose == Purpose::kFit && !has_spline(model) &&
                               sums.rows() >= kLeastRowsForProducts &&
                               Products::suit(sums.rows(), terms);
-  std::shared_ptr<const Basis> basis = tries_products ? centred_powers(rows, model, sums.box())
-                                                      : choose_basis(rows, model, sums, runner);
+  std::shared_ptr<const Basis> basis = tries_products
+                                           ? centred_powers(rows, model, sums.box(), true)
+                                           : choose_basis(rows, model, sums, runner);
   refuse_row_mixing(basis->functions(), rows);
   const TabulatedRows tabulated(rows, basis->functions(), runner);
   const Solution mean = mean_of(rows, sums, runner);

@@ -8,6 +8,7 @@
 #include "bases/newton_basis.hpp"
 #include "leastwise/polyval.hpp"
 #include "leverage.hpp"
+#include "residuals.hpp"
 
 namespace leastwise {
 namespace detail {
@@ -46,11 +47,12 @@ void for_each_block(const View& x, double nanoseconds_per_row, TaskRunner& runne
 // A polynomial in one variable needs no design matrix.
 bool evaluate_by_horner(const NewtonBasis& basis, std::span<const Pair> coef, double y_scale,
                         Range range, const View& x, std::span<double> out, TaskRunner& runner) {
-  const std::vector<Pair> all = basis.with_constant(coef);
+  std::vector<Pair> padded;
+  const std::span all = basis.is_full_polynomial() ? coef : padded = basis.with_constant(coef);
   std::atomic<bool> outside = false;
   for_each_block(x, 0.5 + 0.15 * static_cast<double>(coef.size()), runner,
                  [&](const double* values, std::size_t first, std::size_t count) {
-                   kernel().newton_evaluate(basis.form(), all.data(), y_scale, values, count,
+                   kernel().newton_evaluate(basis.form(), all.data(), {}, y_scale, values, count,
                                             &out[first]);
                    if (!outside && any_outside(values, count, range)) outside = true;
                  });
@@ -59,60 +61,6 @@ bool evaluate_by_horner(const NewtonBasis& basis, std::span<const Pair> coef, do
 
 const NewtonBasis* as_curve(const Solution& solution, const Rows& points) {
   return points.x.size() == 1 ? dynamic_cast<const NewtonBasis*>(solution.basis.get()) : nullptr;
-}
-
-// Writes scale·(y − fitted value), where y is zero unless `with_y`.
-class ResidualWriter final : public TileReducer {
- public:
-  struct Job {
-    const Solution& solution;
-    std::span<const Pair> coef;
-    bool with_y;
-    double scale;
-    std::span<double> out;
-  };
-
-  ResidualWriter(const Job& job, std::size_t capacity)
-      : job_(job), is_sorted_(job.solution.basis->layout().band > 0), space_(capacity, 1) {}
-
-  void inspect(const Block& block) {
-    for (std::size_t input = 0; !job_.with_y && input < block.x.size(); ++input)
-      outside = outside || !job_.solution.box[input].contains(Range::of(block.x[input].extent));
-  }
-
-  void add(const Tile& tile) override {
-    const std::size_t rows = tile.design.rows;
-    double* const values = space_.column(0);
-    kernel().residuals(tile.design, job_.coef.data(),
-                       job_.solution.target(job_.with_y ? tile.y : nullptr), {values, nullptr, 0});
-    const auto in_units = [scale = job_.scale](double value) { return 0 + value * scale; };
-    if (!is_sorted_ && tile.source_row(rows - 1) - tile.source_row(0) == rows - 1) {
-      std::transform(values, values + rows, &job_.out[tile.source_row(0)], in_units);
-      return;
-    }
-    for (std::size_t i = 0; i < rows; ++i) job_.out[tile.source_row(i)] = in_units(values[i]);
-  }
-
-  void merge(const ResidualWriter& other) { outside = outside || other.outside; }
-
-  bool outside = false;  // of the data's range
-
- private:
-  const Job& job_;
-  bool is_sorted_;
-  Scratch space_;
-};
-
-bool write_residuals(const ResidualWriter::Job& job, const Rows& rows, TaskRunner& runner) {
-  const auto clear = [&](std::size_t, std::size_t first, std::size_t end) {
-    std::ranges::fill(job.out.subspan(first, end - first), kNan);
-  };
-  runner.run(Partition::of(rows.size(), kBlockRows, 0.5), std::ref(clear));
-  TilePlan plan = TilePlan::precise(*job.solution.basis, 0);
-  plan.track_rows = true;
-  return reduce_tiles(rows, runner, *job.solution.basis, plan,
-                      [&](std::size_t capacity) { return ResidualWriter(job, capacity); })
-      .outside;
 }
 
 // Calls `visit(source row, leverage)`, from any thread.
@@ -160,13 +108,21 @@ bool evaluate(const Solution& solution, const Rows& points, std::span<double> ou
   if (const NewtonBasis* const curve = as_curve(solution, points)) {
     return evaluate_by_horner(*curve, coef, y_scale, solution.box[0], points.x[0], out, runner);
   }
-  return write_residuals({solution, coef, false, -y_scale, out}, points, runner);
+  return write_residuals({solution, coef, {}, -y_scale, out}, points, runner).outside;
 }
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                TaskRunner& runner) {
   check_output_size(rows, out.size());
-  write_residuals({solution, solution.coef, true, power_of_two(solution.y_exponent), out}, rows,
+  const Target target = solution.target(nullptr);
+  const double largest_y =
+      write_residuals({solution, solution.coef, target, 1 / target.scale, out}, rows, runner)
+          .largest_y;
+  if (largest_y * target.scale < 0x1p1000 || target.scale <= 1) return;
+  // Some y is too large for the units of those that were fitted.
+  std::vector<Pair> coef = solution.coef;
+  for (Pair& value : coef) value = scaled(value, 1 / target.scale);
+  write_residuals({solution, coef, Target{nullptr, 1, target.offset / target.scale}, 1, out}, rows,
                   runner);
 }
 

@@ -109,7 +109,7 @@ Products Products::of(const Rows& rows, const Basis& basis, const Sample& sample
                       TaskRunner& runner) {
   const std::size_t size = basis.terms() + (with_ones ? 2 : 1);
   const auto width = static_cast<double>(size);
-  const TilePlan plan{.tile_rows = 256,
+  const TilePlan plan{.tile_rows = basis.is_exact() ? 512U : 256U,
                       .w_exponent = sample.w_exponent,
                       .nanoseconds_per_row = width * (0.3 + width / 50),
                       .low_parts = true,

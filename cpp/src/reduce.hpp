@@ -1,5 +1,6 @@
 // One pass over the rows. A reducer has `add(const Block&)` and `merge(const Reducer&)`,
-// and may have a `finish()` for the end of its part. With a `serialize`, it can run in a relay.
+// and may have a `finish()` for the end of its part. An `inspect(block, rows read)` sees every
+// block first, even an empty one. With a `serialize`, it can run in a relay.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +40,9 @@ void feed(Reducer& reducer, RowReader& reader, TaskRunner& runner, const Pace& p
   const std::size_t checkpoint_rows = pace.block_rows * (pace.nanoseconds_per_row < 100 ? 32 : 1);
   for (std::size_t row = first; row < end; row += pace.block_rows) {
     if (row > first && (row - first) % checkpoint_rows == 0) runner.checkpoint();
-    const Block& block = reader.read(row, std::min(pace.block_rows, end - row));
+    const std::size_t count = std::min(pace.block_rows, end - row);
+    const Block& block = reader.read(row, count);
+    if constexpr (requires { reducer.inspect(block, count); }) reducer.inspect(block, count);
     if (block.rows > 0) reducer.add(block);
   }
   if constexpr (requires { reducer.finish(); }) reducer.finish();

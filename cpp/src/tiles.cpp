@@ -136,7 +136,6 @@ void Tiler::emit(std::size_t cell, std::size_t rows, double weight_scale, TileRe
                .design = {rows, terms_.size(), terms_.data()},
                .y = rest[0],
                .weights = {rest[1], rest[2], weight_scale},
-
                .source_rows = rest[3]});
 }
 

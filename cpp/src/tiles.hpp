@@ -99,13 +99,13 @@ class Tiler {
   Scratch waiting_;
 };
 
-// Lets a TileReducer take blocks, which it may also `inspect`.
+// Lets a TileReducer take blocks.
 template <class Reducer>
 struct Tiled {
-  void add(const Block& block) {
-    if constexpr (requires { reducer.inspect(block); }) reducer.inspect(block);
-    tiler.add(block, reducer);
+  void inspect(const Block& block, std::size_t count) {
+    if constexpr (requires { reducer.inspect(block, count); }) reducer.inspect(block, count);
   }
+  void add(const Block& block) { tiler.add(block, reducer); }
   void finish() {
     tiler.finish(reducer);
     tiler.release();

@@ -1,5 +1,6 @@
 """NumPy's `polyfit` and `polyval`."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -240,6 +241,11 @@ def polyfit(
     return coef, np.moveaxis(matrices[:1] if shared else matrices, 0, -1)
 
 
+@lru_cache(64)
+def _give_float64(*dtypes: np.dtype[Any]) -> bool:
+    return all(d.kind in "fiub" for d in dtypes) and np.result_type(*dtypes) == np.float64
+
+
 def polyval(p: ArrayLike, x: ArrayLike) -> Any:
     """The polynomial with coefficients p, highest power first, at x, as in `numpy.polyval`.
 
@@ -247,15 +253,8 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Any:
     """
     coef = np.asarray(p)
     points = x if isinstance(x, np.poly1d) else np.asanyarray(x)
-    if (
-        type(points) is not np.ndarray
-        or coef.ndim != 1
-        or coef.size == 0
-        or {coef.dtype.kind, points.dtype.kind} - set("fiub")
-        or np.result_type(coef, points) != np.float64
-        or not np.isfinite(coef).all()
-    ):
-        return np.polyval(coef, points)
-    # NumPy starts from 0·x, which makes an infinite x give NaN.
-    lowest_first = np.concatenate((coef[::-1], (0.0,)))
-    return _core.polyval(lowest_first, points.reshape(-1)).reshape(points.shape)[()]
+    if type(points) is np.ndarray and coef.ndim == 1 and _give_float64(coef.dtype, points.dtype):
+        values = _core.polyval(coef, points if points.ndim == 1 else points.reshape(-1))
+        if values is not None:
+            return values if points.ndim == 1 else values.reshape(points.shape)[()]
+    return np.polyval(coef, points)

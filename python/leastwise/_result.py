@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Vector = NDArray[np.float64]
+_FLOAT64 = np.dtype(np.float64)
 
 
 class Diagnostics(NamedTuple):
@@ -135,6 +136,10 @@ class Fit(CurveMethods):
         A frame's columns are matched by name. Missing x gives NaN, and Dask data a lazy result. Far
         outside the data, this gives an `ExtrapolationWarning`.
         """
+        if type(x) is np.ndarray and x.dtype is _FLOAT64 and 0 < x.ndim < 3:
+            inputs = self._native.inputs()
+            if x.shape[1:] == (() if inputs == 1 else (inputs,)):  # columns as the core takes them
+                return self._evaluate(x, 0 if threads is None else thread_count(threads))
         if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
             value, leverage = self._native.at(x)
             if leverage:
@@ -298,7 +303,8 @@ class Fit(CurveMethods):
         self, x: Data, y: Data, weights: Data = None, sigma: Data = None, threads: int | None = None
     ) -> Table:
         settings = as_settings("raise", "auto", None, threads)
-        return as_table(in_order(x, self._input_names), y, weights, sigma, settings)
+        x = x if type(x) is np.ndarray else in_order(x, self._input_names)
+        return as_table(x, y, weights, sigma, settings)
 
     def _evaluate(self, points: Columns, threads: int) -> Vector:
         values, leverage, row = self._native.evaluate(points, threads)

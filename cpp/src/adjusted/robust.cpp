@@ -84,13 +84,7 @@ class Reweigher {
 
   // Finds √w·r for each row, which is NaN for one that is left out.
   std::span<const double> measure(const Solution& solution) {
-    // In the units of the rows that were kept, a rejected y could overflow.
-    Solution curve;
-    curve.basis = solution.basis;
-    curve.y_exponent = std::max(solution.y_exponent, 0);
-    for (const Pair value : solution.coef)
-      curve.coef.push_back(scaled(value, power_of_two(solution.y_exponent - curve.y_exponent)));
-    residuals(curve, rows_, misfits_, runner_);
+    residuals(solution, rows_, misfits_, runner_);
     for (std::size_t i = 0; i < given_.size(); ++i) misfits_[i] *= std::sqrt(given_[i]);
     return misfits_;
   }

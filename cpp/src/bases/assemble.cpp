@@ -20,7 +20,8 @@ struct PartBuilder {
   BasisPointer operator()(const Polynomial& polynomial) const {
     Axes axes = source(polynomial);
     if (axes.size() == 1) return axes[0];
-    return std::make_shared<ProductBasis>(monomials(polynomial, inputs), std::move(axes));
+    return std::make_shared<ProductBasis>(monomials(polynomial, inputs), std::move(axes),
+                                          has_one_part);
   }
 
   BasisPointer operator()(const Fourier& fourier) const {
@@ -47,6 +48,7 @@ struct PartBuilder {
   const Units& units;
   Range x_range;
   const AxisSource& source;
+  bool has_one_part;
   bool has_spline = false;
   std::vector<Function> functions = {};
 };
@@ -75,7 +77,7 @@ AxisSource axes_from(Archive& archive, std::size_t inputs, const Units& units) {
 
 BasisPointer assemble_basis(const Model& model, std::size_t inputs, const Units& units,
                             Range x_range, const AxisSource& source) {
-  PartBuilder builder{inputs, units, x_range, source};
+  PartBuilder builder{inputs, units, x_range, source, model.parts().size() == 1};
   std::vector<BasisPointer> parts;
   for (const Model::Part& part : model.parts()) parts.push_back(std::visit(builder, part));
   if (parts.size() == 1 && builder.functions.empty()) return parts[0];

@@ -29,11 +29,13 @@ std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
   return assemble_basis(model, rows.x.size(), *rows.units, survey.x_range(), from_data);
 }
 
-std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box) {
+std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
+                                            bool may_skip) {
   const auto make = [&](std::size_t input, std::size_t degree, bool intercept) {
     const Range range = box[input];
     const Axis axis = rows.axis(input);
-    const double centre = intercept ? range.min / 2 + range.max / 2 : -axis.origin;
+    const bool skips = may_skip && degree == 1 && range.magnitude() < 128 * (range.max - range.min);
+    const double centre = !intercept ? -axis.origin : skips ? 0 : range.min / 2 + range.max / 2;
     const double reach = std::max(range.max - centre, centre - range.min);
     const int exponent = reach > 0 ? exponent_above(reach) : 0;
     const double scale = power_of_two(-exponent);

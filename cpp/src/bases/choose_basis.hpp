@@ -17,6 +17,8 @@ std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
                                           bool data_must_decide = true);
 
 // Polynomials as powers about the middle of each input's range, or about zero without an intercept.
-std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box);
+// With `may_skip`, an input of degree one stays about zero if that is near, which saves work.
+std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
+                                            bool may_skip = false);
 
 }  // namespace leastwise::detail

@@ -8,8 +8,17 @@
 namespace leastwise::detail {
 
 ProductBasis::ProductBasis(std::vector<Monomial> monomials,
-                           std::vector<std::shared_ptr<const NewtonBasis>> axes)
-    : monomials_(std::move(monomials)), axes_(std::move(axes)) {
+                           std::vector<std::shared_ptr<const NewtonBasis>> axes,
+                           bool is_whole_model)
+    : monomials_(std::move(monomials)),
+      axes_(std::move(axes)),
+      is_plane_(
+          monomials_.back().size() == 1 &&
+          std::ranges::all_of(axes_, [](const auto& axis) { return axis->form().degree == 1; })),
+      uses_inputs_(is_whole_model && is_plane_ && std::ranges::all_of(axes_, [](const auto& axis) {
+                     const NewtonForm form = axis->form();
+                     return form.nodes[0] == 0 && std::isnormal(form.x_scale * form.scales[0]);
+                   })) {
   for (const auto& axis : axes_) {
     axis_columns_.push_back(scratch_columns_);
     scratch_columns_ += axis->scratch_columns();
@@ -44,6 +53,15 @@ std::optional<Constant> ProductBasis::constant() const {
 }
 
 void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+  if (uses_inputs_) {
+    out[0] = {points.columns[0], nullptr, 0, -1, 0};
+    for (std::size_t input = 0; input < axes_.size(); ++input) {
+      const NewtonForm form = axes_[input]->form();
+      out.last(axes_.size())[input] = {points.columns[input], nullptr,
+                                       form.x_scale * form.scales[0], 0, 0};
+    }
+    return;
+  }
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     kernel().newton_columns(axes_[input]->form(), points.columns[input], points.rows,
                             columns_from(scratch, axis_columns_[input]));

@@ -287,8 +287,9 @@ struct Kernel {
   // Multiplies each score by |distance|·rescale and returns the position of the largest.
   std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);
   void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
-  void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, double y_scale, const double* x,
-                          std::size_t size, double* out);
+  // Writes scale·(polynomial − target), where a null target is zero.
+  void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, Target target, double scale,
+                          const double* x, std::size_t size, double* out);
   // Rewrites degree + 1 coefficients in powers of x·x_scale + origin, and bounds on their errors
   // with them.
   void (*newton_expand)(const NewtonForm& form, Pair origin, Pair* coef, double* bounds);

@@ -80,7 +80,7 @@ inline void newton_columns(const NewtonForm& form, const double* x, std::size_t 
 }
 
 // Horner's rule with its rounding errors carried along, so the result is rounded only once.
-inline void newton_evaluate(const NewtonForm& form, const Pair* coef, double y_scale,
+inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target target, double scale,
                             const double* x, std::size_t size, double* out) {
   for (std::size_t first = 0; first < size; first += kStepRows) {
     NewtonFactors factors(form, x, first, size);
@@ -98,9 +98,12 @@ inline void newton_evaluate(const NewtonForm& form, const Pair* coef, double y_s
     }
     for (std::size_t u = 0; u < kUnroll; ++u) {
       const std::size_t i = first + u * kLanes;
+      if (target.y != nullptr)
+        value[u] = loose_sum(
+            value[u], exact_sum(splat(target.offset), load(target.y, i, size) * -target.scale));
       const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
       const Vec raw_x = load(x, i, size);
-      const Vec result = (value[u].hi + correction) * y_scale;
+      const Vec result = (value[u].hi + correction) * scale + 0;
       store(out, i, size, abs(raw_x) <= kInfinity ? result : raw_x);
     }
   }

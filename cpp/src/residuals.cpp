@@ -1,0 +1,164 @@
+// A polynomial in one variable and a plane need no design matrix. Other bases go tile by tile.
+#include "residuals.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "bases/product_basis.hpp"
+#include "tiles.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// Further out than so many times its spread, an input must be centred before it is multiplied.
+constexpr double kFarthestRawInput = 0x1p20;
+
+class Writer {
+ public:
+  explicit Writer(const ResidualJob& job) : job_(job) {}
+
+  void inspect(const Block& block, std::size_t count) {
+    if (block.rows < count) std::ranges::fill(job_.out.subspan(block.first_row, count), kNan);
+    if (block.rows == 0) return;
+    if (job_.y) seen.largest_y = std::max(seen.largest_y, Range::of(block.y.extent).magnitude());
+    for (std::size_t input = 0; !job_.y && input < block.x.size(); ++input)
+      seen.outside |= !job_.solution.box[input].contains(Range::of(block.x[input].extent));
+  }
+
+  void merge(const Writer& other) {
+    seen = {seen.outside || other.seen.outside, std::max(seen.largest_y, other.seen.largest_y)};
+  }
+
+  RowsSeen seen;
+
+ protected:
+  [[nodiscard]] Target target(const double* y) const {
+    return job_.y ? Target{y, job_.y->scale, job_.y->offset} : Target{};
+  }
+
+  // Rows is a block or a tile.
+  template <class Rows>
+  void write(const Rows& rows, std::size_t count, bool is_in_order, const double* values,
+             double scale) const {
+    if (is_in_order && rows.source_row(count - 1) - rows.source_row(0) == count - 1) {
+      kernel().weigh_column({values, scale, -0.0}, nullptr, count, &job_.out[rows.source_row(0)]);
+      return;
+    }
+    for (std::size_t i = 0; i < count; ++i) job_.out[rows.source_row(i)] = 0 + values[i] * scale;
+  }
+
+  const ResidualJob& job_;
+};
+
+class CurveWriter : public Writer {
+ public:
+  CurveWriter(const ResidualJob& job, const NewtonForm& form, const Pair* coef)
+      : Writer(job), form_(form), coef_(coef) {}
+
+  void add(const Block& block) {
+    if (block.kept != nullptr) gapless_.resize(block.rows);
+    kernel().newton_evaluate(form_, coef_, target(block.y.values), -job_.scale, block.x[0].values,
+                             block.rows,
+                             block.kept != nullptr ? gapless_.data() : &job_.out[block.first_row]);
+    if (block.kept != nullptr) write(block, block.rows, true, gapless_.data(), 1);
+  }
+
+ private:
+  NewtonForm form_;
+  const Pair* coef_;
+  std::vector<double> gapless_;
+};
+
+constexpr std::size_t kPlaneBlockRows = 512;
+
+class PlaneWriter : public Writer {
+ public:
+  // One coefficient for each input as `scales` has it, and then the constant.
+  PlaneWriter(const ResidualJob& job, std::span<const double> scales, std::span<const Pair> coef)
+      : Writer(job), scales_(scales), coef_(coef) {}
+
+  void add(const Block& block) {
+    const ShortArray<Term> terms(coef_.size());
+    for (std::size_t j = 0; j < block.x.size(); ++j)
+      terms[j] = {block.x[j].values, nullptr, scales_[j], 0, j};
+    terms.back() = {block.x[0].values, nullptr, 0, -1, block.x.size()};
+    double values[kPlaneBlockRows];
+    kernel().residuals({block.rows, terms.size(), terms.data()}, coef_.data(),
+                       target(block.y.values), {values, nullptr, 0});
+    write(block, block.rows, true, values, job_.scale);
+  }
+
+ private:
+  std::span<const double> scales_;
+  std::span<const Pair> coef_;
+};
+
+class TileWriter final : public Writer, public TileReducer {
+ public:
+  TileWriter(const ResidualJob& job, std::size_t capacity)
+      : Writer(job), is_in_order_(job.solution.basis->layout().band == 0), space_(capacity, 1) {}
+
+  void add(const Tile& tile) override {
+    kernel().residuals(tile.design, job_.coef.data(), target(tile.y),
+                       {space_.column(0), nullptr, 0});
+    write(tile, tile.design.rows, is_in_order_, space_.column(0), job_.scale);
+  }
+
+ private:
+  bool is_in_order_;
+  Scratch space_;
+};
+
+RowsSeen write_curve(const NewtonBasis& curve, const ResidualJob& job, const Rows& rows,
+                     TaskRunner& runner) {
+  std::vector<Pair> padded;
+  const std::span all =
+      curve.is_full_polynomial() ? job.coef : padded = curve.with_constant(job.coef);
+  return reduce(rows, runner, {2048, 0.5 + 0.15 * static_cast<double>(all.size())},
+                [&] { return CurveWriter(job, curve.form(), all.data()); })
+      .seen;
+}
+
+// Each input's node moves into the constant.
+std::optional<RowsSeen> write_plane(const ProductBasis& plane, const ResidualJob& job,
+                                    const Rows& rows, TaskRunner& runner) {
+  const std::size_t inputs = rows.x.size();
+  const ShortArray<double> scales(inputs);
+  const ShortArray<Pair> coef(inputs + 1);
+  if (plane.is_full_polynomial()) coef[inputs] = job.coef[0];
+  for (std::size_t j = 0; j < inputs; ++j) {
+    const NewtonForm form = plane.axis(j).form();
+    const std::size_t term = job.coef.size() - inputs + j;
+    const double node = form.nodes[0] * form.scales[0];
+    scales[j] = form.x_scale * form.scales[0];
+    if (std::abs(node) > kFarthestRawInput * job.solution.term_rms[term] ||
+        !std::isnormal(scales[j]))
+      return std::nullopt;
+    coef[j] = job.coef[term];
+    coef[inputs] = coef[inputs] - coef[j] * node;
+  }
+  const Pace pace{block_rows_for(32 * inputs, kPlaneBlockRows), 0.3 * static_cast<double>(inputs)};
+  return reduce(rows, runner, pace, [&] { return PlaneWriter(job, scales, coef); }).seen;
+}
+
+}  // namespace
+
+RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& runner) {
+  Rows rows = given;
+  rows.all_usable = false;  // so that each block has its extents
+  const Basis& basis = *job.solution.basis;
+  if (const auto* const curve = dynamic_cast<const NewtonBasis*>(&basis))
+    return write_curve(*curve, job, rows, runner);
+  const auto* const product = dynamic_cast<const ProductBasis*>(&basis);
+  if (product != nullptr && product->is_plane()) {
+    if (const std::optional<RowsSeen> seen = write_plane(*product, job, rows, runner)) return *seen;
+  }
+  TilePlan plan = TilePlan::precise(basis, 0);
+  plan.track_rows = true;
+  return reduce_tiles(rows, runner, basis, plan,
+                      [&](std::size_t capacity) { return TileWriter(job, capacity); })
+      .seen;
+}
+
+}  // namespace leastwise::detail
