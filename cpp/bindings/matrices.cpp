@@ -80,9 +80,8 @@ py::tuple solve_matrix(const py::array& a, const py::array& b, bool adjoint, boo
 // The highest power comes first. None if there are no coefficients, or one is not finite.
 py::object evaluate_powers(py::handle coef, py::handle x) {
   const View given = view_of(coef);
-  // NumPy starts from 0·x, which makes an infinite x give NaN.
-  std::vector<double> values(given.size() + 1);
-  given.read(0, given.size(), values.data() + 1);
+  std::vector<double> values(given.size());
+  given.read(0, values.size(), values.data());
   std::ranges::reverse(values);
   const auto is_finite = [](double value) { return std::isfinite(value); };
   if (given.size() == 0 || !std::ranges::all_of(values, is_finite)) return py::none();

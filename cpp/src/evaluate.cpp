@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <limits>
 #include <mutex>
 
 #include "bases/newton_basis.hpp"
@@ -179,7 +180,12 @@ void polyval(std::span<const double> coef, const View& x, std::span<double> out,
   std::vector<Pair> pairs(std::max<std::size_t>(coef.size(), 1));
   std::ranges::transform(coef, pairs.begin(), pair);
   TaskRunner runner(execution);
-  evaluate_by_horner(NewtonBasis(pairs.size() - 1, true, 0, {}), pairs, 1, {}, x, out, runner);
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  const NewtonBasis powers(pairs.size() - 1, true, 0, {});
+  if (!evaluate_by_horner(powers, pairs, 1, {-kLargest, kLargest}, x, out, runner)) return;
+  for_each_block(x, 1, runner, [&](const double* values, std::size_t first, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) out[first + i] += 0 * values[i];
+  });
 }
 
 }  // namespace leastwise

@@ -66,7 +66,10 @@ LEASTWISE_INLINE T max(T a, T b) {
 
 LEASTWISE_INLINE double abs(double a) { return __builtin_fabs(a); }
 
-LEASTWISE_INLINE Vec abs(Vec a) { return max(a, -a); }
+LEASTWISE_INLINE Vec abs(Vec a) {
+  using Bits = decltype(a < a);
+  return __builtin_bit_cast(Vec, __builtin_bit_cast(Bits, a) & 0x7fffffffffffffff);
+}
 
 LEASTWISE_INLINE double sqrt(double a) { return __builtin_sqrt(a); }
 

@@ -49,12 +49,14 @@ void convert_each(const Source& source, double* __restrict out, Convert convert)
       out[i] = convert(std::bit_cast<T>(bytes));
     }
   };
-  // Constants let the compiler vectorise the common case.
+  // Constants let the compiler vectorise the common cases.
   using Adjacent = std::integral_constant<std::ptrdiff_t, sizeof(T)>;
   if (source.swapped) {
     run(source.stride, std::true_type());
   } else if (source.stride == Adjacent::value) {
     run(Adjacent(), std::false_type());
+  } else if (source.stride == 0) {
+    run(std::integral_constant<std::ptrdiff_t, 0>(), std::false_type());
   } else {
     run(source.stride, std::false_type());
   }

@@ -184,17 +184,17 @@ class Sum(Model):
 
 ModelLike = Model | SupportsIndex
 
-_polynomial_of_degree = cache(Polynomial)
+_cached_polynomial = cache(Polynomial)
 
 
 def as_model(model: ModelLike) -> Model:
     if type(model) is int:
-        return _polynomial_of_degree(model)
+        return _cached_polynomial(model)
     if isinstance(model, Model):
         return model
     if isinstance(model, bool) or not isinstance(model, SupportsIndex):
         raise TypeError(f"a model must be a leastwise model or an integer, got {model!r}")
-    return _polynomial_of_degree(operator.index(model))
+    return _cached_polynomial(operator.index(model))
 
 
 def model_of(native: _core.Model) -> Model:
@@ -202,7 +202,7 @@ def model_of(native: _core.Model) -> Model:
     parts: list[Model] = []
     for kind, order, *rest in native.parameters():
         if kind == "polynomial":
-            parts.append(Polynomial(rest[0] or order, rest[1]))
+            parts.append(_cached_polynomial(tuple(rest[0]) or order, rest[1]))
             continue
         quantity, values, rests = rest
         if quantity != "f" or any(rests):

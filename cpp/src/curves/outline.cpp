@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 
 #include "bases/fourier_basis.hpp"
@@ -29,7 +30,7 @@ void add_grid(std::vector<double>& cuts, Range range, std::size_t steps, bool cr
 
 void tidy(std::vector<double>& cuts, Range range) {
   std::erase_if(cuts, [&](double x) { return !range.contains({x, x}); });
-  std::ranges::sort(cuts);
+  if (!std::ranges::is_sorted(cuts)) std::ranges::sort(cuts);
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile a subrange
   cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
 }
@@ -37,11 +38,15 @@ void tidy(std::vector<double>& cuts, Range range) {
 struct FirstCuts {
   explicit FirstCuts(const CurveState& curve) {
     const Range range = curve.range();
-    cuts = {range.min, range.max};
-    add_grid(cuts, range, curve.pieces.empty() ? 4096 : 64, false);
-    std::size_t for_waves = 0;
+    cuts = {range.min};
+    const std::size_t terms = curve.solution.terms();
+    add_grid(cuts, range, curve.pieces.empty() ? 4096 : std::min<std::size_t>(8 * terms, 64),
+             false);
+    cuts.push_back(range.max);
+    bool has_waves = false;
+    std::size_t highest = 0;
     for (const Piece& piece : curve.pieces) {
-      std::size_t degree = piece.coef.size();
+      std::size_t degree = piece.coef.size() - (piece.basis->is_full_polynomial() ? 1 : 0);
       if (const auto* const waves = piece.as<FourierBasis>()) {
         const double cycles =
             (range.max - range.min) / waves->period().hi * static_cast<double>(degree) / 2;
@@ -49,7 +54,7 @@ struct FirstCuts {
           throw InputError(text("the data span ", std::round(cycles),
                                 " cycles, and at most a million can be searched"));
         add_grid(cuts, range, static_cast<std::size_t>(8 * cycles), false);
-        for_waves = 3;
+        has_waves = true;
         continue;
       }
       if (const auto* const spline = piece.as<SplineBasis>()) {
@@ -63,9 +68,9 @@ struct FirstCuts {
       } else if (degree > kMostDerivatives) {
         add_grid(cuts, range, 16 * degree, true);
       }
-      derivatives = std::max(derivatives, std::min(degree, kMostDerivatives));
+      highest = std::max(highest, std::min(degree, kMostDerivatives));
     }
-    derivatives += for_waves;
+    derivatives = has_waves ? highest + 4 : std::max<std::size_t>(highest, 1) - 1;
     tidy(cuts, range);
   }
 
@@ -88,8 +93,9 @@ std::vector<double> monotone_cuts(const CurveState& curve, TaskRunner& runner) {
       if ((values[i - 1] < 0) != (values[i] < 0))
         brackets.push_back({cuts[i - 1], cuts[i], values[i - 1], values[i]});
     }
-    cuts = solve_for(derivatives.back(), brackets, {}, runner);
-    cuts.insert(cuts.end(), first.cuts.begin(), first.cuts.end());
+    const std::vector<double> roots = solve_for(derivatives.back(), brackets, {}, runner);
+    cuts.clear();
+    std::ranges::merge(first.cuts, roots, std::back_inserter(cuts));
     tidy(cuts, curve.range());
   }
   return cuts;

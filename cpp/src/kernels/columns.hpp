@@ -88,24 +88,50 @@ LEASTWISE_INLINE void transpose_square(Vec* square, std::index_sequence<kLane...
   }
 }
 
+// Up to kLanes rows of `width` columns. It writes at most kWidth, and the shuffles that only other
+// columns need fall away.
+template <std::size_t kWidth>
+LEASTWISE_INLINE void transpose_group(const double* values, std::ptrdiff_t row_stride,
+                                      std::size_t rows, std::size_t width, std::ptrdiff_t lookahead,
+                                      double* out, std::size_t stride) {
+  Vec square[kLanes];
+  for (std::size_t k = 0; k < kLanes; ++k) {
+    const double* const row = values + static_cast<std::ptrdiff_t>(k < rows ? k : 0) * row_stride;
+    prefetch(row, lookahead);
+    square[k] = load(row, 0, width);
+  }
+  transpose_square(square, std::make_index_sequence<kLanes>());
+  for (std::size_t k = 0; k < kWidth; ++k) {
+    if (k < width) store(out + k * stride, square[k]);
+  }
+}
+
+// After the whole groups of kLanes columns, at most kRest are left.
+template <std::size_t kRest>
+void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
+               std::size_t columns, Columns out) {
+  const auto lookahead = static_cast<std::ptrdiff_t>(kLanes + 512 / columns) * row_stride;
+  const std::size_t rest = columns % kLanes;
+  const auto transpose_rows = [&](std::size_t i, std::size_t count) __attribute__((always_inline)) {
+    const double* const row = values + static_cast<std::ptrdiff_t>(i) * row_stride;
+    std::size_t j = 0;
+    for (; j + kLanes <= columns; j += kLanes) {
+      transpose_group<kLanes>(row + j, row_stride, count, kLanes, lookahead,
+                              out.hi + j * out.stride + i, out.stride);
+    }
+    if (rest == 0) return;
+    transpose_group<kRest>(row + j, row_stride, count, rest, lookahead, out.hi + j * out.stride + i,
+                           out.stride);
+  };
+  std::size_t i = 0;
+  for (; i + kLanes <= rows; i += kLanes) transpose_rows(i, kLanes);
+  if (i < rows) transpose_rows(i, rows - i);
+}
+
 inline void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
                       std::size_t columns, Columns out) {
-  const auto lookahead = static_cast<std::ptrdiff_t>(kLanes + 512 / columns) * row_stride;
-  for (std::size_t i = 0; i < rows; i += kLanes) {
-    for (std::size_t j = 0; j < columns; j += kLanes) {
-      Vec square[kLanes];
-      for (std::size_t k = 0; k < kLanes; ++k) {
-        const double* const row =
-            values + static_cast<std::ptrdiff_t>(i + k < rows ? i + k : i) * row_stride;
-        prefetch(row + j, lookahead);
-        square[k] = load(row, j, columns);
-      }
-      transpose_square(square, std::make_index_sequence<kLanes>());
-      for (std::size_t k = 0; k < kLanes; ++k) {
-        if (j + k < columns) store(out.hi + (j + k) * out.stride + i, square[k]);
-      }
-    }
-  }
+  (columns % kLanes <= 2 ? transpose<2> : transpose<kLanes>)(values, row_stride, rows, columns,
+                                                             out);
 }
 
 // The values beside them are usually wanted next.

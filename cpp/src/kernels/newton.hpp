@@ -80,33 +80,49 @@ inline void newton_columns(const NewtonForm& form, const double* x, std::size_t 
 }
 
 // Horner's rule with its rounding errors carried along, so the result is rounded only once.
-inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target target, double scale,
-                            const double* x, std::size_t size, double* out) {
+// kPowers promises that every step is the same.
+template <bool kPowers>
+void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, double scale,
+                     const double* x, std::size_t size, double* out) {
+  const NewtonForm form = given;  // a local copy cannot alias the output
   for (std::size_t first = 0; first < size; first += kStepRows) {
     NewtonFactors factors(form, x, first, size);
+    if constexpr (kPowers) factors.move_to(form.nodes[0], form.scales[0]);
     VecPair value[kUnroll];
     for (VecPair& vector : value) vector = splat(coef[form.degree]);
     for (std::size_t j = form.degree; j-- > 0;) {
-      factors.move_to(form.nodes[j], form.scales[j]);
+      if constexpr (!kPowers) factors.move_to(form.nodes[j], form.scales[j]);
       for (std::size_t u = 0; u < kUnroll; ++u) {
-        // At an outlying node the inner value may have overflowed, and must still count as zero.
-        const auto at_node = factors[u].hi == 0;
-        const VecPair product = value[u] * factors[u];
-        value[u] = loose_sum(VecPair{at_node ? Vec{} : product.hi, at_node ? Vec{} : product.lo},
-                             splat(coef[j]));
+        VecPair product = value[u] * factors[u];
+        if constexpr (!kPowers) {
+          // At an outlying node the inner value may have overflowed, and must still count as zero.
+          const auto at_node = factors[u].hi == 0;
+          product = {at_node ? Vec{} : product.hi, at_node ? Vec{} : product.lo};
+        }
+        value[u] = loose_sum(product, splat(coef[j]));
       }
     }
     for (std::size_t u = 0; u < kUnroll; ++u) {
       const std::size_t i = first + u * kLanes;
-      if (target.y != nullptr)
-        value[u] = loose_sum(
-            value[u], exact_sum(splat(target.offset), load(target.y, i, size) * -target.scale));
+      if (target.y != nullptr) {
+        const Vec y = load(target.y, i, size) * target.scale;
+        value[u] = loose_sum(value[u], exact_sum(splat(target.offset), -y));
+      }
       const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
-      const Vec raw_x = load(x, i, size);
       const Vec result = (value[u].hi + correction) * scale + 0;
+      const Vec raw_x = kPowers ? Vec{} : load(x, i, size);
       store(out, i, size, abs(raw_x) <= kInfinity ? result : raw_x);
     }
   }
+}
+
+inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target target, double scale,
+                            const double* x, std::size_t size, double* out) {
+  bool are_powers = form.degree > 0;
+  for (std::size_t j = 1; j < form.degree; ++j)
+    are_powers = are_powers && form.nodes[j] == form.nodes[0] && form.scales[j] == form.scales[0];
+  (are_powers ? newton_evaluate<true> : newton_evaluate<false>)(form, coef, target, scale, x, size,
+                                                                out);
 }
 
 // One step of rewriting a polynomial in powers of t + node, for the coefficients from `first` on.

@@ -17,11 +17,12 @@ LEASTWISE_INLINE VecPair term_times(const Term& term, std::size_t i, std::size_t
   return factor * VecPair{read(term.hi), read(term.lo)};
 }
 
-template <bool kWhole>
+// Rows past the first kVectors vectors get zeros.
+template <bool kWhole, std::size_t kVectors = kUnroll>
 LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Target target,
                                     std::size_t first, Columns out) {
-  VecPair residual[kUnroll];
-  for (std::size_t u = 0; u < kUnroll; ++u) {
+  VecPair residual[kUnroll] = {};
+  for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
     if (kWhole && target.y != nullptr)
       prefetch(target.y + i, static_cast<std::ptrdiff_t>(design.rows));
@@ -31,7 +32,7 @@ LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Targ
   for (std::size_t j = 0; j < design.terms; ++j) {
     const Term term = design.columns[j];
     const VecPair factor = splat(-coef[term.index]);
-    for (std::size_t u = 0; u < kUnroll; ++u) {
+    for (std::size_t u = 0; u < kVectors; ++u) {
       residual[u] =
           loose_sum(residual[u], term_times<kWhole>(term, first + u * kLanes, design.rows, factor));
     }
@@ -46,7 +47,11 @@ inline void residuals(const Design& design, const Pair* coef, Target target, Col
   for (; first + kStepRows <= design.rows; first += kStepRows) {
     residual_step<true>(design, coef, target, first, out);
   }
-  if (first < design.rows) residual_step<false>(design, coef, target, first, out);
+  if (first + kLanes < design.rows) {
+    residual_step<false>(design, coef, target, first, out);
+  } else if (first < design.rows) {
+    residual_step<false, 1>(design, coef, target, first, out);
+  }
 }
 
 inline void rough_residuals(const Design& design, const Pair* coef, Target target, Columns out) {

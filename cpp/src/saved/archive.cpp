@@ -1,11 +1,20 @@
 #include "saved/archive.hpp"
 
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "leastwise/errors.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
+namespace {
+
+std::uint64_t little_endian(std::uint64_t word) {
+  return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
+}
+
+}  // namespace
 
 void Archive::require(bool holds, const char* what) const {
   if (is_loading_ && !holds) {
@@ -15,14 +24,13 @@ void Archive::require(bool holds, const char* what) const {
 
 std::uint64_t Archive::word(std::uint64_t value) {
   if (!is_loading_) {
-    for (unsigned shift = 0; shift < 64; shift += 8) written_ += static_cast<char>(value >> shift);
+    written_.append(std::bit_cast<std::array<char, 8>>(little_endian(value)).data(), 8);
     return value;
   }
   require_words(1);
-  value = 0;
-  for (std::size_t i = 8; i-- > 0;) value = value << 8U | static_cast<unsigned char>(unread_[i]);
+  std::memcpy(&value, unread_.data(), 8);
   unread_.remove_prefix(8);
-  return value;
+  return little_endian(value);
 }
 
 // Nothing is written back while saving, since other threads may be reading it.

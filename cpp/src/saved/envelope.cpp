@@ -14,20 +14,30 @@ constexpr std::size_t kVersion = 1;
 constexpr std::size_t kHeaderBytes = 16;
 constexpr std::size_t kChecksumBytes = 4;
 
-// The CRC-32 of zlib and PNG.
+// The CRC-32 of zlib and PNG. Table k gives a byte's effect when k more follow it.
 std::string checksum(std::string_view bytes) {
-  static constexpr auto kTable = [] {
-    std::array<std::uint32_t, 256> table{};
-    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+  static constexpr auto kTables = [] {
+    std::array<std::array<std::uint32_t, 256>, 8> tables{};
+    for (std::uint32_t byte = 0; byte < 256; ++byte) {
       std::uint32_t rest = byte;
-      for (int bit = 0; bit < 8; ++bit) rest = rest >> 1U ^ (rest & 1U) * 0xedb88320U;
-      table[byte] = rest;
+      for (auto& table : tables) {
+        for (int bit = 0; bit < 8; ++bit) rest = rest >> 1U ^ (rest & 1U) * 0xedb88320U;
+        table[byte] = rest;
+      }
     }
-    return table;
+    return tables;
   }();
   std::uint32_t rest = ~0U;
-  for (const char byte : bytes)
-    rest = kTable[(rest ^ static_cast<unsigned char>(byte)) & 0xffU] ^ rest >> 8U;
+  const auto take = [&](std::size_t count) {
+    const std::uint64_t before = rest;
+    rest = count < 4 ? rest >> (8 * count) : 0;
+    for (std::size_t i = 0; i < count; ++i)
+      rest ^= kTables[count - 1 - i]
+                     [(before >> (8 * i) ^ static_cast<unsigned char>(bytes[i])) & 0xffU];
+    bytes.remove_prefix(count);
+  };
+  while (bytes.size() >= 8) take(8);
+  take(bytes.size());
   std::string sum;
   for (unsigned shift = 0; shift < 32; shift += 8) sum += static_cast<char>(~rest >> shift);
   return sum;
