@@ -228,6 +228,9 @@ WORDS = [f"k{number + 500}" for number in NUMBERS]
 def test_groups_by_any_key(by):
     x, y, w = sample(0, 6000, "unix_times", weight_kind="mild")
     fits = lw.fit_groups(x, y, 2, by=by, weights=w)
+    few = lw.fit_groups(x[:500], y[:500], 0, by=by[:500])
+    assert list(few.keys) == list(fits.keys)
+    assert few.n.tolist() == np.unique(NUMBERS[:500], return_counts=True)[1].tolist()
     assert list(fits.keys) == sorted(set(np.asarray(by)))
     for i, number in enumerate(range(-100, 100, 10)):
         rows = number == NUMBERS

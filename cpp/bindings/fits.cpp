@@ -38,6 +38,7 @@ void bind_fits(py::module_& module) {
       .def("r2", results<double, &Fits::r2>)
       .def("values", results<double, &Fits::values>)
       .def("slopes", results<double, &Fits::slopes>)
+      .def("terms", &Fits::terms)
       .def("doubtful", &Fits::doubtful)
       .def("at", &Fits::at)
       .def("evaluate", evaluate_all);

@@ -112,7 +112,12 @@ std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
   std::vector<double> norms(solution.terms());
   for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) {
-      if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
+      if (coef[i].hi == 0) continue;
+      const double value = rounded(coef[i]);
+      const double squares = norms[i] * norms[i] + value * value;
+      // The library's function is several times slower.
+      norms[i] = squares > 0x1p-900 && squares < kInfinity ? std::sqrt(squares)
+                                                           : std::hypot(norms[i], value);
     }
   });
   return norms;

@@ -48,16 +48,33 @@ class Fits:
         self.shape = shape
         self.keys = keys
         """The sorted keys of groups, else None."""
-        by_term = (*shape, model._native.terms(inputs))
-        self.coef: Array = native.coef().reshape(by_term)
-        self.stderr: Array = native.stderr().reshape(by_term)
-        self.n: NDArray[np.int64] = native.n().reshape(shape)
-        self.rss: Array = native.rss().reshape(shape)
-        self.r2: Array = native.r2().reshape(shape)
         if count := native.doubtful():
             warn(
                 AccuracyWarning(f"{count} of the fits have fewer than six digits that are certain")
             )
+
+    def _by_term(self, values: Array) -> Array:
+        return values.reshape(*self.shape, self._native.terms())
+
+    @cached_property
+    def coef(self) -> Array:
+        return self._by_term(self._native.coef())
+
+    @cached_property
+    def stderr(self) -> Array:
+        return self._by_term(self._native.stderr())
+
+    @cached_property
+    def n(self) -> NDArray[np.int64]:
+        return self._native.n().reshape(self.shape)
+
+    @cached_property
+    def rss(self) -> Array:
+        return self._native.rss().reshape(self.shape)
+
+    @cached_property
+    def r2(self) -> Array:
+        return self._native.r2().reshape(self.shape)
 
     @cached_property
     def ok(self) -> NDArray[np.bool_]:

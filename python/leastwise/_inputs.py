@@ -44,6 +44,8 @@ def unconverted(values: Data) -> NDArray[Any]:
 
 def as_array(values: Data, name: str) -> NDArray[Any]:
     """Real numbers, times or durations, of any shape."""
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return values
     array = unconverted(values)
     if array.dtype.kind == "O":
         array = _from_objects(array, name)

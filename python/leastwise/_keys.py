@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from leastwise._inputs import Data, is_missing, unconverted
 from leastwise._labelled import library_of
 
+# For so few, a dictionary is quicker than the three queries that Polars needs.
+_FEW_ROWS = 1500
+
 
 def numbered(by: Data) -> tuple[NDArray[Any], NDArray[Any]]:
     """The distinct keys in order, and each row's place among them, or −1 where it has none."""
@@ -15,7 +18,8 @@ def numbered(by: Data) -> tuple[NDArray[Any], NDArray[Any]]:
     if library == "pandas" and by.ndim == 1 and by.dtype.kind == "O":
         codes, found = by.factorize()
         return _in_order(unconverted(found), codes)
-    if library == "polars" and hasattr(by, "dtype") and not by.dtype.is_numeric():
+    is_long = library == "polars" and len(by) > _FEW_ROWS
+    if is_long and hasattr(by, "dtype") and not by.dtype.is_numeric():
         found = by.drop_nulls().unique()
         codes = by.replace_strict(found, range(len(found)), default=-1)
         return _in_order(found.to_numpy(), codes.fill_null(-1).to_numpy())

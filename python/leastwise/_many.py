@@ -17,30 +17,28 @@ from leastwise._table import NanPolicy, Settings, as_settings, as_table, copy_ro
 from leastwise._times import TimeUnit
 
 
-def _by_series(array: NDArray[Any], shape: tuple[int, ...], axis: int, name: str) -> Column:
-    """Rows along the first axis, and series along a second unless they all share the values."""
-
-    def arranged(values: NDArray[Any]) -> NDArray[Any]:
-        if values.shape == (shape[axis],):
-            return values
-        if values.ndim == 0:
-            return np.broadcast_to(values, shape[axis])
-        if values.ndim == 2 and values.shape == shape:  # the same as below, and much quicker
-            return values.T if axis else values
-        spread = np.moveaxis(np.broadcast_to(values, shape), axis, 0)
-        return spread.reshape(len(spread), math.prod(spread.shape[1:]))
-
-    fits_y = array.ndim == len(shape) and all(
-        a in (1, b) for a, b in zip(array.shape, shape, strict=True)
-    )
-    if not (array.ndim == 0 or array.shape == (shape[axis],) or fits_y):
+def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int, name: str) -> NDArray[Any]:
+    if values.shape == (shape[axis],):
+        return values
+    if values.ndim == 0:
+        return np.broadcast_to(values, shape[axis])
+    if values.ndim == 2 and values.shape == shape:  # the same as below, and much quicker
+        return values.T if axis else values
+    pairs = zip(values.shape, shape, strict=False)
+    if values.ndim != len(shape) or any(a not in (1, b) for a, b in pairs):
         raise ValueError(
             f"{name} must have one value for each of the {shape[axis]} rows, "
-            f"or y's shape {shape}; got {array.shape}"
+            f"or y's shape {shape}; got {values.shape}"
         )
-    mask = getattr(array, "mask", None)
-    values = arranged(np.asarray(array))
-    return (values, arranged(mask)) if isinstance(mask, np.ndarray) else values
+    spread = np.moveaxis(np.broadcast_to(values, shape), axis, 0)
+    return spread.reshape(len(spread), math.prod(spread.shape[1:]))
+
+
+def _by_series(array: NDArray[Any], shape: tuple[int, ...], axis: int, name: str) -> Column:
+    """Rows along the first axis, and series along a second unless they all share the values."""
+    if isinstance(mask := getattr(array, "mask", None), np.ndarray):
+        return _arranged(np.asarray(array), shape, axis, name), _arranged(mask, shape, axis, name)
+    return _arranged(np.asarray(array), shape, axis, name)
 
 
 def _named_inputs(x: Data, shape: tuple[int, ...], axis: int) -> list[tuple[str, NDArray[Any]]]:
@@ -73,21 +71,21 @@ def fit_many(
     model, values = as_model(model), as_array(y, "y")
     shape = values.shape
     axis = normalize_axis_index(whole_number(axis, "axis"), len(shape))
-    if axis == 0:
-        check_indexes([("x", x), ("y", y), ("weights", weights), ("sigma", sigma)])
-    inputs = _named_inputs(x, shape, axis)
-    names = [name for name, _ in inputs if name]
-    weighting = {
-        name: _by_series(as_array(given, name), shape, axis, name)
-        for name, given in [("weights", weights), ("sigma", sigma)]
-        if given is not None
-    }
-    settings = (as_settings(nan_policy, "auto", time_unit, threads) or Settings())._replace(
-        weights=weighting.get("weights"),
-        sigma=weighting.get("sigma"),
-        input_names=names,
-        response_name=name_of(y),
-    )
+    settings = as_settings(nan_policy, "auto", time_unit, threads)
+    if type(x) is type(y) is np.ndarray and x.ndim == 1 and weights is sigma is None:
+        inputs, names = [("x", as_array(x, "x"))], []  # the same as below, and much quicker
+    else:
+        if axis == 0:
+            check_indexes([("x", x), ("y", y), ("weights", weights), ("sigma", sigma)])
+        inputs = _named_inputs(x, shape, axis)
+        names = [name for name, _ in inputs if name]
+        weights, sigma = (
+            None if given is None else _by_series(as_array(given, name), shape, axis, name)
+            for name, given in [("weights", weights), ("sigma", sigma)]
+        )
+        settings = (settings or Settings())._replace(
+            weights=weights, sigma=sigma, input_names=names, response_name=name_of(y)
+        )
     columns = [_by_series(array, shape, axis, name or "x") for name, array in inputs]
     others = shape[:axis] + shape[axis + 1 :]
     native = _core.fit_many(

@@ -43,6 +43,7 @@ class Settings(NamedTuple):
 
 
 _DEFAULTS = Settings()
+_OMITTING = Settings(omit_missing=True)
 
 # x, y and the settings, where None stands for the defaults.
 Table = tuple[Columns, Column, Settings | None]
@@ -53,6 +54,8 @@ def as_settings(
 ) -> Settings | None:
     if time_unit is None and threads is None and nan_policy == "raise" and method == "auto":
         return None
+    if time_unit is None and threads is None and nan_policy == "omit" and method == "auto":
+        return _OMITTING
     if nan_policy not in ("raise", "omit"):
         raise ValueError(f"nan_policy must be 'raise' or 'omit', got {nan_policy!r}")
     if method not in _core.METHODS:

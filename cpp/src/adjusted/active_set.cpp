@@ -64,11 +64,13 @@ class DualSearch {
     const double b = factor_(row, second);
     const double length = std::sqrt(a * a + b * b);
     if (b == 0 || length == 0) return;
+    const double cosine = a / length;
+    const double sine = b / length;
     const std::span left = factor_.column(first);
     const std::span right = factor_.column(second);
     for (std::size_t i = 0; i < size_; ++i) {
-      const double turned = a / length * left[i] + b / length * right[i];
-      right[i] = a / length * right[i] - b / length * left[i];
+      const double turned = cosine * left[i] + sine * right[i];
+      right[i] = cosine * right[i] - sine * left[i];
       left[i] = turned;
     }
     right[row] = 0;

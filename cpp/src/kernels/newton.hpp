@@ -133,19 +133,21 @@ LEASTWISE_INLINE void shift_step(Twofold<T>* coef, std::size_t first, std::size_
 }
 
 inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, double* bounds) {
+  std::size_t degree = form.degree;
+  while (degree > 0 && coef[degree].hi == 0 && coef[degree].lo == 0 && bounds[degree] == 0)
+    --degree;
   double scale = 1;
-  for (std::size_t j = 1; j <= form.degree; ++j) {
+  for (std::size_t j = 1; j <= degree; ++j) {
     scale *= form.scales[j - 1];
     coef[j] = scaled(coef[j], scale);
     bounds[j] *= scale;
   }
-  for (std::size_t j = form.degree; j-- > 0;) {
+  for (std::size_t j = degree; j-- > 0;) {
     const Pair node =
         origin.hi == 0 ? pair(form.nodes[j]) : normalized(loose_sum(origin, pair(form.nodes[j])));
     if (node.hi == 0) continue;
-    node.lo == 0 ? shift_step(coef, j, form.degree, node.hi)
-                 : shift_step(coef, j, form.degree, node);
-    for (std::size_t i = j; i < form.degree; ++i) bounds[i] += bounds[i + 1] * abs(node.hi);
+    node.lo == 0 ? shift_step(coef, j, degree, node.hi) : shift_step(coef, j, degree, node);
+    for (std::size_t i = j; i < degree; ++i) bounds[i] += bounds[i + 1] * abs(node.hi);
   }
 }
 
