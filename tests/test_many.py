@@ -351,3 +351,30 @@ def test_windows_in_which_x_is_stuck():
     fits = lw.fit_rolling(x, np.sin(np.arange(100)), 1, window=10)
     assert np.flatnonzero(fits.ok).tolist() == [*range(21, 79)]
     assert fits.status[15] == "too few distinct x, or dependent terms"
+
+
+@pytest.mark.parametrize(
+    "model", [0, 3, lw.Polynomial(1) + lw.Fourier(7, 2), lw.Spline([0, 9, 99])]
+)
+@pytest.mark.parametrize("own_x", [False, True])
+def test_all_curves_at_once_are_the_curves_one_by_one(model, own_x):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(5, 30, (60, 40) if own_x else 40), rng.normal(7, 1, (60, 40))
+    y[3], y[9, 5], y[20], y[30:35] = np.nan, np.nan, 2, y[30:35] * 1e-90
+    fits = lw.fit_many(x, y, model)
+    for points in ([15, np.nan, 16], np.linspace(5, 30, 5000), [40.0, 6], []):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            found = fits(points)
+            together = [str(warning.message) for warning in caught]
+            expected = [fit(points) if fit else np.multiply(points, np.nan) for fit in fits]
+        np.testing.assert_allclose(found, expected, rtol=3e-16)
+        leverages = [float(str(warning.message).split()[-1][:-1]) for warning in caught]
+        assert len(together) == bool(caught)
+        assert not caught or leverages[0] == max(leverages)
+
+
+def test_all_curves_at_once_over_times():
+    days = np.datetime64("2024-01-01", "ns") + np.arange(400).astype("m8[D]").reshape(20, 20).T
+    fits = lw.fit_many(days, np.random.default_rng(0).normal(size=(20, 20)), 1)
+    assert fits(days[5, 3:9]).tolist() == [fit(days[5, 3:9]).tolist() for fit in fits]

@@ -19,7 +19,7 @@ namespace {
 
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
 constexpr double kMaxConditionForScores = 1e5;
-// With fewer, a pass saved is worth less than a failed attempt costs.
+// Other models than planes often fail, and with fewer rows than this there is little to gain.
 constexpr std::size_t kLeastRowsForProducts = 4096;
 
 Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
@@ -48,6 +48,11 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
   const bool promising =
       method == Method::kAuto && curve != nullptr && curve->degree() <= kMaxAutoSumsDegree;
   return promising ? curve : nullptr;
+}
+
+bool products_suit(const Rows& rows, const Model& model, const PowerSums& sums, Method method) {
+  return method == Method::kAuto && as_curve_polynomial(model, rows.x.size()) == nullptr &&
+         !has_spline(model) && Products::suit(sums.rows(), model.terms(rows.x.size()));
 }
 
 PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner) {
@@ -100,10 +105,9 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
   }
 
   if (curve == nullptr && sums.rows() < terms) refuse_too_few_rows(sums.rows(), terms);
-  const bool tries_products = curve == nullptr && method == Method::kAuto &&
-                              purpose == Purpose::kFit && !has_spline(model) &&
-                              sums.rows() >= kLeastRowsForProducts &&
-                              Products::suit(sums.rows(), terms);
+  const bool tries_products = purpose == Purpose::kFit &&
+                              products_suit(rows, model, sums, method) &&
+                              (is_plane(model) || sums.rows() >= kLeastRowsForProducts);
   std::shared_ptr<const Basis> basis = tries_products
                                            ? centred_powers(rows, model, sums.box(), true)
                                            : choose_basis(rows, model, sums, runner);

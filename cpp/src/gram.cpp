@@ -1,7 +1,9 @@
 #include "gram.hpp"
 
+#include <cmath>
 #include <memory>
 #include <numeric>
+#include <utility>
 
 #include "sums_solver.hpp"
 
@@ -39,6 +41,14 @@ void Gram::solve(std::span<const std::size_t> terms, std::size_t target, Solutio
     (*triangle)[i * count + i] = 1 / row[i].hi;
     for (std::size_t j = i + 1; j < count; ++j) (*triangle)[j * count + i] = row[j].hi * row[i].hi;
   }
+}
+
+Summed::Summed(Solution with_basis, Gram products)
+    : blank(std::move(with_basis)), gram(std::move(products)) {
+  blank.coef.assign(blank.basis->terms(), Pair{});
+  blank.term_rms.resize(blank.terms());
+  for (std::size_t j = 0; j < blank.terms(); ++j)
+    blank.term_rms[j] = std::sqrt(std::abs(gram.at(j, j).hi) / blank.total_weight);
 }
 
 std::vector<std::size_t> first_places(std::size_t count) {

@@ -37,6 +37,16 @@ struct Gram {
   }
 };
 
+// All that a fit needs of its rows.
+struct Summed {
+  Summed(Solution with_basis, Gram products);
+
+  [[nodiscard]] std::size_t y() const { return gram.size() - 1; }
+
+  Solution blank;  // whose coefficients are zero
+  Gram gram;       // its terms come first, and y last
+};
+
 // 0, 1, 2, ...
 std::vector<std::size_t> first_places(std::size_t count);
 

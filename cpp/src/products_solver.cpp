@@ -13,11 +13,11 @@ bool is_sound(const Solution& solution) {
   return solution.distortion <= kMaxSumsDistortion && is_far_from_dependent(solution);
 }
 
-std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
-                                       const Sample& sample, TaskRunner& runner) {
+std::optional<Summed> sum_products(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                   const Sample& sample, TaskRunner& runner) {
   const std::vector<std::size_t> terms = first_places(basis->terms());
   const bool seeks_constant = !basis->constant();
-  const Products products = Products::of(rows, *basis, sample, seeks_constant, runner);
+  Products products = Products::of(rows, *basis, sample, seeks_constant, runner);
   if (!std::ranges::all_of(terms, [&](std::size_t j) { return products.holds(j); }))
     return std::nullopt;
   Solution solution;
@@ -30,7 +30,15 @@ std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const B
     if (!(std::abs(solution.rss.value.hi - limit) > solution.rss.error)) return std::nullopt;
     solution.spans_constant = solution.rss.value.hi < limit;
   }
-  products.gram.solve(terms, products.gram.size() - 1, solution);
+  return Summed(std::move(solution), std::move(products.gram));
+}
+
+std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                       const Sample& sample, TaskRunner& runner) {
+  std::optional<Summed> summed = sum_products(rows, std::move(basis), sample, runner);
+  if (!summed) return std::nullopt;
+  Solution& solution = summed->blank;
+  summed->gram.solve(first_places(solution.terms()), summed->y(), solution);
   return is_sound(solution) ? std::optional(std::move(solution)) : std::nullopt;
 }
 

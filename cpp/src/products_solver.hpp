@@ -11,7 +11,9 @@ namespace leastwise::detail {
 // Whether a solution from products is as good as one from QR, and surely of full rank.
 bool is_sound(const Solution& solution);
 
-// One pass. Nothing if the products cannot hold the model.
+// One pass each. Nothing if the products cannot hold the model.
+std::optional<Summed> sum_products(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                   const Sample& sample, TaskRunner& runner);
 std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
                                        const Sample& sample, TaskRunner& runner);
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "bases/product_basis.hpp"
+#include "bases/plane_basis.hpp"
 #include "tiles.hpp"
 
 namespace leastwise::detail {
@@ -121,17 +121,16 @@ RowsSeen write_curve(const NewtonBasis& curve, const ResidualJob& job, const Row
 }
 
 // Each input's node moves into the constant.
-std::optional<RowsSeen> write_plane(const ProductBasis& plane, const ResidualJob& job,
+std::optional<RowsSeen> write_plane(const PlaneBasis& plane, const ResidualJob& job,
                                     const Rows& rows, TaskRunner& runner) {
   const std::size_t inputs = rows.x.size();
   const ShortArray<double> scales(inputs);
   const ShortArray<Pair> coef(inputs + 1);
   if (plane.is_full_polynomial()) coef[inputs] = job.coef[0];
   for (std::size_t j = 0; j < inputs; ++j) {
-    const NewtonForm form = plane.axis(j).form();
     const std::size_t term = job.coef.size() - inputs + j;
-    const double node = form.nodes[0] * form.scales[0];
-    scales[j] = form.x_scale * form.scales[0];
+    const double node = plane.line(j).offset;
+    scales[j] = plane.line(j).scale;
     if (std::abs(node) > kFarthestRawInput * job.solution.term_rms[term] ||
         !std::isnormal(scales[j]))
       return std::nullopt;
@@ -150,9 +149,8 @@ RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& 
   const Basis& basis = *job.solution.basis;
   if (const auto* const curve = dynamic_cast<const NewtonBasis*>(&basis))
     return write_curve(*curve, job, rows, runner);
-  const auto* const product = dynamic_cast<const ProductBasis*>(&basis);
-  if (product != nullptr && product->is_plane()) {
-    if (const std::optional<RowsSeen> seen = write_plane(*product, job, rows, runner)) return *seen;
+  if (const auto* const plane = dynamic_cast<const PlaneBasis*>(&basis)) {
+    if (const std::optional<RowsSeen> seen = write_plane(*plane, job, rows, runner)) return *seen;
   }
   TilePlan plan = TilePlan::precise(basis, 0);
   plan.track_rows = true;

@@ -86,20 +86,39 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
                      4 * error * frame.reach * frame.reach};
 }
 
-}  // namespace
+// Calls `visit` with the equations, and a solution that has its basis and its sample.
+template <class Visit>
+auto with_equations(const PowerSums& sums, const Polynomial& model, const Axis& axis,
+                    const Visit& visit) {
+  const std::size_t terms = terms_of(model);
+  SummedEquations equations(sums, model, axis);
+  // The elimination's own rounding acts as a further error in the sums.
+  equations.system.error =
+      sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;
+  std::array<double, kMaxSumsDegree + 2> reach;
+  reach[0] = equations.m_reach;
+  for (std::size_t j = 1; j < terms; ++j) reach[j] = reach[j - 1] * sums.x_frame().reach;
+  reach[terms] = equations.y_reach;
+  equations.system.reach = reach.data();
 
-void size_terms(const NormalSystem& system, Solution& solution) {
-  solution.term_rms.resize(system.terms);
-  const double inverse_weight = 1 / solution.total_weight;
-  for (std::size_t j = 0; j < system.terms; ++j) {
-    solution.term_rms[j] =
-        std::sqrt(std::abs(system.gram[j * system.row_step + j].hi) * inverse_weight);
-  }
+  Solution solution;
+  solution.basis = centred_basis(sums, model, axis, equations.x_factor);
+  solution.y_offset = equations.y_offset;
+  solution.spans_constant = model.intercept();
+  summarize_y(sums, equations.system.error, solution);
+  return visit(equations.system, solution);
 }
+
+}  // namespace
 
 void solve_normal(NormalSystem system, Solution& solution) {
   const std::size_t terms = system.terms;
-  size_terms(system, solution);
+  solution.term_rms.resize(terms);
+  const double inverse_weight = 1 / solution.total_weight;
+  for (std::size_t j = 0; j < terms; ++j) {
+    solution.term_rms[j] =
+        std::sqrt(std::abs(system.gram[j * system.row_step + j].hi) * inverse_weight);
+  }
   solution.coef.resize(terms + 1);
   solution.orthonormal = Orthonormalizer(terms, true);
   const auto solve = [&] {
@@ -135,40 +154,26 @@ void solve_normal(NormalSystem system, Solution& solution) {
                std::sqrt(solution.rss.value.hi + solution.rss.error) + solution.curve_error);
 }
 
-namespace {
-
-template <class Solve>
-Solution solve_sums_by(const Solve& solve, const PowerSums& sums, const Polynomial& model,
-                       const Axis& axis) {
-  const std::size_t terms = terms_of(model);
-  SummedEquations equations(sums, model, axis);
-  // The elimination's own rounding acts as a further error in the sums.
-  equations.system.error =
-      sums.error() + 16 * kPairRoundoff * static_cast<double>(terms + 2) * sums.powers()[0].hi;
-  std::array<double, kMaxSumsDegree + 2> reach;
-  reach[0] = equations.m_reach;
-  for (std::size_t j = 1; j < terms; ++j) reach[j] = reach[j - 1] * sums.x_frame().reach;
-  reach[terms] = equations.y_reach;
-  equations.system.reach = reach.data();
-
-  Solution solution;
-  solution.basis = centred_basis(sums, model, axis, equations.x_factor);
-  solution.y_offset = equations.y_offset;
-  solution.spans_constant = model.intercept();
-  summarize_y(sums, equations.system.error, solution);
-  solve(equations.system, solution);
-  return solution;
-}
-
-}  // namespace
-
 Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
-  return solve_sums_by(solve_normal, sums, model, axis);
+  return with_equations(sums, model, axis, [](const NormalSystem& system, Solution& solution) {
+    solve_normal(system, solution);
+    return std::move(solution);
+  });
 }
 
-Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis,
-                    const NormalSolver& solve) {
-  return solve_sums_by(solve, sums, model, axis);
+Summed as_products(const PowerSums& sums, const Polynomial& model, const Axis& axis) {
+  return with_equations(sums, model, axis, [](const NormalSystem& system, Solution& solution) {
+    Gram gram(system.terms + 1);
+    for (std::size_t j = 0; j < gram.size(); ++j)
+      gram.reach[j] = system.reach[j] * std::sqrt(solution.total_weight);
+    gram.error = system.error / solution.total_weight;
+    for (std::size_t i = 0; i < system.terms; ++i) {
+      for (std::size_t j = i; j < system.terms; ++j) gram.at(i, j) = system.gram[i + j];
+      gram.at(i, system.terms) = system.products[i];
+    }
+    gram.products.back() = system.squares;
+    return Summed(std::move(solution), std::move(gram));
+  });
 }
 
 }  // namespace leastwise::detail

@@ -134,6 +134,11 @@ bool has_constant(const Model& model) {
   });
 }
 
+bool is_plane(const Model& model) {
+  const Polynomial* const polynomial = as_curve_polynomial(model, 1);
+  return polynomial != nullptr && polynomial->degree() == 1;
+}
+
 bool has_spline(const Model& model) { return has_part<Spline>(model); }
 
 bool has_functions(const Model& model) { return has_part<Function>(model); }

@@ -33,6 +33,9 @@ inline std::size_t terms_of(const Polynomial& polynomial) {
 // Whether the built-in terms span a constant.
 bool has_constant(const Model& model);
 
+// Whether it is a single polynomial of first degree.
+bool is_plane(const Model& model);
+
 bool has_spline(const Model& model);
 
 // Those run on the caller's thread.

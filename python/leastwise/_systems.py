@@ -3,6 +3,7 @@
 Here a is a non-empty matrix and b has one column for each right-hand side. Either may be complex.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ Matrix = NDArray[Any]
 # Pivoting treats smaller columns as if they were this large beside the largest, so that a small
 # independent column still outranks the rounding noise of a large dependent one.
 _LEAST_PIVOT_WEIGHT = 1e-4
+_SMALLEST = 5e-324
 
 
 class Solved(NamedTuple):
@@ -75,22 +77,29 @@ def singular_values(a: Matrix) -> Matrix:
     return np.linalg.svd(a if solved.factor is None else solved.factor, compute_uv=False)
 
 
+@cache
+def _pivoted_qr(dtype: np.dtype[Any]) -> Any:
+    from scipy.linalg.lapack import dgeqp3, zgeqp3  # slow to import, and seldom needed
+
+    return zgeqp3 if dtype.kind == "c" else dgeqp3
+
+
 def basic_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix, NDArray[np.intp]]:
     """A solution that is zero except on independent columns chosen by pivoting, and those."""
-    from scipy.linalg.lapack import dgeqp3, zgeqp3  # slow to import, and needed only here
-
-    if factor is None:
+    x = np.zeros((a.shape[1], b.shape[1]), complex if "c" in a.dtype.kind + b.dtype.kind else float)
+    reduced = np.asarray(a if factor is None else factor, complex if a.dtype.kind == "c" else float)
+    sizes = abs(reduced).max(axis=0)
+    largest = sizes.max()
+    if not largest < np.inf:
         refuse_non_finite(a, "a")
-    x = np.zeros((a.shape[1], b.shape[1]), np.result_type(a, b, np.float64))
-    unit = np.array(a if factor is None else factor, np.result_type(a, np.float64), order="F")
-    sizes = abs(unit).max(axis=0)
-    if not sizes.any():
+    if largest == 0:
         return x, np.arange(0)
-    unit /= np.where(sizes > 0, sizes, 1)
-    unit *= np.maximum(sizes / sizes.max(), _LEAST_PIVOT_WEIGHT)
-    pivoted_qr: Any = zgeqp3 if unit.dtype.kind == "c" else dgeqp3
-    order = pivoted_qr(unit, 64 * (a.shape[1] + 1), overwrite_a=True)[1] - 1
-    chosen = order[: min(a.shape)].astype(np.intp)
+    divisors = np.minimum(sizes, _LEAST_PIVOT_WEIGHT * largest)
+    unit = np.divide(reduced, np.maximum(divisors, _SMALLEST), order="F")
+    # Its blocked form needs the room, and starts above 128 rows.
+    room = (3 if len(unit) <= 128 else 64) * (a.shape[1] + 1)
+    order = _pivoted_qr(unit.dtype)(unit, room, overwrite_a=True)[1][: min(a.shape)] - 1
+    chosen = order.astype(np.intp)
     if factor is not None:  # all of them are known to be dependent
         chosen = chosen[:-1]
     while isinstance(solved := solve_independent(a[:, chosen], b), Dependent):

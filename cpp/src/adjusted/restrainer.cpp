@@ -5,6 +5,8 @@
 #include "adjusted/choose_ridge.hpp"
 #include "adjusted/substitution.hpp"
 #include "bases/choose_basis.hpp"
+#include "products_solver.hpp"
+#include "sums_solver.hpp"
 #include "terms.hpp"
 
 namespace leastwise::detail {
@@ -16,39 +18,64 @@ Restrainer::Restrainer(Rows& rows, const Problem& problem, const Adjustments& ad
       adjustments_(adjustments),
       method_(method),
       runner_(runner),
+      curve_(as_curve_polynomial(problem.model, problem.inputs)),
       ridge_(adjustments.ridge) {}
 
 Solved Restrainer::solve(std::span<const FixedCoefficient> fixed) {
   const bool has_ridge = adjustments_.has_ridge();
   const bool has_points = adjustments_.through && adjustments_.through->y.size() > 0;
-  if (fixed.empty() && !has_points && !has_ridge)
+  const bool is_plain = fixed.empty() && !has_points && !has_ridge;
+  const auto solve_plainly = [&] {
     return detail::solve(rows_, problem_.model, method_, Purpose::kFit, runner_, &sums_);
-
-  const Polynomial* const summed =
-      has_ridge ? nullptr : for_sums(as_curve_polynomial(problem_.model, problem_.inputs), method_);
-  if (!sums_) sums_ = survey(rows_, summed, runner_);
+  };
+  // A plain fit hands over its power sums, but not its products.
+  if (is_plain && (adjustments_.bounds.empty() || curve_ != nullptr)) return solve_plainly();
+  if (!std::exchange(tried_sums_, true)) sum();
   const Constraints constraints{problem_, adjustments_.through, fixed};
-  if (summed != nullptr) {
-    if (auto solved = solve_by_substitution(rows_, *sums_, *summed, constraints, runner_))
+  if (summed_) {
+    if (auto solved =
+            solve_by_substitution(rows_for(*summed_->blank.basis), *summed_, constraints, runner_))
       return std::move(*solved);
   }
+  if (is_plain) return solve_plainly();
   if (!factored_) factor();
   const Restrained restrained(*factored_, constraints, has_ridge, runner_);
   if (adjustments_.choose_ridge) ridge_ = choose_ridge(restrained, tabulated_->rows, runner_);
   return restrained.solve(tabulated_->rows, ridge_, runner_);
 }
 
+void Restrainer::sum() {
+  const Polynomial* const powers = adjustments_.has_ridge() ? nullptr : for_sums(curve_, method_);
+  if (!sums_) sums_ = survey(rows_, powers, runner_);
+  if (powers != nullptr) {
+    summed_ = as_products(*sums_, *powers, rows_.axis(0));
+    Bounded& spread = summed_->blank.spread;
+    if (!spread.is_resolved()) spread = mean_of(rows_, *sums_, runner_).spread;
+  } else if (!adjustments_.has_ridge() && products_suit(rows_, problem_.model, *sums_, method_)) {
+    const auto basis = centred_powers(rows_, problem_.model, sums_->box(), true);
+    const Rows& rows = rows_for(*basis);
+    summed_ = sum_products(rows, basis, mean_of(rows_, *sums_, runner_), runner_);
+  }
+  if (summed_) summed_->blank.y_origin = problem_.units.y_origin();
+}
+
+const Rows& Restrainer::rows_for(const Basis& basis) {
+  if (!tabulated_) {
+    refuse_row_mixing(basis.functions(), rows_);
+    tabulated_.emplace(rows_, basis.functions(), runner_);
+  }
+  return tabulated_->rows;
+}
+
 void Restrainer::factor() {
   const std::shared_ptr<const Basis> basis =
       adjustments_.has_ridge() ? centred_powers(rows_, problem_.model, sums_->box())
                                : choose_basis(rows_, problem_.model, *sums_, runner_, false);
-  refuse_row_mixing(basis->functions(), rows_);
-  const QrOptions options{
-      .has_given_terms = !basis->functions().empty(),
-      .seek_constant = as_curve_polynomial(problem_.model, problem_.inputs) == nullptr,
-      .always_balance = true};
-  tabulated_.emplace(rows_, basis->functions(), runner_);
-  factored_ = solve_qr(tabulated_->rows, basis, mean_of(rows_, *sums_, runner_), options, runner_);
+  const QrOptions options{.has_given_terms = !basis->functions().empty(),
+                          .seek_constant = curve_ == nullptr,
+                          .always_balance = true};
+  const Rows& rows = rows_for(*basis);
+  factored_ = solve_qr(rows, basis, mean_of(rows_, *sums_, runner_), options, runner_);
   factored_->solution.y_origin = problem_.units.y_origin();
 }
 

@@ -8,6 +8,7 @@
 #include "adjusted/constraints.hpp"
 #include "engine.hpp"
 #include "functions.hpp"
+#include "gram.hpp"
 #include "qr_solver.hpp"
 
 namespace leastwise::detail {
@@ -23,15 +24,21 @@ class Restrainer {
   [[nodiscard]] double ridge() const { return ridge_; }
 
  private:
+  void sum();
   void factor();
+  // The rows, with the values of the basis' functions if those can be kept.
+  const Rows& rows_for(const Basis& basis);
 
   Rows& rows_;
   const Problem& problem_;
   const Adjustments& adjustments_;
   Method method_;
   TaskRunner& runner_;
+  const Polynomial* curve_;  // the model, if it is a polynomial in one variable
   double ridge_;
   std::optional<PowerSums> sums_;
+  bool tried_sums_ = false;
+  std::optional<Summed> summed_;
   std::optional<TabulatedRows> tabulated_;
   std::optional<Factored> factored_;
 };

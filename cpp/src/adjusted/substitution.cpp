@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
 
 #include "adjusted/restrained.hpp"
 #include "adjusted/restraints.hpp"
-#include "gram.hpp"
 #include "leastwise/errors.hpp"
-#include "sums_solver.hpp"
+#include "products_solver.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -19,24 +17,10 @@ namespace {
 // With more growth than this, the first entries were poor pivots.
 constexpr double kMaxSubstitutionGrowth = 1e8;
 
-// Of the terms and then y.
-Gram gram_of(const NormalSystem& system, double total_weight) {
-  Gram gram(system.terms + 1);
-  for (std::size_t j = 0; j < gram.size(); ++j)
-    gram.reach[j] = system.reach[j] * std::sqrt(total_weight);
-  gram.error = system.error / total_weight;
-  for (std::size_t i = 0; i < system.terms; ++i) {
-    for (std::size_t j = i; j < system.terms; ++j)
-      gram.at(i, j) = system.gram[i * system.row_step + j];
-    gram.at(i, system.terms) = system.products[i];
-  }
-  gram.products.back() = system.squares;
-  return gram;
-}
-
 // Each other column loses its share of the pivot's. Returns the free terms.
-std::vector<std::size_t> substitute(const Equations& equations, Gram& gram) {
-  std::vector<std::size_t> left = first_places(gram.size());
+std::vector<std::size_t> substitute(const Equations& equations, std::size_t terms, Gram& gram) {
+  std::vector<std::size_t> left = first_places(terms + 1);
+  left.back() = gram.size() - 1;
   for (const Equations::Row& row : equations.rows()) {
     const std::size_t pivot = row.pivot;
     std::erase(left, pivot);
@@ -84,48 +68,40 @@ void lift(const Solution& free, std::span<const std::size_t> places, const Equat
 }
 
 // Aᵀ·W·r.
-std::vector<Pair> gradient_at(std::span<const Pair> coef, const NormalSystem& system) {
-  std::vector<Pair> gradient(system.products, system.products + system.terms);
+std::vector<Pair> gradient_at(std::span<const Pair> coef, const Summed& summed) {
+  std::vector<Pair> gradient(coef.size());
+  for (std::size_t i = 0; i < coef.size(); ++i) gradient[i] = summed.gram.at(i, summed.y());
   for (std::size_t j = 0; j < coef.size(); ++j) {
     for (std::size_t i = 0; coef[j].hi != 0 && i < coef.size(); ++i)
-      gradient[i] =
-          gradient[i] - system.gram[std::min(i, j) * system.row_step + std::max(i, j)] * coef[j];
+      gradient[i] = gradient[i] - summed.gram.at(i, j) * coef[j];
   }
   return gradient;
 }
 
 }  // namespace
 
-std::optional<Solved> solve_by_substitution(const Rows& rows, const PowerSums& sums,
-                                            const Polynomial& model, const Constraints& constraints,
-                                            TaskRunner& runner) {
+std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summed,
+                                            const Constraints& constraints, TaskRunner& runner) {
+  Solution solution = summed.blank;
   std::optional<Equations> equations;
-  std::vector<Pair> gradient;
-  const auto solve_constrained = [&](const NormalSystem& system, Solution& solution) {
-    solution.y_origin = rows.units->y_origin();
-    solution.coef.resize(system.terms);
-    size_terms(system, solution);
-    try {
-      equations = constrain(solution, constraints, Pivoting::kFirst, runner);
-    } catch (const InputError&) {
-      return;  // better pivots decide that
-    }
-    Gram gram = gram_of(system, solution.total_weight);
-    const std::vector<std::size_t> places = substitute(*equations, gram);
-    Solution free;
-    static_cast<Sample&>(free) = solution;
-    gram.solve(places, system.terms, free);
-    lift(free, places, *equations, solution);
-    if (!constraints.fixed.empty()) gradient = gradient_at(solution.coef, system);
-  };
-  Solution solution = solve_sums(sums, model, rows.axis(0), std::ref(solve_constrained));
-  const bool holds = equations && equations->growth() <= kMaxSubstitutionGrowth &&
-                     solution.distortion <= kMaxSumsDistortion &&
-                     solution.term_sizes() < kFarthestCurve;
-  if (!holds) return std::nullopt;
-  if (!solution.spread.is_resolved()) solution.spread = mean_of(rows, sums, runner).spread;
+  try {
+    equations = constrain(solution, constraints, Pivoting::kFirst, runner);
+  } catch (const InputError&) {
+    return std::nullopt;  // better pivots decide that
+  }
+  if (!(equations->growth() <= kMaxSubstitutionGrowth)) return std::nullopt;
+  Gram gram = summed.gram;
+  const std::vector<std::size_t> places = substitute(*equations, solution.terms(), gram);
+  Solution free;
+  static_cast<Sample&>(free) = solution;
+  gram.solve(places, summed.y(), free);
+  lift(free, places, *equations, solution);
+  if (!is_sound(solution) || !(solution.term_sizes() < kFarthestCurve)) return std::nullopt;
   Restraints restraints(*equations);
-  if (!gradient.empty()) restraints.adjust(solution.coef, gradient);
+  if (!constraints.fixed.empty()) {
+    std::vector<Pair> gradient = gradient_at(solution.coef, summed);
+    restraints.adjust(solution.coef, gradient);
+  }
   return restraints.finish(rows, std::move(solution), constraints.fixed.size(), runner);
 }
 

@@ -1,16 +1,16 @@
-// A polynomial under constraints, from its power sums alone.
+// A fit under constraints, from its sums alone.
 #pragma once
 
 #include <optional>
 
 #include "adjusted/constraints.hpp"
 #include "engine.hpp"
+#include "gram.hpp"
 
 namespace leastwise::detail {
 
 // Nothing if the sums cannot hold the problem, or if the constraints seem impossible.
-std::optional<Solved> solve_by_substitution(const Rows& rows, const PowerSums& sums,
-                                            const Polynomial& model, const Constraints& constraints,
-                                            TaskRunner& runner);
+std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summed,
+                                            const Constraints& constraints, TaskRunner& runner);
 
 }  // namespace leastwise::detail

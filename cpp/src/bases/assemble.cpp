@@ -4,6 +4,7 @@
 
 #include "bases/fourier_basis.hpp"
 #include "bases/given_basis.hpp"
+#include "bases/plane_basis.hpp"
 #include "bases/product_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "bases/sum_basis.hpp"
@@ -20,8 +21,9 @@ struct PartBuilder {
   BasisPointer operator()(const Polynomial& polynomial) const {
     Axes axes = source(polynomial);
     if (axes.size() == 1) return axes[0];
-    return std::make_shared<ProductBasis>(monomials(polynomial, inputs), std::move(axes),
-                                          has_one_part);
+    if (polynomial.degree() == 1 && polynomial.degrees().empty())
+      return std::make_shared<PlaneBasis>(std::move(axes), has_one_part);
+    return std::make_shared<ProductBasis>(monomials(polynomial, inputs), std::move(axes));
   }
 
   BasisPointer operator()(const Fourier& fourier) const {
@@ -60,6 +62,7 @@ AxisSource each_axis(
     std::function<std::shared_ptr<const NewtonBasis>(std::size_t, std::size_t, bool)> make) {
   return [inputs, make = std::move(make)](const Polynomial& polynomial) {
     Axes axes;
+    axes.reserve(inputs);
     for (std::size_t input = 0; input < (polynomial.degree() == 0 ? 1 : inputs); ++input) {
       axes.push_back(make(input, degree_in(polynomial, input), polynomial.intercept()));
     }

@@ -8,17 +8,8 @@
 namespace leastwise::detail {
 
 ProductBasis::ProductBasis(std::vector<Monomial> monomials,
-                           std::vector<std::shared_ptr<const NewtonBasis>> axes,
-                           bool is_whole_model)
-    : monomials_(std::move(monomials)),
-      axes_(std::move(axes)),
-      is_plane_(
-          monomials_.back().size() == 1 &&
-          std::ranges::all_of(axes_, [](const auto& axis) { return axis->form().degree == 1; })),
-      uses_inputs_(is_whole_model && is_plane_ && std::ranges::all_of(axes_, [](const auto& axis) {
-                     const NewtonForm form = axis->form();
-                     return form.nodes[0] == 0 && std::isnormal(form.x_scale * form.scales[0]);
-                   })) {
+                           std::vector<std::shared_ptr<const NewtonBasis>> axes)
+    : monomials_(std::move(monomials)), axes_(std::move(axes)) {
   for (const auto& axis : axes_) {
     axis_columns_.push_back(scratch_columns_);
     scratch_columns_ += axis->scratch_columns();
@@ -53,15 +44,6 @@ std::optional<Constant> ProductBasis::constant() const {
 }
 
 void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
-  if (uses_inputs_) {
-    out[0] = {points.columns[0], nullptr, 0, -1, 0};
-    for (std::size_t input = 0; input < axes_.size(); ++input) {
-      const NewtonForm form = axes_[input]->form();
-      out.last(axes_.size())[input] = {points.columns[input], nullptr,
-                                       form.x_scale * form.scales[0], 0, 0};
-    }
-    return;
-  }
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     kernel().newton_columns(axes_[input]->form(), points.columns[input], points.rows,
                             columns_from(scratch, axis_columns_[input]));
@@ -77,14 +59,15 @@ void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> o
 
 // Expands one input at a time, along each of its fibres.
 void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
-  std::vector<Pair> fibre_coef;
-  std::vector<double> fibre_bounds;
+  const ShortArray<Pair> coef_space(coef.size() + 1);
+  const ShortArray<double> bounds_space(coef.size() + 1);
   for (const Fibre& fibre : fibres_) {
-    fibre_coef.clear();
-    fibre_bounds.clear();
-    for (const std::size_t j : fibre.terms) {
-      fibre_coef.push_back(j < coef.size() ? coef[j] : Pair{});
-      fibre_bounds.push_back(j < coef.size() ? bounds[j] : 0);
+    const std::span fibre_coef = coef_space.first(fibre.terms.size());
+    const std::span fibre_bounds = bounds_space.first(fibre.terms.size());
+    for (std::size_t power = 0; power < fibre.terms.size(); ++power) {
+      const std::size_t j = fibre.terms[power];
+      fibre_coef[power] = j < coef.size() ? coef[j] : Pair{};
+      fibre_bounds[power] = j < coef.size() ? bounds[j] : 0;
     }
     axes_[fibre.input]->expand(0, fibre_coef, fibre_bounds,
                                centres.empty() ? 0 : centres[fibre.input]);

@@ -13,21 +13,13 @@ namespace leastwise::detail {
 
 class ProductBasis final : public Basis {
  public:
-  // A basis that is a whole model may give its inputs themselves as terms.
   ProductBasis(std::vector<Monomial> monomials,
-               std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model);
-
-  // Whether the terms are any constant, and then one of first degree for each input.
-  [[nodiscard]] bool is_plane() const { return is_plane_; }
-  [[nodiscard]] const NewtonBasis& axis(std::size_t input) const { return *axes_[input]; }
+               std::vector<std::shared_ptr<const NewtonBasis>> axes);
 
   [[nodiscard]] Layout layout() const override { return {monomials_.size()}; }
   [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] bool is_full_polynomial() const override { return monomials_[0].empty(); }
-  [[nodiscard]] bool is_exact() const override { return uses_inputs_; }
-  [[nodiscard]] std::size_t scratch_columns() const override {
-    return uses_inputs_ ? 0 : scratch_columns_;
-  }
+  [[nodiscard]] std::size_t scratch_columns() const override { return scratch_columns_; }
   void list_axes(std::vector<const NewtonBasis*>& axes) const override {
     for (const auto& axis : axes_) axes.push_back(axis.get());
   }
@@ -57,8 +49,6 @@ class ProductBasis final : public Basis {
   std::vector<Product> products_;
   std::vector<Fibre> fibres_;
   std::size_t scratch_columns_ = 0;
-  bool is_plane_;
-  bool uses_inputs_;  // as a plane whose nodes are all zero can
 };
 
 }  // namespace leastwise::detail

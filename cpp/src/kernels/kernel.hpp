@@ -218,7 +218,8 @@ struct Lanes {
 };
 
 struct LaneResult {
-  // Each coefficient and its standard error follow.
+  // Each coefficient and its standard error follow, and then, unless the fits are of windows, the
+  // two parts of each coefficient of t.
   enum Column : std::uint8_t { kVerdict, kRss, kR2, kValue, kSlope, kColumns };
   static constexpr double kDoubtful = 0;
   static constexpr double kSettled = 1;

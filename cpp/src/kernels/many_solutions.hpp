@@ -32,6 +32,10 @@ class LaneSolver {
     const Vec explained = terms() == 1 ? Vec{} : max((spread - rss).hi / spread.hi, Vec{});
     write(LaneResult::kR2, spread.hi > 0 ? explained : splat(kNan));
     if (lanes_.is_rolling) write_value_and_slope(y_unit);
+    for (std::size_t j = 0; !lanes_.is_rolling && j < terms(); ++j) {
+      write(LaneResult::kColumns + 2 * (terms() + j), coef_[j].hi);
+      write(LaneResult::kColumns + 2 * (terms() + j) + 1, coef_[j].lo);
+    }
 
     const Vec variance = dof > 0 ? rss.hi / dof : splat(kNan);
     const Vec noise = lanes_.is_sigma ? sqrt(own(Lanes::kWScale)) : sqrt(variance) * y_unit;

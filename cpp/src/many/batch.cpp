@@ -6,7 +6,8 @@
 namespace leastwise::detail {
 namespace {
 
-constexpr std::size_t kMaxLaneSums = 3 * kMaxLaneDegree + 3;
+// The results need the most.
+constexpr std::size_t kMaxLaneColumns = LaneResult::kColumns + 4 * (kMaxLaneDegree + 1);
 
 }  // namespace
 
@@ -15,7 +16,7 @@ Batch::Batch(const Series& whole, std::span<const std::size_t> starts, FitsState
       starts_(starts),
       state_(state),
       tiles_(kBatchRows * kBatchSeries, 3),
-      space_(kMaxLaneSums * kBatchSeries, 4),
+      space_(kMaxLaneColumns * kBatchSeries, 4),
       by_series_(kBatchRows, kBatchSeries),
       fields_(space_.column(0)),
       lanes_{.degree = state.terms - 1,
@@ -185,7 +186,7 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
     } else {
       state_.record(indices[lane], 1, {results.hi + lane, nullptr, results.stride},
                     &field(Lanes::kRows, lane));
-      state_.keep(indices[lane], lanes_, lane);
+      state_.keep(indices[lane], lanes_, results, lane);
     }
   }
   return unsettled;

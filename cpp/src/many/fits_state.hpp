@@ -30,8 +30,19 @@ class FitsState {
 
   // Keep what `fit_at` needs.
   void keep(std::size_t index, const Fit& fit) { fits_[index] = fit; }
-  void keep(std::size_t index, const Lanes& lanes, std::size_t lane);
+  void keep(std::size_t index, const Lanes& lanes, Columns results, std::size_t lane);
   [[nodiscard]] Fit fit_at(std::size_t index) const;
+
+  // What the curves of most fits need, which is much less than a Fit.
+  struct Sketch {
+    const Basis* basis;  // null for powers of x in the frame of its range
+    Range x_range;
+    double x_origin;
+    double y_scale;
+    std::span<const Pair> coef;
+    std::span<const double> design;  // equal for fits with equal leverages
+  };
+  [[nodiscard]] std::optional<Sketch> sketch_at(std::size_t index, std::span<Pair> space) const;
 
   const Problem problem;  // each fit has origins of its own
   const std::size_t terms;
@@ -48,12 +59,12 @@ class FitsState {
  private:
   static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;
 
-  [[nodiscard]] std::size_t record_size() const { return kKeptFields + 6 * terms; }
+  [[nodiscard]] std::size_t record_size() const { return kKeptFields + 8 * terms; }
   [[nodiscard]] Solution solution_from_lanes(std::size_t index, Problem& own) const;
   [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 
   std::vector<std::optional<Fit>> fits_;
-  LargeArray<double> sums_;  // of those that have no Fit
+  LargeArray<double> sums_;  // of those that have no Fit: fields, sums and coefficients
 
   struct Shared {
     Problem problem;

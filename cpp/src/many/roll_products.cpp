@@ -14,7 +14,7 @@ namespace leastwise::detail {
 namespace {
 
 // Up to this length, an ordinary fit of each window is about as quick.
-constexpr std::size_t kShortWindow = 32;
+constexpr std::size_t kShortWindow = 12;
 
 class BlockRoller {
  public:

@@ -102,9 +102,14 @@ Solution& System::start(const View& y, const Solution& mean) {
     restart(*design_, mean);
     return *design_;
   }
-  products_.reset();
-  Factored factored = solve_qr(rows, std::make_shared<GivenBasis>(0, columns), mean,
-                               {.has_given_terms = true}, runner);
+  std::shared_ptr<const Basis> basis = std::make_shared<GivenBasis>(0, columns);
+  const bool has_ranges = products_.has_value();
+  if (has_ranges) {
+    products_->ranges.resize(columns);
+    basis = std::make_shared<BalancedBasis>(basis, std::move(products_->ranges));
+    products_.reset();
+  }
+  Factored factored = solve_qr(rows, basis, mean, {.has_given_terms = !has_ranges}, runner);
   square_factor_ = square_factor(factored);
   try {
     check_rank(factored.solution, factored.triangle, [&] {

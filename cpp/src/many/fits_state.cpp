@@ -1,0 +1,168 @@
+#include "many/fits_state.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "sums_solver.hpp"
+#include "terms.hpp"
+
+namespace leastwise::detail {
+
+FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
+    : problem(std::move(shared)),
+      terms(problem.model.terms(problem.inputs)),
+      status(count),
+      n(count),
+      coef(count * terms),
+      errors(count * terms),
+      rss(count),
+      r2(count),
+      values(is_rolling ? count : 0),
+      slopes(is_rolling ? count : 0),
+      fits_(is_rolling ? 0 : count),
+      sums_(lane_polynomial() == nullptr ? 0 : fits_.size() * record_size()) {}
+
+const Polynomial* FitsState::lane_polynomial() const {
+  const Polynomial* const curve = as_curve_polynomial(problem.model, problem.inputs);
+  const bool suits = curve != nullptr && curve->intercept() && curve->degree() <= kMaxLaneDegree &&
+                     problem.units.y.quantity == Quantity::kNumber &&
+                     problem.weighting != Weighting::kRoot;
+  return suits ? curve : nullptr;
+}
+
+void FitsState::record(std::size_t index, const Fit& fit) {
+  status[index] = Status::kOk;
+  n[index] = static_cast<std::int64_t>(fit.n());
+  std::ranges::copy(fit.coef(), &coef[index * terms]);
+  std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
+  rss[index] = fit.rss();
+  r2[index] = fit.r2();
+  if (fit.is_doubtful()) ++doubtful;
+}
+
+void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) {
+  status[index] = why;
+  n[index] = static_cast<std::int64_t>(rows);
+  std::fill_n(&coef[index * terms], terms, kNan);
+  std::fill_n(&errors[index * terms], terms, kNan);
+  rss[index] = r2[index] = kNan;
+  if (!values.empty()) values[index] = slopes[index] = kNan;
+}
+
+void FitsState::record(std::size_t first, std::size_t count, Columns results, const double* rows) {
+  const auto copy = [&](std::size_t column, double* __restrict out, std::size_t step) {
+    const double* const found = results.hi + column * results.stride;
+    for (std::size_t i = 0; i < count; ++i) out[i * step] = found[i];
+  };
+  std::fill_n(&status[first], count, Status::kOk);
+  std::transform(rows, rows + count, &n[first],
+                 [](double number) { return static_cast<std::int64_t>(number); });
+  for (std::size_t j = 0; j < terms; ++j) {
+    copy(LaneResult::kColumns + 2 * j, &coef[first * terms + j], terms);
+    copy(LaneResult::kColumns + 2 * j + 1, &errors[first * terms + j], terms);
+  }
+  copy(LaneResult::kRss, &rss[first], 1);
+  copy(LaneResult::kR2, &r2[first], 1);
+  if (values.empty()) return;
+  copy(LaneResult::kValue, &values[first], 1);
+  copy(LaneResult::kSlope, &slopes[first], 1);
+}
+
+void FitsState::share(const Problem& of, const Solution& design) {
+  shared_.emplace(Shared{of, design, standard_errors(design, {1, 0}),
+                         LargeArray<Pair>(status.size() * (terms + 5))});
+}
+
+void FitsState::record(std::size_t index, const Solution& solution,
+                       std::span<const double> user_coef) {
+  status[index] = Status::kOk;
+  n[index] = static_cast<std::int64_t>(solution.rows);
+  std::ranges::copy(user_coef, &coef[index * terms]);
+  const auto [value, exponent] = plain_deviation(solution, problem.weighting);
+  const double deviation = times_power_of_two(value, exponent);
+  for (std::size_t j = 0; j < terms; ++j)
+    errors[index * terms + j] = shared_->unit_errors[j] * deviation;
+  rss[index] = solution.rss_in_units();
+  r2[index] = solution.r2();
+  Pair* const figures = std::ranges::copy(solution.coef, &shared_->kept[index * (terms + 5)]).out;
+  std::ranges::copy(std::array{solution.y_squares, solution.spread.value, solution.rss.value,
+                               Pair{solution.spread.error, solution.rss.error},
+                               Pair{solution.curve_error, solution.output_rounding}},
+                    figures);
+}
+
+Solution FitsState::solution_from_shared(std::size_t index) const {
+  Solution solution = shared_->design;
+  const Pair* const kept = &shared_->kept[index * (terms + 5)];
+  std::copy_n(kept, terms, solution.coef.begin());
+  const Pair* const figures = kept + terms;
+  solution.y_squares = figures[0];
+  solution.spread = {figures[1], figures[3].hi};
+  solution.rss = {figures[2], figures[3].lo};
+  solution.curve_error = figures[4].hi;
+  solution.output_rounding = figures[4].lo;
+  return solution;
+}
+
+void FitsState::keep(std::size_t index, const Lanes& lanes, Columns results, std::size_t lane) {
+  double* next = &sums_[index * record_size()];
+  for (std::size_t k = 0; k < kKeptFields; ++k)
+    *next++ = lanes.fields.hi[k * lanes.fields.stride + lane];
+  for (std::size_t j = 0; j < 3 * terms; ++j) {
+    *next++ = lanes.sums.hi[j * lanes.sums.stride + lane];
+    *next++ = lanes.sums.lo[j * lanes.sums.stride + lane];
+  }
+  for (std::size_t k = 2 * terms; k < 4 * terms; ++k)
+    *next++ = results.hi[(LaneResult::kColumns + k) * results.stride + lane];
+}
+
+Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
+  const double* const kept = &sums_[index * record_size()];
+  std::array<Pair, 3 * kMaxLaneDegree + 3> sums{};
+  for (std::size_t j = 0; j < 3 * terms; ++j)
+    sums[j] = {kept[kKeptFields + 2 * j], kept[kKeptFields + 2 * j + 1]};
+  if (!own.units.x.empty() || kept[Lanes::kXOrigin] != 0) {
+    own.units.x.resize(1);
+    own.units.x[0].origin = kept[Lanes::kXOrigin];
+  }
+  own.units.y.origin = 0;
+  return solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
+                     {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                     {kept[Lanes::kYMin], kept[Lanes::kYMax]},
+                     1 - exponent_above(kept[Lanes::kWScale]),
+                     std::span(sums).first(3 * terms),
+                     kept[Lanes::kError]},
+                    *lane_polynomial(), own.units.axis(0));
+}
+
+Fit FitsState::fit_at(std::size_t index) const {
+  if (fits_[index]) return *fits_[index];
+  Problem own = shared_ ? shared_->problem : problem;
+  Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
+  UserCoefficients coefficients = user_coefficients(solution);
+  std::copy_n(&coef[index * terms], terms, coefficients.values.begin());
+  solution.restore_offset();
+  return Fit(std::make_shared<const FitState>(
+      std::move(own), Solved{std::move(solution), std::move(coefficients)}));
+}
+
+std::optional<FitsState::Sketch> FitsState::sketch_at(std::size_t index,
+                                                      std::span<Pair> space) const {
+  if (fits_[index]) return std::nullopt;
+  if (shared_) {
+    const Solution& design = shared_->design;
+    return Sketch{design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};
+  }
+  const double* const kept = &sums_[index * record_size()];
+  const double* const parts = kept + kKeptFields + 6 * terms;
+  for (std::size_t j = 0; j < terms; ++j) space[j] = {parts[2 * j], parts[2 * j + 1]};
+  return Sketch{nullptr,
+                {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                kept[Lanes::kXOrigin],
+                1 / frame_for_y({kept[Lanes::kYMin], kept[Lanes::kYMax]}).scale,
+                space,
+                {kept + kKeptFields, 4 * terms - 2}};
+}
+
+}  // namespace leastwise::detail
