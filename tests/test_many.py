@@ -378,3 +378,13 @@ def test_all_curves_at_once_over_times():
     days = np.datetime64("2024-01-01", "ns") + np.arange(400).astype("m8[D]").reshape(20, 20).T
     fits = lw.fit_many(days, np.random.default_rng(0).normal(size=(20, 20)), 1)
     assert fits(days[5, 3:9]).tolist() == [fit(days[5, 3:9]).tolist() for fit in fits]
+
+
+@pytest.mark.parametrize("turn", [0, 1, 2048 * 24, 2048 * 49])
+def test_groups_that_are_in_order_or_nearly(turn):
+    x, y, _ = sample(0, 2048 * 98)
+    by = np.roll(np.r_[np.arange(len(x) - 7) // 999, [np.nan] * 7], turn)
+    fits = lw.fit_groups(x, y, 1, by=by)
+    assert fits.n.tolist() == [999] * 200 + [897]
+    for i in (0, 100, 151, 200):
+        assert_is_the_separate_fit(fits, i, x[by == i], y[by == i])

@@ -58,6 +58,7 @@ def test_digits_never_overclaims(batch):
 )
 def test_both_engines_agree_on_whether_terms_span_a_constant(model):
     x, y, w = sample(0, 5000, "positive", "offset", "mild")
+    w += 1
     fit, other = (lw.fit(x, y, model, sigma=w, method=method) for method in ("auto", "qr"))
     assert fit.method == "sums"
     assert digits(np.r_[fit.r2, fit.coef], np.r_[other.r2, other.coef]) >= 14

@@ -20,6 +20,7 @@ namespace {
 
 using namespace leastwise;
 using Job = std::function<void()>;
+using Race = std::function<void(const char* name, const Job& ours, const Job& theirs)>;
 
 // Rows, and the room that GSL needs for them.
 struct Draw {
@@ -50,6 +51,25 @@ struct Draw {
 
   void gsl_fit() { gsl_multifit_linear(&design, &y_view, &coef_view, &cov_view, &rss, work.get()); }
 
+  void gsl_line(std::size_t first, std::size_t count) {
+    gsl_fit_linear(&x[first], 1, &y[first], 1, count, coef.data(), &coef[1], cov.data(), &cov[1],
+                   &cov[2], &rss);
+  }
+
+  // Sets `out` to the standard error at each row.
+  void gsl_errors() {
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const gsl_vector_view row = gsl_matrix_row(&design, i);
+      double value = 0;
+      gsl_multifit_linear_est(&row.vector, &coef_view, &cov_view, &value, &out[i]);
+    }
+  }
+
+  void gsl_residuals() {
+    gsl_vector_view residuals = gsl_vector_view_array(out.data(), out.size());
+    gsl_multifit_linear_residuals(&design, &y_view, &coef_view, &residuals.vector);
+  }
+
   std::size_t terms;
   Model model;
   std::vector<double> x, y, w, out, powers, coef, cov;
@@ -59,7 +79,7 @@ struct Draw {
   double rss = 0;
 };
 
-void race_all(Draw& d, const std::function<void(const char*, const Job&, const Job&)>& race) {
+void race_fits(Draw& d, const Race& race) {
   const std::size_t rows = d.x.size();
   Fit found = fit(d.x, d.y, d.model);
   const Job plain = [&] { d.gsl_fit(); };
@@ -84,25 +104,8 @@ void race_all(Draw& d, const std::function<void(const char*, const Job&, const J
                              d.work.get());
       });
   race(
-      "evaluate", [&] { found.evaluate(d.x, d.out); },
-      [&] {
-        for (std::size_t i = 0; i < rows; ++i)
-          d.out[i] = gsl_poly_eval(d.coef.data(), static_cast<int>(d.terms), d.x[i]);
-      });
-  race(
-      "standard_errors", [&] { found.standard_errors(d.x, d.out); },
-      [&] {
-        for (std::size_t i = 0; i < rows; ++i) {
-          const gsl_vector_view row = gsl_matrix_row(&d.design, i);
-          gsl_multifit_linear_est(&row.vector, &d.coef_view, &d.cov_view, &d.rss, &d.out[i]);
-        }
-      });
-  race(
       "fit, a line", [&, line = Model(Polynomial(1))] { found = fit(d.x, d.y, line); },
-      [&] {
-        gsl_fit_linear(d.x.data(), 1, d.y.data(), 1, rows, d.coef.data(), &d.coef[1], d.cov.data(),
-                       &d.cov[1], &d.cov[2], &d.rss);
-      });
+      [&] { d.gsl_line(0, rows); });
   if (rows > 1'000'000) return;
   race(
       "robust", [&] { found = fit(d.x, d.y, d.model, {}, {.robust = Robust::kHuber}); },
@@ -120,6 +123,62 @@ void race_all(Draw& d, const std::function<void(const char*, const Job&, const J
       });
 }
 
+void race_results(Draw& d, const Race& race) {
+  const Fit found = fit(d.x, d.y, d.model);
+  d.gsl_fit();
+  const Job horner = [&] {
+    for (std::size_t i = 0; i < d.x.size(); ++i)
+      d.out[i] = gsl_poly_eval(d.coef.data(), static_cast<int>(d.terms), d.x[i]);
+  };
+  race("evaluate", [&] { found.evaluate(d.x, d.out); }, horner);
+  race("polyval", [&] { polyval(d.coef, d.x, d.out); }, horner);
+  race("residuals", [&] { found.residuals(d.x, d.y, d.out); }, [&] { d.gsl_residuals(); });
+  race("standard_errors", [&] { found.standard_errors(d.x, d.out); }, [&] { d.gsl_errors(); });
+  race(
+      "roots", [&] { d.rss = static_cast<double>(Curve(found).roots().size()); },
+      [&, roots = std::vector<double>(2 * d.terms)]() mutable {
+        auto* const work = gsl_poly_complex_workspace_alloc(d.terms);
+        gsl_poly_complex_solve(d.coef.data(), d.terms, work, roots.data());
+        gsl_poly_complex_workspace_free(work);
+      });
+  const Job with_leverages = [&] {
+    d.gsl_fit();
+    d.gsl_residuals();
+    d.gsl_errors();
+  };
+  race(
+      "leave_one_out", [&] { d.rss = leave_one_out(d.x, d.y, {&d.model, 1}).held_out[0]; },
+      with_leverages);
+  race("diagnostics", [&] { d.rss = found.diagnostics(d.x, d.y).leverage[0]; }, with_leverages);
+}
+
+// Lines through 30 rows each.
+void race_many(Draw& d, const Race& race) {
+  constexpr std::size_t kLength = 30;
+  const std::size_t count = d.x.size() / kLength;
+  if (count < 2) return;
+  const Model line = Polynomial(1);
+  const auto series = [](const std::vector<double>& values) {
+    return View(values.data(), kLength).repeated(kLength * sizeof(double));
+  };
+  const Job one_by_one = [&] {
+    for (std::size_t k = 0; k < count; ++k) d.gsl_line(k * kLength, kLength);
+  };
+  race(
+      "fit_many", [&] { d.rss = fit_many(series(d.x), series(d.y), count, line).rss()[0]; },
+      one_by_one);
+  std::vector<std::size_t> groups(d.x.size());
+  for (std::size_t i = 0; i < groups.size(); ++i) groups[i] = i / kLength;
+  race(
+      "fit_groups", [&] { d.rss = fit_groups(d.x, d.y, groups, count, line).rss()[0]; },
+      one_by_one);
+  race(
+      "fit_rolling", [&] { d.rss = fit_rolling(d.x, d.y, kLength, line).rss().back(); },
+      [&] {
+        for (std::size_t i = 0; i + kLength <= d.x.size(); ++i) d.gsl_line(i, kLength);
+      });
+}
+
 }  // namespace
 
 int main(int count, char** words) try {
@@ -131,12 +190,13 @@ int main(int count, char** words) try {
         static_cast<std::size_t>(std::pow(10, decade + std::uniform_real_distribution()(random)));
     const std::size_t degree = 1 + random() % std::min<std::size_t>(9, rows / 3);
     Draw draw(rows, degree, random);
-    race_all(draw, [&](const char* name, const Job& ours, const Job& theirs) {
+    const Race race = [&](const char* name, const Job& ours, const Job& theirs) {
       const double time = microseconds_of(ours);
       std::string line(80, ' ');
       std::snprintf(line.data(), line.size(), "%-16s %9zu %6zu %12.2f", name, rows, degree, time);
       lines.emplace(microseconds_of(theirs) / time, line);
-    });
+    };
+    for (const auto races : {race_fits, race_results, race_many}) races(draw, race);
   }
   std::printf("%8s  %-16s %9s %6s %12s\n", "to GSL", "call", "rows", "degree", "ours, us");
   for (const auto& [ratio, line] : lines) std::printf("%7.2fx  %s\n", ratio, line.c_str());

@@ -110,16 +110,19 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
 std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
   std::vector<double> norms(solution.terms());
+  const ShortArray<double> squares(norms.size());
   for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) {
-      if (coef[i].hi == 0) continue;
-      const double value = rounded(coef[i]);
-      const double squares = norms[i] * norms[i] + value * value;
-      // The library's function is several times slower.
-      norms[i] = squares > 0x1p-900 && squares < kInfinity ? std::sqrt(squares)
-                                                           : std::hypot(norms[i], value);
+      const double size = std::abs(rounded(coef[i]));
+      if (size == 0 || (size > 0x1p-450 && size < 0x1p450)) {
+        squares[i] += size * size;
+      } else {
+        norms[i] = std::hypot(norms[i], size);  // which is much slower
+      }
     }
   });
+  for (std::size_t i = 0; i < norms.size(); ++i)
+    norms[i] = norms[i] == 0 ? std::sqrt(squares[i]) : std::hypot(norms[i], std::sqrt(squares[i]));
   return norms;
 }
 

@@ -10,8 +10,12 @@ PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, boo
     : axes_(std::move(axes)),
       first_(axes_[0]->is_full_polynomial() ? 1 : 0),
       gives_inputs_(is_whole_model) {
-  for (std::size_t input = 0; input < axes_.size(); ++input)
-    gives_inputs_ = gives_inputs_ && line(input).offset == 0 && std::isnormal(line(input).scale);
+  for (std::size_t input = 0; input < axes_.size(); ++input) {
+    const auto [values, scale, offset] = line(input);
+    gives_inputs_ = gives_inputs_ && offset == 0 && std::isnormal(scale);
+    is_users_ = is_users_ && offset == 0 && axes_[input]->form().scales[0] == 1 &&
+                axes_[input]->axis() == Axis{};
+  }
 }
 
 Target PlaneBasis::line(std::size_t input) const {
@@ -35,6 +39,7 @@ void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out
 }
 
 void PlaneBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+  if (is_users_ && centres.empty()) return;
   std::array<Pair, 2> line_coef{first_ == 1 ? coef[0] : Pair{}};
   std::array<double, 2> line_bounds{first_ == 1 ? bounds[0] : 0};
   for (std::size_t input = 0; input < axes_.size(); ++input) {

@@ -37,6 +37,7 @@ class PlaneBasis final : public Basis {
   std::vector<std::shared_ptr<const NewtonBasis>> axes_;
   std::size_t first_;  // the first input's term
   bool gives_inputs_;
+  bool is_users_ = true;  // whether `to_user` has nothing to do
 };
 
 }  // namespace leastwise::detail

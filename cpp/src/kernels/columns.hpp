@@ -40,6 +40,34 @@ LEASTWISE_INLINE void store(Columns columns, std::size_t at, VecPair value) {
   if (columns.lo != nullptr) store(columns.lo + at, value.lo);
 }
 
+// Up to kLanes of `count` pairs, one in each lane.
+template <std::size_t... kLane>
+LEASTWISE_INLINE VecPair load(const Pair* pairs, std::size_t count,
+                              std::index_sequence<kLane...> /*lanes*/) {
+  const auto* const parts = reinterpret_cast<const double*>(pairs);
+  const Vec halves[] = {load(parts, 0, 2 * count), load(parts, kLanes, 2 * count)};
+  return {__builtin_shufflevector(halves[0], halves[1], (2 * kLane)...),
+          __builtin_shufflevector(halves[0], halves[1], (2 * kLane + 1)...)};
+}
+
+template <std::size_t... kLane>
+LEASTWISE_INLINE void store(Pair* pairs, std::size_t count, VecPair value,
+                            std::index_sequence<kLane...> /*lanes*/) {
+  auto* const parts = reinterpret_cast<double*>(pairs);
+  store(parts, 0, 2 * count,
+        __builtin_shufflevector(value.hi, value.lo, (kLane / 2 + kLane % 2 * kLanes)...));
+  store(
+      parts, kLanes, 2 * count,
+      __builtin_shufflevector(value.hi, value.lo, ((kLanes + kLane) / 2 + kLane % 2 * kLanes)...));
+}
+
+inline constexpr auto kEachLane = std::make_index_sequence<kLanes>();
+
+// Adds lane k of `terms` to sums[k], for k below `count`.
+LEASTWISE_INLINE void add_to_pairs(Pair* sums, std::size_t count, VecPair terms) {
+  store(sums, count, load(sums, count, kEachLane) + terms, kEachLane);
+}
+
 // The leading part of one vector of a design column.
 LEASTWISE_INLINE Vec leading_part(const Term& term, Vec stored) {
   return mul_add(stored, splat(term.scale), splat(-term.offset));
@@ -100,7 +128,7 @@ LEASTWISE_INLINE void transpose_group(const double* values, std::ptrdiff_t row_s
     prefetch(row, lookahead);
     square[k] = load(row, 0, width);
   }
-  transpose_square(square, std::make_index_sequence<kLanes>());
+  transpose_square(square, kEachLane);
   for (std::size_t k = 0; k < kWidth; ++k) {
     if (k < width) store(out + k * stride, square[k]);
   }

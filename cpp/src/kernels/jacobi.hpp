@@ -100,7 +100,7 @@ inline bool singular_values(const double* matrix, std::size_t size, double* out)
     for (std::size_t g = 0; g * kLanes < pairs; ++g) {
       if (!rotate(groups[g], size)) quiet_rounds = 0;
     }
-    change_partners(groups, pairs, size, std::make_index_sequence<kLanes>());
+    change_partners(groups, pairs, size, kEachLane);
   }
   for (std::size_t g = 0; g < kMaxGroups; ++g) {
     store(out + 2 * g * kLanes, sqrt(groups[g].left_squares) * power_of_two(exponent));

@@ -283,6 +283,8 @@ struct Kernel {
 
   // Returns e such that each error is below e·rows·max_weight times the two columns' magnitudes.
   double (*add_products)(const ProductsTile& tile);
+  // Adds those of one row to the upper triangle of a square, which is stored row by row.
+  void (*add_row_products)(const Pair* values, Pair weight, std::size_t size, Pair* sums);
   void (*add_cross_sums)(const CrossTile& tile);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.

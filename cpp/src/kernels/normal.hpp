@@ -10,10 +10,23 @@
 // terms can be and how large the fitted terms can be.
 #pragma once
 
+#include <type_traits>
+
 #include "columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
+
+template <class T>
+LEASTWISE_INLINE void subtract_multiple(Twofold<T>* from, const Twofold<T>* values,
+                                        std::size_t count, Twofold<T> factor) {
+  std::size_t j = 0;
+  if constexpr (std::is_same_v<T, double>) {
+    for (; j + kLanes / 2 < count; j += kLanes)
+      add_to_pairs(from + j, count - j, -(load(values + j, count - j, kEachLane) * splat(factor)));
+  }
+  for (; j < count; ++j) from[j] = from[j] - values[j] * factor;
+}
 
 // `matrix` has terms + 1 rows of that length, of which the upper triangle is set. `reach` has one
 // entry for each term and one for y.
@@ -36,8 +49,8 @@ LEASTWISE_INLINE NormalBounds<T> eliminate(std::size_t terms, Twofold<T>* matrix
       const Twofold<T> factor{
           quotient, ((pivot_row[i].hi - product.hi) + (pivot_row[i].lo - product.lo)) * inverse};
       Twofold<T>* const row = matrix + i * size;
-      for (std::size_t j = i; j < size; ++j) row[j] = row[j] - pivot_row[j] * factor;
-      for (std::size_t j = 0; j < k; ++j) row[j] = row[j] - pivot_row[j] * factor;
+      subtract_multiple(row + i, pivot_row + i, size - i, factor);
+      subtract_multiple(row, pivot_row, k, factor);
       row[k] = -ordered_sum(factor.hi, factor.lo);
     }
     const T unit_norm = sqrt(inverse);

@@ -138,22 +138,6 @@ LEASTWISE_INLINE void prefetch_step(const double* values, std::size_t first) {
     prefetch(values, static_cast<std::ptrdiff_t>(first + i));
 }
 
-// Adds lane k of `terms` to sums[k], for k below `count`.
-template <std::size_t... kLane>
-LEASTWISE_INLINE void add_to_pairs(Pair* sums, std::size_t count, VecPair terms,
-                                   std::index_sequence<kLane...> /*lanes*/) {
-  auto* const parts = reinterpret_cast<double*>(sums);
-  const Vec halves[] = {load(parts, 0, 2 * count), load(parts, kLanes, 2 * count)};
-  const VecPair total = VecPair{__builtin_shufflevector(halves[0], halves[1], (2 * kLane)...),
-                                __builtin_shufflevector(halves[0], halves[1], (2 * kLane + 1)...)} +
-                        terms;
-  store(parts, 0, 2 * count,
-        __builtin_shufflevector(total.hi, total.lo, (kLane / 2 + kLane % 2 * kLanes)...));
-  store(
-      parts, kLanes, 2 * count,
-      __builtin_shufflevector(total.hi, total.lo, ((kLanes + kLane) / 2 + kLane % 2 * kLanes)...));
-}
-
 }  // namespace power_sums
 
 inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* sums) {
@@ -195,8 +179,7 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
       leading[k] = lanes[j].hi - anchors[j];
       rests[k] = lanes[j].lo;
     }
-    add_to_pairs(sums + first, count - first, {lane_sums(leading), lane_sums(rests)},
-                 std::make_index_sequence<kLanes>());
+    add_to_pairs(sums + first, count - first, {lane_sums(leading), lane_sums(rests)});
   }
 
   return error_bound(degree, chunk.rows, steps, lane_weight, chunk.total_weight);

@@ -63,9 +63,8 @@ LEASTWISE_INLINE void add_block(const ProductsTile& tile, std::size_t first, std
     }
   }
   for (std::size_t k = 0; k < kCount; ++k) leading[k] -= anchors[k];
-  power_sums::add_to_pairs(tile.sums + j * tile.design.terms + first, min(j + 1 - first, kLanes),
-                           {lane_sums(leading), lane_sums(rests)},
-                           std::make_index_sequence<kLanes>());
+  add_to_pairs(tile.sums + j * tile.design.terms + first, j + 1 - first,
+               {lane_sums(leading), lane_sums(rests)});
 }
 
 template <bool kLow>
@@ -91,6 +90,14 @@ inline double add_products(const ProductsTile& tile) {
                              : products::add_tile<false>)(tile, lane_rows * tile.max_weight);
   // Each rest is below 2^-51·lane_rows, and their running sum is rounded once per step.
   return 4 * kPairRoundoff * (lane_rows + 4) * (steps / 2 + 8);
+}
+
+inline void add_row_products(const Pair* values, Pair weight, std::size_t size, Pair* sums) {
+  for (std::size_t j = 0; j < size; ++j) {
+    const VecPair weighted = splat(values[j] * weight);
+    for (std::size_t k = j; k < size; k += kLanes)
+      add_to_pairs(sums + j * size + k, size - k, weighted * load(values + k, size - k, kEachLane));
+  }
 }
 
 }  // namespace LEASTWISE_ISA

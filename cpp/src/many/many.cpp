@@ -1,10 +1,10 @@
 // Series that lie side by side, and groups, which are sorted into such series.
 #include <algorithm>
 #include <mutex>
-#include <numeric>
 
 #include "leastwise/errors.hpp"
 #include "many/batch.hpp"
+#include "many/groups.hpp"
 #include "many/shared_design.hpp"
 #include "terms.hpp"
 #include "text.hpp"
@@ -101,28 +101,6 @@ class Dispatcher {
   std::vector<std::size_t> put_off_;
 };
 
-// A counting sort. Sets each row's place, and returns where each group starts and the last ends.
-std::vector<std::size_t> sort_rows(const View& groups, std::size_t count,
-                                   std::span<std::uint32_t> places) {
-  std::vector<std::uint32_t> next(count + 2);  // one more for the rows of no group
-  constexpr std::size_t kLabels = 2048;
-  double labels[kLabels];
-  const auto limit = static_cast<double>(count);
-  for (std::size_t first = 0; first < places.size(); first += kLabels) {
-    const std::size_t rows = std::min(kLabels, places.size() - first);
-    groups.read(first, rows, labels);
-    for (std::size_t i = 0; i < rows; ++i) {
-      places[first + i] =
-          static_cast<std::uint32_t>(labels[i] >= 0 && labels[i] < limit ? labels[i] : limit);
-      ++next[places[first + i] + 1];
-    }
-  }
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  std::vector<std::size_t> starts(next.begin(), next.end() - 1);
-  for (std::uint32_t& place : places) place = next[place]++;
-  return starts;
-}
-
 }  // namespace
 
 Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& model,
@@ -148,17 +126,8 @@ Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t 
   TaskRunner runner(options.execution);
   sorted.check_rows(runner);
 
-  const LargeArray<std::uint32_t> places(y.size());
-  const std::vector<std::size_t> starts = sort_rows(groups, count, places);
-  std::vector<std::pair<View*, LargeArray<std::byte>>> columns;
-  sorted.for_each_column([&](View& column) {
-    columns.emplace_back(&column, column.size() * (column.encoding().bytes + 1U));
-  });
-  runner.run({columns.size(), 1, columns.size(), 5 * static_cast<double>(y.size())},
-             [&](std::size_t k, std::size_t, std::size_t) {
-               *columns[k].first = columns[k].first->rearranged(places, columns[k].second.data());
-             });
-  Dispatcher(sorted, starts, *state, options.execution).run();
+  const SortedGroups order(sorted, groups, count, runner);
+  Dispatcher(sorted, order.starts(), *state, options.execution).run();
   return Fits(std::move(state));
 }
 

@@ -8,6 +8,7 @@
 #include "products_solver.hpp"
 #include "refine.hpp"
 #include "sums_solver.hpp"
+#include "terms.hpp"
 #include "tiles.hpp"
 
 namespace leastwise::detail {
@@ -74,8 +75,10 @@ class BlockRoller {
       }
       add(back + i, prefix);
       Sums& window = suffixes[i % interval];
-      for (std::size_t j = 0; j < window.products.size(); ++j)
-        window.products[j] = window.products[j] + prefix.products[j];
+      for (std::size_t j = 0; j < size_; ++j) {
+        for (std::size_t k = j * size_ + j; k < (j + 1) * size_; ++k)
+          window.products[k] = window.products[k] + prefix.products[k];
+      }
       window.rows += prefix.rows;
       if (const std::optional<Status> failure = shortage(window.rows, terms_)) {
         windows_.state.record_failure(first + i, *failure, window.rows);
@@ -97,12 +100,7 @@ class BlockRoller {
 
   void add(std::size_t row, Sums& sums) const {
     if (weights_[row].hi == 0) return;
-    const Pair* const values = &values_[row * size_];
-    for (std::size_t j = 0; j < size_; ++j) {
-      const Pair weighted = values[j] * weights_[row];
-      for (std::size_t k = j; k < size_; ++k)
-        sums.products[j * size_ + k] = sums.products[j * size_ + k] + weighted * values[k];
-    }
+    kernel().add_row_products(&values_[row * size_], weights_[row], size_, sums.products.data());
     ++sums.rows;
   }
 
@@ -124,12 +122,13 @@ class BlockRoller {
     solution.y_squares = squares + (total + total + weight * y_offset_) * y_offset_;
     solution.spread = {squares - total * (total / weight), 4 * error * squares.hi};
 
-    std::vector<Pair> products(terms_);
-    std::vector<double> reach(terms_ + 1,
-                              std::sqrt(squares.hi) + 0x1p-400);  // the least allows for underflow
+    constexpr double kUnderflow = 0x1p-400;
+    const ShortArray<Pair> products(terms_);
+    const ShortArray<double> reach(terms_ + 1);
+    reach[terms_] = std::sqrt(squares.hi) + kUnderflow;
     for (std::size_t j = 0; j < terms_; ++j) {
       products[j] = entry(j, terms_ + 1);
-      reach[j] = std::sqrt(entry(j, j).hi) + 0x1p-400;
+      reach[j] = std::sqrt(entry(j, j).hi) + kUnderflow;
     }
     solve_normal({terms_, sums.products.data(), size_, products.data(), squares, reach.data(),
                   error, nullptr},
@@ -161,7 +160,7 @@ void roll_products(const Windows& windows, std::size_t first, std::size_t end) {
     try {
       if (windows.length > kShortWindow && windows.state.terms <= kMaxSumsDegree) {
         Options options = rows.options;
-        options.method = Method::kQr;
+        if (!is_plane(windows.state.problem.model)) options.method = Method::kQr;
         overall = fit(rows.x, rows.y, windows.state.problem.model, options);
       }
     } catch (const InputError&) {
