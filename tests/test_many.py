@@ -388,3 +388,19 @@ def test_groups_that_are_in_order_or_nearly(turn):
     assert fits.n.tolist() == [999] * 200 + [897]
     for i in (0, 100, 151, 200):
         assert_is_the_separate_fit(fits, i, x[by == i], y[by == i])
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("window", [8, 13, 40])
+def test_rolling_regression_on_several_inputs(window, offset):
+    rng = np.random.default_rng(window)
+    x, y = rng.normal([0, offset, 3], size=(150, 3)), rng.normal(offset, size=150)
+    y[70], y[100], x[120, 0] = np.nan, 1e15, 1e9
+    fits = lw.fit_rolling(x, y, 1, window=window)
+    for end in range(window, 151, 3):
+        rows = np.flatnonzero(~np.isnan(y[:end]) & (np.arange(end) >= end - window))
+        truth = exact.linear_fit(np.c_[np.ones(len(rows)), x[rows]], y[rows])
+        value = truth.exact_coef @ exact.decimals(np.r_[1, x[end - 1]])
+        assert digits(fits.coef[end - 1], truth.coef) >= 14
+        assert digits(fits.stderr[end - 1], truth.stderr) >= 12
+        assert digits(fits.value[end - 1], float(value)) >= 14

@@ -141,9 +141,15 @@ def plot(d):
         top.plot(d.x, d.y, "o", label="data")
         top.plot(grid, curve.predicted_mean, label="fit")
         top.fill_between(grid, *curve.conf_int().T, label="95% confidence")
+        for ends in ([-1.1, -1], [1, 1.1]):
+            top.plot(
+                ends, d.ols.predict(d.powers(ends)), "--", label="extrapolation" * (ends[0] > 0)
+            )
+            top.axvspan(*ends, alpha=0.05)
         top.set(title="model", ylabel="y")
         top.legend(loc="best")
         bottom.plot(d.x, d.ols.resid, "o")
+        bottom.axhline(0)
         bottom.set(xlabel="x", ylabel="residual")
 
     ours = partial(rendered, lambda figure: d.fit.plot(d.x, d.y, ax=figure.add_subplot()))

@@ -59,9 +59,10 @@ void bind_fits(py::module_& module) {
   module.def("fit_rolling", [](py::handle x, py::handle y, py::handle settings, const Model& model,
                                std::size_t window, py::handle at) {
     const Table t(x, y, settings);
-    const Inputs points = inputs_of(at.is_none() ? x : at);
-    return without_gil(100 * t.y.size(),
-                       [&] { return fit_rolling(t.x, t.y, window, model, t.options, &points); });
+    const std::optional<Inputs> points = at.is_none() ? std::nullopt : std::optional(inputs_of(at));
+    return without_gil(100 * t.y.size(), [&] {
+      return fit_rolling(t.x, t.y, window, model, t.options, points ? &*points : nullptr);
+    });
   });
 }
 

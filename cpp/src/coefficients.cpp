@@ -18,9 +18,7 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
   const ShortArray<Pair> coef(solution.terms());
   const ShortArray<double> unused_bounds(solution.terms());
   for (std::size_t j = 0; j < count; ++j) {
-    std::ranges::fill(coef, Pair{});
-    for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i)
-      coef[i] = solution.orthonormal.at(j, i);
+    solution.orthonormal.copy_row(j, coef);
     solution.basis->to_user(coef, unused_bounds, {});
     for (const Pin& pin : solution.pins) coef[pin.term] = {};
     visit(coef);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -42,6 +43,14 @@ class Orthonormalizer {
   [[nodiscard]] Pair at(std::size_t j, std::size_t i) const {
     if (i < first(j) || i > j) return {};
     return {row(j)[i], has_low_parts() ? row(terms_ + j)[i] : 0};
+  }
+
+  // With zeros for the entries that it lacks.
+  void copy_row(std::size_t j, std::span<Pair> out) const {
+    const double* const hi = row(j);
+    const double* const lo = has_low_parts() ? row(terms_ + j) : nullptr;
+    std::ranges::fill(out, Pair{});
+    for (std::size_t i = first(j); i <= j; ++i) out[i] = {hi[i], lo == nullptr ? 0 : lo[i]};
   }
 
   // R⁻¹·effects and R⁻ᵀ·values.

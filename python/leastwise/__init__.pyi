@@ -9,7 +9,8 @@ from leastwise._many import fit_groups, fit_many, fit_rolling
 from leastwise._matlab import mldivide, mrdivide
 from leastwise._models import Fourier, Functions, Model, Polynomial, Spline, Sum
 from leastwise._native import get_cmake_dir
-from leastwise._polyfit import polyfit, polyval
+from leastwise._polyfit import polyfit
+from leastwise._polyval import polyval
 from leastwise._result import Diagnostics, Fit
 from leastwise._selection import Selection, select
 from leastwise._warnings import AccuracyWarning, ExtrapolationWarning

@@ -1,6 +1,5 @@
-"""NumPy's `polyfit` and `polyval`."""
+"""NumPy's `polyfit`."""
 
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -239,22 +238,3 @@ def polyfit(
     # NumPy gives the unscaled matrix once for all the columns that share it.
     shared = cov == "unscaled" and (weights is None or weights.shape[1] == 1)
     return coef, np.moveaxis(matrices[:1] if shared else matrices, 0, -1)
-
-
-@lru_cache(64)
-def _give_float64(*dtypes: np.dtype[Any]) -> bool:
-    return all(d.kind in "fiub" for d in dtypes) and np.result_type(*dtypes) == np.float64
-
-
-def polyval(p: ArrayLike, x: ArrayLike) -> Any:
-    """The polynomial with coefficients p, highest power first, at x, as in `numpy.polyval`.
-
-    A float64 result is computed in twice that precision and rounded once.
-    """
-    coef = np.asarray(p)
-    points = x if isinstance(x, np.poly1d) else np.asanyarray(x)
-    if type(points) is np.ndarray and coef.ndim == 1 and _give_float64(coef.dtype, points.dtype):
-        values = _core.polyval(coef, points if points.ndim == 1 else points.reshape(-1))
-        if values is not None:
-            return values if points.ndim == 1 else values.reshape(points.shape)[()]
-    return np.polyval(coef, points)

@@ -11,40 +11,63 @@
 namespace leastwise::detail {
 namespace {
 
-// The fits at several strengths, as changes to the fit at the middle one.
-struct RidgePath {
-  RidgePath(const Restrained& restrained, std::span<const double> ridges)
-      : base(restrained.rough_solution(ridges[ridges.size() / 2])),
+// The fit at one strength, and the directions in which others differ from it.
+struct RidgeAxes {
+  RidgeAxes(const Restrained& restrained, double strength)
+      : ridge(strength),
+        base(restrained.rough_solution(ridge)),
         directions(round_up(base.terms(), 2), base.terms()),
-        effects(directions.rows(), ridges.size()),
-        gains(directions.rows(), ridges.size()) {
+        shares(base.terms(), 2),
+        pulls(base.terms()) {
     const std::size_t terms = base.terms();
-    const double middle = ridges[ridges.size() / 2];
     Matrix z(terms, terms);
     Matrix root = restrained.penalty().root();
     for (std::size_t j = 0; j < terms; ++j) {
       for (std::size_t i = 0; i <= j; ++i) z(i, j) = base.orthonormal.at(j, i).hi;
-      for (double& entry : root.column(j)) entry *= std::sqrt(middle);
+      for (double& entry : root.column(j)) entry *= std::sqrt(ridge);
     }
-    Matrix shares(terms, 2);
     kernel().diagonalize(terms, restrained.triangle().data(), root.data(), z.data(), shares.data());
     std::vector<double> force(terms);
     std::ranges::transform(restrained.penalty().force(base.coef), force.begin(), rounded);
     for (std::size_t k = 0; k < terms; ++k) {
-      if (shares(k, 0) + shares(k, 1) < 0.5) continue;  // the equations forbid this one
+      if (!is_allowed(k)) continue;
       for (std::size_t j = 0; j < terms; ++j) directions(k, j) = z(j, k);
-      const double pull = dot_product(z.column(k), force);
-      for (std::size_t at = 0; at < ridges.size(); ++at) {
-        gains(k, at) = 1 / (shares(k, 0) + shares(k, 1) * ridges[at] / middle);
-        effects(k, at) = (ridges[at] - middle) * pull * gains(k, at);
+      pulls[k] = dot_product(z.column(k), force);
+    }
+  }
+
+  // By the equations.
+  [[nodiscard]] bool is_allowed(std::size_t k) const { return shares(k, 0) + shares(k, 1) >= 0.5; }
+
+  // Much weaker fits would be small differences from this one.
+  [[nodiscard]] bool serves(double other) const {
+    return other > ridge / 10 && other < 1e6 * ridge;
+  }
+
+  double ridge;
+  Solution base;
+  Matrix directions;  // one in each row
+  Matrix shares;      // of each direction, in the sum of squares and in the penalty
+  std::vector<double> pulls;
+};
+
+// The fits at several strengths, as changes to that one.
+struct RidgePath {
+  RidgePath(const RidgeAxes& of, std::span<const double> ridges)
+      : axes(of),
+        effects(axes.directions.rows(), ridges.size()),
+        gains(axes.directions.rows(), ridges.size()) {
+    for (std::size_t k = 0; k < axes.base.terms(); ++k) {
+      for (std::size_t at = 0; axes.is_allowed(k) && at < ridges.size(); ++at) {
+        gains(k, at) = 1 / (axes.shares(k, 0) + axes.shares(k, 1) * ridges[at] / axes.ridge);
+        effects(k, at) = (ridges[at] - axes.ridge) * axes.pulls[k] * gains(k, at);
       }
     }
   }
 
-  Solution base;
-  Matrix directions;  // one in each row
-  Matrix effects;     // on the residuals, for each strength
-  Matrix gains;       // of the leverage
+  const RidgeAxes& axes;
+  Matrix effects;  // on the residuals, for each strength
+  Matrix gains;    // of the leverage
 };
 
 class RidgeErrors final : public TileReducer {
@@ -56,14 +79,14 @@ class RidgeErrors final : public TileReducer {
         scratch_(2 * path.gains.rows() * kRowPadding, 1) {}
 
   void add(const Tile& tile) override {
-    kernel().residuals(tile.design, path_.base.coef.data(), path_.base.target(tile.y),
+    kernel().residuals(tile.design, path_.axes.base.coef.data(), path_.axes.base.target(tile.y),
                        {residuals_.column(0), nullptr, 0});
     kernel().add_ridge_errors({.design = tile.design,
                                .weights = tile.weights,
                                .residuals = residuals_.column(0),
                                .size = path_.gains.rows(),
                                .ridges = path_.gains.columns(),
-                               .directions = path_.directions.data(),
+                               .directions = path_.axes.directions.data(),
                                .effects = path_.effects.data(),
                                .gains = path_.gains.data(),
                                .scratch = scratch_.column(0),
@@ -93,13 +116,13 @@ struct BestRidge {
 
 // Scores so many strengths, `ratio` apart, to each side of the middle one. Between the best and its
 // neighbours a parabola finds the least.
-BestRidge best_ridge_about(double middle, double ratio, int reach, const Restrained& restrained,
+BestRidge best_ridge_about(double middle, double ratio, int reach, const RidgeAxes& axes,
                            const Rows& rows, TaskRunner& runner) {
   std::vector<double> ridges;
   for (int step = -reach; step <= reach; ++step) ridges.push_back(middle * std::pow(ratio, step));
-  const RidgePath path(restrained, ridges);
-  const Basis& basis = *path.base.basis;
-  TilePlan plan = TilePlan::precise(basis, path.base.w_exponent);
+  const RidgePath path(axes, ridges);
+  const Basis& basis = *axes.base.basis;
+  TilePlan plan = TilePlan::precise(basis, axes.base.w_exponent);
   plan.nanoseconds_per_row +=
       0.05 * static_cast<double>(basis.terms() * (basis.terms() + 2 * ridges.size()));
   const RidgeErrors found = reduce_tiles(
@@ -131,11 +154,14 @@ double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& 
   const auto count = static_cast<double>(restrained.rows());
   // The more rows there are, the flatter the error is about its least, and the dearer each trial.
   const bool few = count < 5000;
-  BestRidge best = best_ridge_about(1e-5 * count, few ? std::sqrt(10.0) : 10, few ? 18 : 9,
-                                    restrained, rows, runner);
+  RidgeAxes axes(restrained, 1e-5 * count);
+  BestRidge best =
+      best_ridge_about(axes.ridge, few ? std::sqrt(10.0) : 10, few ? 18 : 9, axes, rows, runner);
   const bool is_done = best.is_final || best.is_at_end;
-  for (int tries = 0; !is_done && (tries == 0 || best.is_at_end) && tries < 4; ++tries)
-    best = best_ridge_about(best.ridge, few ? 1.12 : 1.6, few ? 6 : 2, restrained, rows, runner);
+  for (int tries = 0; !is_done && (tries == 0 || best.is_at_end) && tries < 4; ++tries) {
+    if (!axes.serves(best.ridge)) axes = RidgeAxes(restrained, best.ridge);
+    best = best_ridge_about(best.ridge, few ? 1.12 : 1.6, few ? 6 : 2, axes, rows, runner);
+  }
   return std::clamp(best.ridge, 1e-14 * count, 1e4 * count);
 }
 

@@ -116,7 +116,7 @@ std::size_t Restrained::spared_by_ridge(const Solution& solution, double ridge) 
   double spared = 0;
   std::vector<Pair> column(solution.terms());
   for (std::size_t j = 0; j < column.size(); ++j) {
-    for (std::size_t i = 0; i <= j; ++i) column[i] = solution.orthonormal.at(j, i);
+    solution.orthonormal.copy_row(j, column);
     spared += Restraints(equations_, &*penalty_, ridge).penalty(column).hi;
   }
   return static_cast<std::size_t>(std::lround(spared));

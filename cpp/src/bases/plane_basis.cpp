@@ -1,5 +1,6 @@
 #include "bases/plane_basis.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -9,8 +10,10 @@ namespace leastwise::detail {
 PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model)
     : axes_(std::move(axes)),
       first_(axes_[0]->is_full_polynomial() ? 1 : 0),
-      gives_inputs_(is_whole_model) {
+      gives_inputs_(is_whole_model),
+      described_(first_ + axes_.size(), UserTerm{.exponent = 0, .least = 1, .greatest = 1}) {
   for (std::size_t input = 0; input < axes_.size(); ++input) {
+    described_[first_ + input] = axes_[input]->user_term(1);
     const auto [values, scale, offset] = line(input);
     gives_inputs_ = gives_inputs_ && offset == 0 && std::isnormal(scale);
     is_users_ = is_users_ && offset == 0 && axes_[input]->form().scales[0] == 1 &&
@@ -56,9 +59,7 @@ void PlaneBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres
 }
 
 void PlaneBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
-  out[0] = {.exponent = 0, .least = 1, .greatest = 1};
-  for (std::size_t input = 0; input < axes_.size(); ++input)
-    out[first_ + input] = axes_[input]->user_term(1);
+  std::ranges::copy(described_, out.begin());
 }
 
 // An input far from zero is rounded coarsely beside its spread.

@@ -38,6 +38,7 @@ class PlaneBasis final : public Basis {
   std::size_t first_;  // the first input's term
   bool gives_inputs_;
   bool is_users_ = true;  // whether `to_user` has nothing to do
+  std::vector<UserTerm> described_;
 };
 
 }  // namespace leastwise::detail

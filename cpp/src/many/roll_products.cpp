@@ -22,6 +22,7 @@ class BlockRoller {
   BlockRoller(const Windows& windows, const Series& rows, Fit overall)
       : windows_(windows),
         overall_(std::move(overall)),
+        window_(std::make_shared<FitState>(overall_.state())),
         terms_(windows.state.terms),
         size_(terms_ + 2),
         values_(rows.y.size() * size_),
@@ -82,9 +83,8 @@ class BlockRoller {
       window.rows += prefix.rows;
       if (const std::optional<Status> failure = shortage(window.rows, terms_)) {
         windows_.state.record_failure(first + i, *failure, window.rows);
-      } else if (const std::optional<Fit> found = solve(window)) {
-        windows_.state.record(first + i, *found);
-        windows_.record_value_and_slope(first + i, *found);
+      } else if (solve(window)) {
+        record(first + i, back + i);
       } else {
         windows_.fit_alone(first + i);
       }
@@ -104,18 +104,17 @@ class BlockRoller {
     ++sums.rows;
   }
 
-  [[nodiscard]] std::optional<Fit> solve(const Sums& sums) const {
-    const FitState& own = overall_.state();
+  // False if the sums do not settle the fit.
+  bool solve(const Sums& sums) {
     const auto entry = [&](std::size_t j, std::size_t k) { return sums.products[j * size_ + k]; };
     const Pair weight = entry(terms_, terms_);
     const Pair total = entry(terms_, terms_ + 1);
     const Pair squares = entry(terms_ + 1, terms_ + 1);
     const double error = kPairRoundoff * static_cast<double>(4 * windows_.length + 32 * size_);
-    Solution solution;
-    static_cast<Sample&>(solution) = own.solution;
-    solution.basis = own.solution.basis;
-    solution.spans_constant = own.solution.spans_constant;
-    solution.y_origin = own.solution.y_origin;
+    Solution& solution = window_->solution;
+    solution.method = Method::kSums;
+    solution.fits_exactly = false;
+    solution.zeroed_terms = 0;
     solution.y_offset = y_offset_;
     solution.rows = sums.rows;
     solution.total_weight = weight.hi;
@@ -133,16 +132,31 @@ class BlockRoller {
     solve_normal({terms_, sums.products.data(), size_, products.data(), squares, reach.data(),
                   error, nullptr},
                  solution);
-    if (!is_sound(solution)) return std::nullopt;
-    UserCoefficients coefficients = user_coefficients(solution);
-    if (!needs_no_pass({}, solution, coefficients)) return std::nullopt;
+    if (!is_sound(solution)) return false;
+    window_->coefficients = user_coefficients(solution);
+    if (!needs_no_pass({}, solution, window_->coefficients)) return false;
     solution.restore_offset();
-    return Fit(std::make_shared<const FitState>(
-        Problem(own), Solved{std::move(solution), std::move(coefficients)}));
+    return true;
+  }
+
+  void record(std::size_t index, std::size_t last_row) const {
+    const Fit fit(window_);
+    FitsState& state = windows_.state;
+    state.record(index, fit);
+    if (!windows_.is_at_own_rows || fit.inputs() == 1 || weights_[last_row].hi == 0)
+      return windows_.record_value_and_slope(index, fit);
+    const Solution& solution = window_->solution;
+    Pair value{};
+    for (std::size_t j = 0; j < terms_; ++j)
+      value = value + values_[last_row * size_ + j] * solution.coef[j];
+    state.values[index] =
+        rounded(scaled(value, power_of_two(solution.y_exponent)) + solution.y_origin);
+    state.slopes[index] = kNan;
   }
 
   const Windows& windows_;
   Fit overall_;
+  std::shared_ptr<FitState> window_;  // the fit of each in turn
   std::size_t terms_;
   std::size_t size_;
   std::vector<Pair> values_;

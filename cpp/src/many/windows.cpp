@@ -68,7 +68,8 @@ Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model
   for (std::size_t row = 0; row < incomplete; ++row)
     state->record_failure(row, Status::kIncompleteWindow, 0);
 
-  const Windows windows{whole, (at == nullptr ? x : *at).columns(), window, *state, runner};
+  const Windows windows{whole, (at == nullptr ? x : *at).columns(), at == nullptr, window, *state,
+                        runner};
   const bool in_lanes = state->lane_polynomial() != nullptr && state->problem.units.y.origin == 0;
   runner.run(Partition::of(y.size() - incomplete, window, in_lanes ? 20 : 5000,
                            has_functions(model) ? SIZE_MAX : 1),

@@ -21,6 +21,7 @@ struct Windows {
 
   const Series& whole;
   std::span<const View> points;  // where each gives its value and slope
+  bool is_at_own_rows;
   std::size_t length;
   FitsState& state;
   TaskRunner& runner;

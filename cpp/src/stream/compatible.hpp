@@ -1,0 +1,17 @@
+// What rows, or two accumulators, must agree on. Each of these throws if they do not.
+#pragma once
+
+#include <optional>
+
+#include "problem.hpp"
+
+namespace leastwise::detail {
+
+// The kind of weight that they have together. Rows without weights have a relative weight of one.
+Weighting joined(Weighting ours, bool has_rows, Weighting theirs);
+
+void check_same_unit(std::optional<double> ours, std::optional<double> theirs);
+
+void check_same_inputs(const Problem& ours, const Problem& theirs);
+
+}  // namespace leastwise::detail
