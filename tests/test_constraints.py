@@ -191,6 +191,12 @@ def test_only_an_active_bound_voids_the_standard_errors():
     assert "no valid standard errors" in fit.summary()
 
 
+def test_a_bound_is_met_exactly_however_little_its_term_matters():
+    x = np.c_[np.arange(5.0), 1e-300 * np.arange(5.0) ** 2]
+    fit = lw.fit(x, 1e70 * np.arange(5.0) ** 2, 1, bounds=(None, [None, None, 0.1]))
+    assert fit.coef[2] == 0.1
+
+
 def test_bounds_with_points():
     x, y, _ = sample(0, 40)
     fit = lw.fit(x, y, 2, through=(1, 3), bounds=(0, [np.inf, 1, np.inf]))

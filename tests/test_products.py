@@ -110,3 +110,17 @@ def test_dummy_variables_beside_a_constant():
     a = np.c_[np.ones(6), np.eye(3)[[0, 0, 1, 1, 2, 2]], np.zeros(6)]
     x, _, rank, _ = lw.lstsq(a, [1, 3, 4, 6, 8, 10])
     assert (x.tolist(), rank) == ([4, -2, 1, 5, 0], 3)
+
+
+def test_a_plane_through_values_far_from_zero_keeps_its_digits():
+    x = np.random.default_rng(0).normal(size=(3, 2))
+    assert lw.fit(x, 1e10 + x[:, 0] ** 2, 1).digits > 14
+
+
+@pytest.mark.parametrize("rows", [9, 700])
+def test_a_complex_matrix_with_a_column_of_zeros(rows):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(rows, 8)).view(complex) * [1, 0, 2, 3], rng.normal(size=(rows, 12))
+    x, _, rank, _ = lw.lstsq(a, b)
+    assert rank == 3
+    np.testing.assert_allclose(x, np.linalg.lstsq(a, b)[0], atol=1e-14)

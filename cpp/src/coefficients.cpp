@@ -61,7 +61,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
   const ShortArray<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
-  for (const Pin& pin : centres.empty() ? solution.pins : std::span<const Pin>()) {
+  const std::span pins = centres.empty() ? solution.pins : std::span<const Pin>();
+  for (const Pin& pin : pins) {
     const int exponent = solution.y_exponent + described[pin.term].exponent;
     coef[pin.term] = pair(times_power_of_two(pin.value, -exponent));
     bounds[pin.term] = 0;
@@ -100,6 +101,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     const double against_all = error == 0 ? 0 : relative(error * described[j].greatest, *largest);
     result.normwise_error = std::max(result.normwise_error, std::min(against_itself, against_all));
   }
+  // In the solution's units they may have underflowed.
+  for (const Pin& pin : pins) result.values[solution.basis->user_position(pin.term)] = pin.value;
   result.normwise_error += 2 * kRoundoff;
   return result;
 }

@@ -14,9 +14,9 @@ constexpr double kTermRounding = 0x1p-96;
 
 class ProductsReducer final : public TileReducer {
  public:
-  ProductsReducer(std::size_t size, double y_scale, bool low_parts, std::size_t capacity)
+  ProductsReducer(std::size_t size, Target y, bool low_parts, std::size_t capacity)
       : found_{Gram(size), std::vector<Range>(size)},
-        y_scale_(y_scale),
+        y_(y),
         low_parts_(low_parts),
         capacity_(capacity),
         terms_(size),
@@ -27,7 +27,7 @@ class ProductsReducer final : public TileReducer {
     std::copy_n(tile.design.columns, tile.design.terms, terms_.begin());
     if (tile.design.terms + 1 < terms_.size())
       terms_[tile.design.terms] = {tile.y, nullptr, 0, -1, 0};
-    terms_.back() = {tile.y, nullptr, y_scale_, 0, 0};
+    terms_.back() = {tile.y, nullptr, y_.scale, y_.offset, 0};
     const bool is_weighted = tile.weights.hi != nullptr;
     if (space_.empty()) make_space(is_weighted);
     const double max_weight =
@@ -94,7 +94,7 @@ class ProductsReducer final : public TileReducer {
   }
 
   Products found_;
-  double y_scale_;
+  Target y_;
   bool low_parts_;
   std::size_t capacity_;
   std::size_t additions_ = 0;  // that any one tile's sums have been through
@@ -105,19 +105,19 @@ class ProductsReducer final : public TileReducer {
 
 }  // namespace
 
-Products Products::of(const Rows& rows, const Basis& basis, const Sample& sample, bool with_ones,
-                      TaskRunner& runner) {
+Products Products::of(const Rows& rows, const Solution& blank, bool with_ones, TaskRunner& runner) {
+  const Basis& basis = *blank.basis;
   const std::size_t size = basis.terms() + (with_ones ? 2 : 1);
   const auto width = static_cast<double>(size);
   const TilePlan plan{.tile_rows = basis.is_exact() ? 512U : 256U,
-                      .w_exponent = sample.w_exponent,
+                      .w_exponent = blank.w_exponent,
                       .nanoseconds_per_row = width * (0.3 + width / 50),
                       .low_parts = true,
                       .least_part_rows = 1024};
   return reduce_tiles(rows, runner, basis, plan,
                       [&](std::size_t capacity) {
-                        return ProductsReducer(size, power_of_two(-sample.y_exponent),
-                                               !basis.is_exact(), capacity);
+                        return ProductsReducer(size, blank.target(nullptr), !basis.is_exact(),
+                                               capacity);
                       })
       .finish();
 }

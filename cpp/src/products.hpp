@@ -11,9 +11,8 @@
 namespace leastwise::detail {
 
 struct Products {
-  // The columns are the terms, then any ones, then y in the sample's units.
-  static Products of(const Rows& rows, const Basis& basis, const Sample& sample, bool with_ones,
-                     TaskRunner& runner);
+  // The columns are the terms, then any ones, then y as the solution fits it.
+  static Products of(const Rows& rows, const Solution& blank, bool with_ones, TaskRunner& runner);
 
   // Whether they are likely to be quicker than QR.
   static bool suit(std::size_t rows, std::size_t terms);

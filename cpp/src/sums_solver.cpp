@@ -149,9 +149,10 @@ void solve_normal(NormalSystem system, Solution& solution) {
   solution.distortion = bounds.distortion;
   solution.curve_error = bounds.curve_error;
   solution.rss = {rss.hi > 0 && solution.rows > terms ? rss : Pair{}, bounds.rss_error};
-  solution.output_rounding =
-      std::min(kRoundoff * std::sqrt(solution.y_squares.hi),
-               std::sqrt(solution.rss.value.hi + solution.rss.error) + solution.curve_error);
+  // y is itself a float64, so rounding a fitted value moves it by no more than the residual.
+  const double most_rss = solution.rows > terms ? solution.rss.value.hi + solution.rss.error : 0;
+  solution.output_rounding = std::min(kRoundoff * std::sqrt(solution.y_squares.hi),
+                                      std::sqrt(most_rss) + solution.curve_error);
 }
 
 Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis) {

@@ -16,7 +16,7 @@ Matrix = NDArray[Any]
 # Pivoting treats smaller columns as if they were this large beside the largest, so that a small
 # independent column still outranks the rounding noise of a large dependent one.
 _LEAST_PIVOT_WEIGHT = 1e-4
-_SMALLEST = 5e-324
+_SMALLEST = 2.0**-1022  # complex division takes its inverse
 
 
 class Solved(NamedTuple):

@@ -110,8 +110,7 @@ std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, TaskRunner&
   if (!Sides::suit(design, all.size())) return all;
   Rows rows = rows_with(zeros(whole_.y.size()));
   use_stored(rows);
-  const Sides sides(design, Products::of(rows, *design.basis, design, true, runner).gram, rows,
-                    runner);
+  const Sides sides(design, Products::of(rows, design, true, runner).gram, rows, runner);
   design = sides.design();
   design.basis = factored_->basis;
   state.share(problem_, design);

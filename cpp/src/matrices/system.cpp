@@ -62,12 +62,13 @@ void System::sum_products() {
     all.x = joined;
   }
   if (!sides_.empty()) all.y = sides_.back();
-  products_ = Products::of(all, GivenBasis(0, all.x.size()), {}, false, runner);
+  Solution solution;
+  solution.basis = std::make_shared<GivenBasis>(0, all.x.size());
+  products_ = Products::of(all, solution, false, runner);
   for (std::size_t j = 0; j < columns; ++j) {
     if (!products_->holds(j)) return products_.reset();
   }
-  Solution solution;
-  solution.basis = std::make_shared<GivenBasis>(0, columns);
+  if (!joined.empty()) solution.basis = std::make_shared<GivenBasis>(0, columns);
   solve_column(columns, solution);
   if (is_sound(solution)) design_ = std::move(solution);
 }
@@ -131,7 +132,7 @@ Solution& System::start_from_zeros() {
 
 Gram System::gram() {
   if (is_summed()) return products_->gram;
-  return Products::of(rows, *design_->basis, {}, false, runner).gram;
+  return Products::of(rows, *design_, false, runner).gram;
 }
 
 Sample System::sample() const {
