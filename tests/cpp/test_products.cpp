@@ -26,7 +26,7 @@ struct Grid {
 };
 
 TEST(planes_and_surfaces_come_from_their_sums) {
-  for (const std::size_t pairs : {31U, 50001U}) {
+  for (const std::size_t pairs : {201U, 50001U}) {
     const Grid grid(pairs);
     const std::vector<double> weights(grid.y.size(), 3);
     const Options options{.weights = weights, .execution = {.threads = 3}};
