@@ -66,10 +66,10 @@ Inputs inputs_of(py::handle columns) {
   if (!py::isinstance<py::array>(columns)) return view_of(columns);
   const auto array = py::reinterpret_borrow<py::array>(columns);
   if (array.ndim() != 2) return view_of(columns);
-  views.reserve(static_cast<std::size_t>(array.shape(1)));
+  const auto count = static_cast<std::size_t>(array.shape(1));
+  views.reserve(count);
   const View first = strided(array).repeated(array.strides(1));
-  for (std::size_t j = 0; j < static_cast<std::size_t>(array.shape(1)); ++j)
-    views.push_back(first.series(j).repeated(0));
+  for (std::size_t j = 0; j < count; ++j) views.push_back(first.series(j).repeated(0));
   return views;
 }
 

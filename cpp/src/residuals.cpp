@@ -137,7 +137,8 @@ std::optional<RowsSeen> write_plane(const PlaneBasis& plane, const ResidualJob& 
     coef[j] = job.coef[term];
     coef[inputs] = coef[inputs] - coef[j] * node;
   }
-  const Pace pace{block_rows_for(32 * inputs, kPlaneBlockRows), 0.3 * static_cast<double>(inputs)};
+  const Pace pace{block_rows_for(32 * (inputs + 1), kPlaneBlockRows),
+                  0.3 * static_cast<double>(inputs)};
   return reduce(rows, runner, pace, [&] { return PlaneWriter(job, scales, coef); }).seen;
 }
 

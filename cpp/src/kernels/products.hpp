@@ -83,7 +83,8 @@ void add_tile(const ProductsTile& given, double capacity) {
 }  // namespace products
 
 inline double add_products(const ProductsTile& tile) {
-  const auto steps = static_cast<double>(round_up(tile.design.rows, kLanes) / kLanes);
+  const std::size_t vectors = round_up(tile.design.rows, kLanes) / kLanes;
+  const auto steps = static_cast<double>(vectors);
   // An anchor must hold one lane, and its grid must hold the sum of all lanes.
   const double lane_rows = max(steps, static_cast<double>(tile.design.rows) / 4) * (1 + 0x1p-20);
   (tile.values.lo != nullptr ? products::add_tile<true>
