@@ -172,6 +172,9 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
   }
   const Columns results{space_.column(3), nullptr, kBatchSeries};
   kernel().solve_lanes(lanes_, 0, kBatchSeries, results);
+  // Any that fail, or are left to a single fit, are recorded again.
+  const bool are_adjacent = indices.back() - indices.front() + 1 == indices.size();
+  if (are_adjacent) state_.record(indices[0], indices.size(), results, &field(Lanes::kRows, 0));
 
   std::vector<std::size_t> unsettled;
   for (std::size_t lane = 0; lane < indices.size(); ++lane) {
@@ -184,8 +187,10 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
     } else if (failure) {
       state_.record_failure(indices[lane], *failure, rows);
     } else {
-      state_.record(indices[lane], 1, {results.hi + lane, nullptr, results.stride},
-                    &field(Lanes::kRows, lane));
+      if (!are_adjacent) {
+        state_.record(indices[lane], 1, {results.hi + lane, nullptr, results.stride},
+                      &field(Lanes::kRows, lane));
+      }
       state_.keep(indices[lane], lanes_, results, lane);
     }
   }

@@ -20,8 +20,7 @@ FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
       r2(count),
       values(is_rolling ? count : 0),
       slopes(is_rolling ? count : 0),
-      fits_(is_rolling ? 0 : count),
-      sums_(lane_polynomial() == nullptr ? 0 : fits_.size() * record_size()) {}
+      sums_(lane_polynomial() == nullptr || is_rolling ? 0 : count * record_size()) {}
 
 const Polynomial* FitsState::lane_polynomial() const {
   const Polynomial* const curve = as_curve_polynomial(problem.model, problem.inputs);
@@ -50,7 +49,8 @@ void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) 
   if (!values.empty()) values[index] = slopes[index] = kNan;
 }
 
-void FitsState::record(std::size_t first, std::size_t count, Columns results, const double* rows) {
+void FitsState::record(std::size_t first, std::size_t count, const Columns& results,
+                       const double* rows) {
   const auto copy = [&](std::size_t column, double* __restrict out, std::size_t step) {
     const double* const found = results.hi + column * results.stride;
     for (std::size_t i = 0; i < count; ++i) out[i * step] = found[i];
@@ -105,7 +105,13 @@ Solution FitsState::solution_from_shared(std::size_t index) const {
   return solution;
 }
 
-void FitsState::keep(std::size_t index, const Lanes& lanes, Columns results, std::size_t lane) {
+void FitsState::keep(std::size_t index, const Fit& fit) {
+  const std::scoped_lock lock(fits_mutex_);
+  fits_.emplace(index, fit);
+}
+
+void FitsState::keep(std::size_t index, const Lanes& lanes, const Columns& results,
+                     std::size_t lane) {
   double* next = &sums_[index * record_size()];
   for (std::size_t k = 0; k < kKeptFields; ++k)
     *next++ = lanes.fields.hi[k * lanes.fields.stride + lane];
@@ -137,7 +143,7 @@ Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
 }
 
 Fit FitsState::fit_at(std::size_t index) const {
-  if (fits_[index]) return *fits_[index];
+  if (const auto found = fits_.find(index); found != fits_.end()) return found->second;
   Problem own = shared_ ? shared_->problem : problem;
   Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
   UserCoefficients coefficients = user_coefficients(solution);
@@ -149,7 +155,7 @@ Fit FitsState::fit_at(std::size_t index) const {
 
 std::optional<FitsState::Sketch> FitsState::sketch_at(std::size_t index,
                                                       std::span<Pair> space) const {
-  if (fits_[index]) return std::nullopt;
+  if (fits_.contains(index)) return std::nullopt;
   if (shared_) {
     const Solution& design = shared_->design;
     return Sketch{design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};

@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "fit_state.hpp"
@@ -22,15 +24,15 @@ class FitsState {
   void record(std::size_t index, const Fit& fit);
   void record_failure(std::size_t index, Status why, std::size_t rows);
   // A run of fits, from the kernel's results.
-  void record(std::size_t first, std::size_t count, Columns results, const double* rows);
+  void record(std::size_t first, std::size_t count, const Columns& results, const double* rows);
 
   // Fits that differ from `design` only in their y. These record and keep at once.
   void share(const Problem& of, const Solution& design);
   void record(std::size_t index, const Solution& solution, std::span<const double> user_coef);
 
   // Keep what `fit_at` needs.
-  void keep(std::size_t index, const Fit& fit) { fits_[index] = fit; }
-  void keep(std::size_t index, const Lanes& lanes, Columns results, std::size_t lane);
+  void keep(std::size_t index, const Fit& fit);
+  void keep(std::size_t index, const Lanes& lanes, const Columns& results, std::size_t lane);
   [[nodiscard]] Fit fit_at(std::size_t index) const;
 
   // What the curves of most fits need, which is much less than a Fit.
@@ -63,7 +65,8 @@ class FitsState {
   [[nodiscard]] Solution solution_from_lanes(std::size_t index, Problem& own) const;
   [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 
-  std::vector<std::optional<Fit>> fits_;
+  std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
+  std::mutex fits_mutex_;
   LargeArray<double> sums_;  // of those that have no Fit: fields, sums and coefficients
 
   struct Shared {
