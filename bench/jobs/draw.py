@@ -32,6 +32,10 @@ class Draw:
     def powers(self, x=None):
         return np.vander(self.x if x is None else x, self.k + 1)
 
+    def waves(self, x, period):
+        angles = np.outer(x, 2 * np.pi / period * np.arange(1, self.k + 1))
+        return np.c_[np.sin(angles), np.cos(angles)]
+
     @cached_property
     def fit(self):
         return lw.fit(self.x, self.y, self.k)

@@ -10,7 +10,7 @@ import scipy.interpolate
 import scipy.optimize
 import statsmodels.api as sm
 import xarray as xr
-from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.linear_model import Ridge
 
 import leastwise as lw
 from bench.jobs.draw import against_design, against_polyfit, job, jobs
@@ -33,9 +33,6 @@ jobs(
         "fit, skewed x": lambda d: against_polyfit(np.exp(2 * d.matrix(1)[:, 0]), d.y, d.k),
         "fit, pandas": lambda d: against_polyfit(pd.Series(d.x), pd.Series(d.y), d.k),
         "fit, polars": lambda d: against_polyfit(pl.Series(d.x), pl.Series(d.y), d.k),
-        "fit, k inputs": lambda d: against_design(
-            d, x := d.matrix(d.k), 1, lambda: np.c_[d.y**0, x]
-        ),
     }
 )
 
@@ -68,11 +65,8 @@ def dates(d):
 
 @job("fit, Fourier", 30)
 def waves(d):
-    def design():
-        angles = np.outer(d.x, np.pi * np.arange(1, d.k + 1))
-        return np.c_[d.x**0, np.sin(angles), np.cos(angles)]
-
-    return against_design(d, d.x, lw.Polynomial(0) + lw.Fourier(2, d.k), design)
+    model = lw.Polynomial(0) + lw.Fourier(2, d.k)
+    return against_design(d, d.x, model, lambda: np.c_[d.x**0, d.waves(d.x, 2)])
 
 
 @job("fit, Functions")
@@ -166,22 +160,9 @@ def bounds(d):
     return partial(lw.fit, d.x, d.y, d.k, bounds=(0, None)), peers
 
 
-@job("bounds, 5·k inputs", 100, 10**6)
-def bounded_inputs(d):
-    x, model = d.matrix(5 * d.k), lw.Polynomial(1, intercept=False)
-    peer = {"nnls": partial(scipy.optimize.nnls, x, d.y)}
-    return partial(lw.fit, x, d.y, model, bounds=(0, None)), peer
-
-
 @job("ridge")
 def ridge(d):
     return partial(lw.fit, d.x, d.y, d.k, ridge=1), {"Ridge": lambda: Ridge().fit(d.powers(), d.y)}
-
-
-@job("ridge, loo, 10·k inputs", most=10**6)
-def wide_ridge(d):
-    x = d.matrix(10 * d.k)
-    return partial(lw.fit, x, d.y, 1, ridge="loo"), {"RidgeCV": lambda: RidgeCV().fit(x, d.y)}
 
 
 @job("robust", 30, 10**6)

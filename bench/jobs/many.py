@@ -23,8 +23,7 @@ def many(d):
 @job("fit_many, Fourier", 60)
 def many_waves(d):
     x, y = np.arange(30.0), d.matrix(d.n // 30, 30)
-    angles = np.outer(x, np.pi / 15 * np.arange(1, d.k + 1))
-    peer = against_lstsq(np.c_[np.sin(angles), np.cos(angles)], y)[1]
+    peer = against_lstsq(d.waves(x, 30), y)[1]
     return partial(lw.fit_many, x, y, lw.Fourier(30, d.k), axis=0), peer
 
 
@@ -46,34 +45,30 @@ def many_curves(d):
     return partial(fits, x), {"polyval": partial(np.polynomial.polynomial.polyval, x, fits.coef.T)}
 
 
+def against_polars(d, x, model, inputs, by):
+    frame = pl.DataFrame(inputs).with_columns(y=d.y, by=by)
+    solve = polars_ds.lin_reg(*frame.columns[:-2], target="y", add_bias=True)
+    peer = {"polars-ds": lambda: frame.group_by("by").agg(solve)}
+    return partial(lw.fit_groups, x, d.y, model, by=by), peer
+
+
+def keys(d):
+    return d.rng.integers(d.n // 50, size=d.n)
+
+
 @job("fit_groups", 100)
 def groups(d):
-    by = d.rng.integers(d.n // 50, size=d.n)
-    frame = pl.DataFrame(d.powers()[:, :-1]).with_columns(y=d.y, by=by)
-    solve = polars_ds.lin_reg(*frame.columns[:-2], target="y", add_bias=True)
-    return partial(lw.fit_groups, d.x, d.y, d.k, by=by), {
-        "polars-ds": lambda: frame.group_by("by").agg(solve)
-    }
+    return against_polars(d, d.x, d.k, d.powers()[:, :-1], keys(d))
 
 
 @job("fit_groups, string keys", 100, 10**6)
 def named_groups(d):
-    by = d.rng.integers(d.n // 50, size=d.n).astype(str)
-    frame = pl.DataFrame({"x": d.x, "y": d.y, "by": by})
-    solve = polars_ds.lin_reg("x", target="y", add_bias=True)
-    return partial(lw.fit_groups, d.x, d.y, 1, by=frame["by"]), {
-        "polars-ds": lambda: frame.group_by("by").agg(solve)
-    }
+    return against_polars(d, d.x, 1, d.x[:, None], pl.Series(keys(d).astype(str)))
 
 
 @job("fit_groups, k + 1 inputs", 100, 10**6)
 def groups_of_planes(d):
-    x, by = d.matrix(d.k + 1), d.rng.integers(d.n // 50, size=d.n)
-    frame = pl.DataFrame(x).with_columns(y=d.y, by=by)
-    solve = polars_ds.lin_reg(*frame.columns[:-2], target="y", add_bias=True)
-    return partial(lw.fit_groups, x, d.y, 1, by=by), {
-        "polars-ds": lambda: frame.group_by("by").agg(solve)
-    }
+    return against_polars(d, x := d.matrix(d.k + 1), 1, x, keys(d))
 
 
 @job("fit_rolling, window 5·k", 50)

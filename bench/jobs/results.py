@@ -34,11 +34,12 @@ def evaluate_spline(d):
     return partial(fit, d.x), {"BSpline": partial(theirs, d.x)}
 
 
-@job("fit(x), k + 1 inputs")
-def evaluate_plane(d):
-    x, fit = d.matrix(d.k + 1), lw.fit(3 * d.matrix(d.k + 1, 999), d.matrix(1, 999)[:, 0], 1)
+@job("fit(x), Fourier")
+def evaluate_waves(d):
+    x = np.linspace(-1, 1, 99)
+    fit = lw.fit(x, np.sin(x), lw.Fourier(2, d.k))
     coef = fit.coef
-    return partial(fit, x), {"x @ coef": lambda: x @ coef[1:] + coef[0]}
+    return partial(fit, d.x), {"design @ coef": lambda: d.waves(d.x, 2) @ coef}
 
 
 @job("residuals")
