@@ -1,10 +1,12 @@
 #include "crew.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <list>
+#include <new>
 #include <thread>
 
 namespace leastwise::detail {
@@ -23,6 +25,14 @@ bool wait_briefly(const Condition& holds) {
   return true;
 }
 
+// Being woken from a plain join takes five times as long as the thread takes to end.
+void join(pthread_t thread) {
+#ifdef __linux__
+  if (wait_briefly([&] { return pthread_tryjoin_np(thread, nullptr) == 0; })) return;
+#endif
+  pthread_join(thread, nullptr);
+}
+
 }  // namespace
 
 class Crew::Team {
@@ -33,7 +43,7 @@ class Crew::Team {
 
   ~Team() {
     dismissed_ = true;
-    for (Helper& helper : helpers_) helper.thread.join();
+    for (const Helper& helper : helpers_) join(helper.thread);
   }
 
   void run(std::size_t helpers, const std::function<void()>& job) {
@@ -49,7 +59,10 @@ class Crew::Team {
 
  private:
   struct Helper {
-    std::thread thread;
+    explicit Helper(Team& of) : team(of) {}
+
+    Team& team;
+    pthread_t thread{};
     std::atomic<bool> has_ended = false;
   };
 
@@ -57,19 +70,26 @@ class Crew::Team {
   void recruit(std::size_t count) {
     helpers_.remove_if([](Helper& helper) {
       const bool has_ended = helper.has_ended;
-      if (has_ended) helper.thread.join();
+      if (has_ended) join(helper.thread);
       return has_ended;
     });
     while (helpers_.size() < count) {
       try {
-        std::list<Helper> recruits(1);
-        Helper& helper = recruits.front();
-        helper.thread = std::thread([this, &helper] { serve(helper); });
-        helpers_.splice(helpers_.end(), recruits);
-      } catch (...) {
-        return;  // the threads that did start share the work
+        helpers_.emplace_back(*this);
+      } catch (const std::bad_alloc&) {
+        return;
       }
+      Helper& helper = helpers_.back();
+      if (pthread_create(&helper.thread, nullptr, start, &helper) == 0) continue;
+      helpers_.pop_back();
+      return;  // the threads that did start share the work
     }
+  }
+
+  static void* start(void* argument) {
+    auto& helper = *static_cast<Helper*>(argument);
+    helper.team.serve(helper);
+    return nullptr;
   }
 
   void serve(Helper& self) {
