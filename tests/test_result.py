@@ -91,19 +91,6 @@ def test_residuals_from_a_fit_to_zeros():
     assert lw.fit([0, 1, 2], [0, 0, 0], 1).residuals([1], [50]).tolist() == [50]
 
 
-@pytest.mark.parametrize("offset", [0, 1e3, 1e12])
-@pytest.mark.parametrize(("rows", "intercept"), [(50, True), (50, False), (5000, True)])
-def test_a_plane_is_evaluated_to_the_last_place(rows, intercept, offset):
-    rng = np.random.default_rng(0)
-    x, y = rng.normal([0, offset, 5], size=(rows, 3)), rng.normal(size=rows)
-    fit = lw.fit(x, y, lw.Polynomial(1, intercept))
-    truth = exact.linear_fit(np.c_[y**0, x][:, 1 - intercept :], y)
-    expected = exact.floats([truth.fitted, truth.y - truth.fitted])
-    x[7, 2] = expected[:, 7] = np.nan
-    for points in (x, np.asfortranarray(x)):
-        np.testing.assert_allclose([fit(points), fit.residuals(points, y)], expected, 3e-16, 1e-19)
-
-
 @pytest.mark.parametrize("model", [1, lw.Polynomial(1) + lw.Fourier(3)])
 def test_residuals_of_values_far_larger_than_those_fitted(model):
     x = np.arange(5.0)

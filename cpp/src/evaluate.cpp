@@ -16,6 +16,7 @@ namespace detail {
 namespace {
 
 constexpr std::size_t kBlockRows = 2048;
+constexpr double kLossForWarnings = 1e6;
 
 bool any_outside(const double* values, std::size_t count, Range range) {
   const Extent extent = kernel().scan(values, count);
@@ -66,10 +67,10 @@ const NewtonBasis* as_curve(const Solution& solution, const Rows& points) {
 
 // Calls `visit(source row, leverage)`, from any thread.
 template <class Visit>
-void for_each_leverage(const Solution& solution, const Rows& points, TaskRunner& runner,
-                       const Visit& visit) {
+void for_each_leverage(const Solution& solution, const Rows& points, double max_loss,
+                       TaskRunner& runner, const Visit& visit) {
   for_each_tile(points, runner, *solution.basis, 0, [&](std::size_t capacity) {
-    return [&, values = OrthonormalValues(solution, capacity)](const Tile& tile) mutable {
+    return [&, values = OrthonormalValues(solution, capacity, max_loss)](const Tile& tile) mutable {
       const double* const found = values.leverages(tile);
       for (std::size_t i = 0; i < tile.design.rows; ++i) visit(tile.source_row(i), found[i]);
     };
@@ -109,7 +110,8 @@ bool evaluate(const Solution& solution, const Rows& points, std::span<double> ou
   if (const NewtonBasis* const curve = as_curve(solution, points)) {
     return evaluate_by_horner(*curve, coef, y_scale, solution.box[0], points.x[0], out, runner);
   }
-  return write_residuals({solution, coef, {}, -y_scale, out}, points, runner).outside;
+  return write_residuals({solution, coef, {}, -y_scale, out, points.first_row}, points, runner)
+      .outside;
 }
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
@@ -117,21 +119,23 @@ void residuals(const Solution& solution, const Rows& rows, std::span<double> out
   check_output_size(rows, out.size());
   const Target target = solution.target(nullptr);
   const double largest_y =
-      write_residuals({solution, solution.coef, target, 1 / target.scale, out}, rows, runner)
+      write_residuals({solution, solution.coef, target, 1 / target.scale, out, rows.first_row},
+                      rows, runner)
           .largest_y;
   if (largest_y * target.scale < 0x1p1000 || target.scale <= 1) return;
   // Some y is too large for the units of those that were fitted.
   std::vector<Pair> coef = solution.coef;
   for (Pair& value : coef) value = scaled(value, 1 / target.scale);
-  write_residuals({solution, coef, Target{nullptr, 1, target.offset / target.scale}, 1, out}, rows,
-                  runner);
+  write_residuals(
+      {solution, coef, Target{nullptr, 1, target.offset / target.scale}, 1, out, rows.first_row},
+      rows, runner);
 }
 
 void leverages(const Solution& solution, const Rows& points, std::span<double> out,
                TaskRunner& runner) {
   check_output_size(points, out.size());
   std::ranges::fill(out, kNan);
-  for_each_leverage(solution, points, runner,
+  for_each_leverage(solution, points, kSlightLoss, runner,
                     [&](std::size_t row, double leverage) { out[row] = leverage; });
 }
 
@@ -158,14 +162,14 @@ Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
     to_beat = leverage;
   };
   if (as_curve(solution, points) == nullptr || !solution.basis->is_full_polynomial()) {
-    for_each_leverage(solution, points, runner, consider);
+    for_each_leverage(solution, points, kLossForWarnings, runner, consider);
     return worst;
   }
   for (const std::size_t row : extreme_rows(points.x[0], solution.box[0])) {
     double x = 0;
     points.x[0].read(row, 1, &x);
     const Inputs point = View(&x, 1);
-    for_each_leverage(solution, Rows::of_points(point), runner,
+    for_each_leverage(solution, Rows::of_points(point), kLossForWarnings, runner,
                       [&](std::size_t, double leverage) { consider(row, leverage); });
   }
   return worst;

@@ -44,6 +44,12 @@ Deviation FitState::deviation() const {
   return plain_deviation(solution, weighting);
 }
 
+const PlaneValues* FitState::plane() const {
+  if (inputs == 1) return nullptr;
+  const auto& found = plane_.get([&] { return PlaneValues::of(solution); });
+  return found ? &*found : nullptr;
+}
+
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
   TaskRunner runner(options.execution);
   Rows rows = Rows::of(x, y, options);
@@ -167,14 +173,19 @@ Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
                             const Execution& execution) const {
   const Rows points = state_->adapt(Rows::of_points(x));
   TaskRunner runner(execution);
-  if (!detail::evaluate(state_->solution, points, out, runner)) return {};
-  return worst_extrapolation(state_->solution, points, runner);
+  const Solution& solution = state_->solution;
+  const PlaneValues* const plane = state_->plane();
+  const bool is_in_doubt = plane != nullptr ? plane->evaluate(solution, points, out, runner)
+                                            : detail::evaluate(solution, points, out, runner);
+  return is_in_doubt ? worst_extrapolation(solution, points, runner) : Extrapolation{};
 }
 
 void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
                     const Execution& execution) const {
   TaskRunner runner(execution);
   const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
+  if (const PlaneValues* const plane = state_->plane())
+    return plane->residuals(state_->solution, rows, out, runner);
   detail::residuals(state_->solution, rows, out, runner);
 }
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "engine.hpp"
+#include "lazy.hpp"
 #include "leastwise/fit.hpp"
+#include "plane_values.hpp"
 #include "problem.hpp"
 
 namespace leastwise::detail {
@@ -22,8 +24,14 @@ struct FitState : Problem, Solved {
   // What standard errors are scaled by: the residuals' deviation, unless sigma was given.
   [[nodiscard]] Deviation deviation() const;
 
+  // Null unless the fit is a plane. The solution must not change afterwards.
+  [[nodiscard]] const PlaneValues* plane() const;
+
   Adjusted adjusted;
   RobustNoise robust_noise;
+
+ private:
+  Lazy<std::optional<PlaneValues>> plane_;
 };
 
 }  // namespace leastwise::detail

@@ -5,9 +5,12 @@
 
 namespace leastwise::detail {
 
-OrthonormalValues::OrthonormalValues(const Solution& solution, std::size_t capacity)
+OrthonormalValues::OrthonormalValues(const Solution& solution, std::size_t capacity,
+                                     double max_loss)
     : solution_(solution),
       layout_(solution.basis->layout()),
+      float64_suffices_(layout_.cells == 1 && solution.spared_terms == 0 &&
+                        solution.estimated_condition() <= max_loss * std::sqrt(solution.terms())),
       terms_(layout_.local_terms),
       values_(capacity, layout_.local_terms + 1) {}
 
@@ -36,12 +39,17 @@ void OrthonormalValues::compute(const Tile& tile) {
 }
 
 const double* OrthonormalValues::leverages(const Tile& tile) {
-  compute(tile);
   const std::span sums(values_.column(terms_.size()), tile.design.rows);
-  std::ranges::fill(sums, 0.0);
-  for (std::size_t j = 0; j < terms_.size(); ++j) {
-    const double* const values = column(j);
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[i] * values[i];
+  if (float64_suffices_) {
+    kernel().rough_leverages(tile.design, solution_.orthonormal.row(0), values_.column(0),
+                             sums.data());
+  } else {
+    compute(tile);
+    std::ranges::fill(sums, 0.0);
+    for (std::size_t j = 0; j < terms_.size(); ++j) {
+      const double* const values = column(j);
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[i] * values[i];
+    }
   }
   for (double& sum : sums) sum = std::isnan(sum) ? kInfinity : sum;  // the terms overflowed
   return sums.data();

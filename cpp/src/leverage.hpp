@@ -11,15 +11,18 @@
 
 namespace leastwise::detail {
 
+inline constexpr double kSlightLoss = 8;
+
 class OrthonormalValues {
  public:
-  OrthonormalValues(const Solution& solution, std::size_t capacity);
+  // Leverages may lose a factor of `max_loss` in precision, which is much quicker.
+  OrthonormalValues(const Solution& solution, std::size_t capacity, double max_loss = kSlightLoss);
 
   // One column for each of the cell's terms, up to sign.
   void compute(const Tile& tile);
   [[nodiscard]] const double* column(std::size_t term) const { return values_.column(term); }
 
-  // Computes them, and returns ‖q‖² for each row.
+  // ‖q‖² for each row.
   const double* leverages(const Tile& tile);
 
  private:
@@ -28,6 +31,7 @@ class OrthonormalValues {
   const Solution& solution_;
   Layout layout_;
   std::optional<std::size_t> cell_;
+  bool float64_suffices_;
   std::vector<Pair> factor_;  // a lower triangle, packed row by row
   std::vector<Term> terms_;
   Scratch values_;

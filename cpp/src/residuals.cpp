@@ -1,25 +1,22 @@
-// A polynomial in one variable and a plane need no design matrix. Other bases go tile by tile.
+// A polynomial in one variable needs no design matrix. Other bases go tile by tile.
 #include "residuals.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "bases/plane_basis.hpp"
+#include "bases/newton_basis.hpp"
 #include "tiles.hpp"
 
 namespace leastwise::detail {
 namespace {
-
-// Further out than so many times its spread, an input must be centred before it is multiplied.
-constexpr double kFarthestRawInput = 0x1p20;
 
 class Writer {
  public:
   explicit Writer(const ResidualJob& job) : job_(job) {}
 
   void inspect(const Block& block, std::size_t count) {
-    if (block.rows < count) std::ranges::fill(job_.out.subspan(block.first_row, count), kNan);
+    if (block.rows < count) std::ranges::fill(std::span(place(block.first_row), count), kNan);
     if (block.rows == 0) return;
     if (job_.y) seen.largest_y = std::max(seen.largest_y, Range::of(block.y.extent).magnitude());
     for (std::size_t input = 0; !job_.y && input < block.x.size(); ++input)
@@ -37,15 +34,17 @@ class Writer {
     return job_.y ? Target{y, job_.y->scale, job_.y->offset} : Target{};
   }
 
+  [[nodiscard]] double* place(std::size_t row) const { return &job_.out[row - job_.first_row]; }
+
   // Rows is a block or a tile.
   template <class Rows>
   void write(const Rows& rows, std::size_t count, bool is_in_order, const double* values,
              double scale) const {
     if (is_in_order && rows.source_row(count - 1) - rows.source_row(0) == count - 1) {
-      kernel().weigh_column({values, scale, -0.0}, nullptr, count, &job_.out[rows.source_row(0)]);
+      kernel().weigh_column({values, scale, -0.0}, nullptr, count, place(rows.source_row(0)));
       return;
     }
-    for (std::size_t i = 0; i < count; ++i) job_.out[rows.source_row(i)] = 0 + values[i] * scale;
+    for (std::size_t i = 0; i < count; ++i) *place(rows.source_row(i)) = 0 + values[i] * scale;
   }
 
   const ResidualJob& job_;
@@ -60,7 +59,7 @@ class CurveWriter : public Writer {
     if (block.kept != nullptr) gapless_.resize(block.rows);
     kernel().newton_evaluate(form_, coef_, target(block.y.values), -job_.scale, block.x[0].values,
                              block.rows,
-                             block.kept != nullptr ? gapless_.data() : &job_.out[block.first_row]);
+                             block.kept != nullptr ? gapless_.data() : place(block.first_row));
     if (block.kept != nullptr) write(block, block.rows, true, gapless_.data(), 1);
   }
 
@@ -68,30 +67,6 @@ class CurveWriter : public Writer {
   NewtonForm form_;
   const Pair* coef_;
   std::vector<double> gapless_;
-};
-
-constexpr std::size_t kPlaneBlockRows = 512;
-
-class PlaneWriter : public Writer {
- public:
-  // One coefficient for each input as `scales` has it, and then the constant.
-  PlaneWriter(const ResidualJob& job, std::span<const double> scales, std::span<const Pair> coef)
-      : Writer(job), scales_(scales), coef_(coef) {}
-
-  void add(const Block& block) {
-    const ShortArray<Term> terms(coef_.size());
-    for (std::size_t j = 0; j < block.x.size(); ++j)
-      terms[j] = {block.x[j].values, nullptr, scales_[j], 0, j};
-    terms.back() = {block.x[0].values, nullptr, 0, -1, block.x.size()};
-    double values[kPlaneBlockRows];
-    kernel().residuals({block.rows, terms.size(), terms.data()}, coef_.data(),
-                       target(block.y.values), {values, nullptr, 0});
-    write(block, block.rows, true, values, job_.scale);
-  }
-
- private:
-  std::span<const double> scales_;
-  std::span<const Pair> coef_;
 };
 
 class TileWriter final : public Writer, public TileReducer {
@@ -120,28 +95,6 @@ RowsSeen write_curve(const NewtonBasis& curve, const ResidualJob& job, const Row
       .seen;
 }
 
-// Each input's node moves into the constant.
-std::optional<RowsSeen> write_plane(const PlaneBasis& plane, const ResidualJob& job,
-                                    const Rows& rows, TaskRunner& runner) {
-  const std::size_t inputs = rows.x.size();
-  const ShortArray<double> scales(inputs);
-  const ShortArray<Pair> coef(inputs + 1);
-  if (plane.is_full_polynomial()) coef[inputs] = job.coef[0];
-  for (std::size_t j = 0; j < inputs; ++j) {
-    const std::size_t term = job.coef.size() - inputs + j;
-    const double node = plane.line(j).offset;
-    scales[j] = plane.line(j).scale;
-    if (std::abs(node) > kFarthestRawInput * job.solution.term_rms[term] ||
-        !std::isnormal(scales[j]))
-      return std::nullopt;
-    coef[j] = job.coef[term];
-    coef[inputs] = coef[inputs] - coef[j] * node;
-  }
-  const Pace pace{block_rows_for(32 * (inputs + 1), kPlaneBlockRows),
-                  0.3 * static_cast<double>(inputs)};
-  return reduce(rows, runner, pace, [&] { return PlaneWriter(job, scales, coef); }).seen;
-}
-
 }  // namespace
 
 RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& runner) {
@@ -150,9 +103,6 @@ RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& 
   const Basis& basis = *job.solution.basis;
   if (const auto* const curve = dynamic_cast<const NewtonBasis*>(&basis))
     return write_curve(*curve, job, rows, runner);
-  if (const auto* const plane = dynamic_cast<const PlaneBasis*>(&basis)) {
-    if (const std::optional<RowsSeen> seen = write_plane(*plane, job, rows, runner)) return *seen;
-  }
   TilePlan plan = TilePlan::precise(basis, 0);
   plan.track_rows = true;
   return reduce_tiles(rows, runner, basis, plan,

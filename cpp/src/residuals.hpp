@@ -15,6 +15,7 @@ struct ResidualJob {
   std::optional<Target> y;     // how y is scaled; without this it counts as zero
   double scale;
   std::span<double> out;
+  std::size_t first_row;  // the number that `out` starts at
 };
 
 struct RowsSeen {

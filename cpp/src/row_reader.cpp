@@ -10,18 +10,6 @@
 namespace leastwise::detail {
 namespace {
 
-// How many of the first columns are those of a matrix that is stored row by row.
-std::size_t count_row_major(std::span<const View> columns) {
-  std::size_t count = 1;
-  for (; count < columns.size(); ++count) {
-    const double* const before = columns[count - 1].doubles();
-    if (before == nullptr || columns[count].doubles() != before + 1 ||
-        columns[count].step() != columns[0].step())
-      break;
-  }
-  return count > 1 ? count : 0;
-}
-
 bool is_finite(const Extent& extent) {
   return std::isfinite(extent.min) && std::isfinite(extent.max) && !std::isnan(extent.sum);
 }

@@ -22,6 +22,17 @@ View zeros(std::size_t size) {
   return {&kZero, size, 0};
 }
 
+std::size_t count_row_major(std::span<const View> columns) {
+  std::size_t count = 1;
+  for (; count < columns.size(); ++count) {
+    const double* const before = columns[count - 1].doubles();
+    if (before == nullptr || columns[count].doubles() != before + 1 ||
+        columns[count].step() != columns[0].step())
+      break;
+  }
+  return count > 1 ? count : 0;
+}
+
 void check_output_size(const Rows& rows, std::size_t size) {
   if (rows.size() == size) return;
   throw InputError(
@@ -95,6 +106,17 @@ Rows Rows::restricted_to(const Subset& some) const {
   Rows rows = *this;
   rows.subset = some;
   rows.all_usable = false;
+  return rows;
+}
+
+Rows Rows::slice(std::size_t first, std::size_t count) const {
+  auto views = std::make_shared<std::vector<View>>();
+  for (const View& column : x) views->push_back(column.slice(first, count));
+  Rows rows = *this;
+  rows.x = *views;
+  rows.y = y.slice(first, count);
+  rows.first_row += first;
+  rows.adapted = std::move(views);
   return rows;
 }
 

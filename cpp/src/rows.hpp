@@ -41,6 +41,9 @@ struct Rows {
 
   [[nodiscard]] Rows restricted_to(const Subset& some) const;
 
+  // Of rows without weights. Messages still count from the first of all.
+  [[nodiscard]] Rows slice(std::size_t first, std::size_t count) const;
+
   // Notes how many rows a pass found usable. If that is all, later passes need not scan.
   void note_usable(std::size_t count) { all_usable = relay == nullptr && count == size(); }
 
@@ -69,6 +72,9 @@ Units choose_units(const Rows& rows, std::span<const Model> models,
                    std::optional<double> time_unit);
 
 View zeros(std::size_t size);
+
+// How many of the first columns are those of a matrix that is stored row by row.
+std::size_t count_row_major(std::span<const View> columns);
 
 void check_output_size(const Rows& rows, std::size_t size);
 

@@ -72,6 +72,18 @@ struct Solution : Sample {
     return sum * __builtin_sqrt(total_weight);
   }
 
+  // An upper estimate for the columns once scaled to unit length, if the basis has no band.
+  [[nodiscard]] double estimated_condition() const {
+    double squares = 0;
+    for (std::size_t j = 0; j < orthonormal.terms(); ++j) {
+      const double* const row = orthonormal.row(j);
+      double sum = 0;
+      for (std::size_t i = 0; i <= j; ++i) sum += __builtin_fabs(row[i]) * term_rms[i];
+      squares += sum * sum;
+    }
+    return __builtin_sqrt(squares * total_weight);
+  }
+
   // The coefficients of the best fit by the first `count` terms alone.
   [[nodiscard]] std::vector<Pair> leading_coefficients(std::size_t count) const {
     std::vector<Pair> leading = coef;

@@ -138,14 +138,7 @@ void solve_normal(NormalSystem system, Solution& solution) {
   const Pair rss = solution.coef.back();
   solution.coef.pop_back();
 
-  double condition = 0;
-  for (std::size_t j = 0; j < terms; ++j) {
-    const double* const row = solution.orthonormal.row(j);
-    double row_norm = 0;
-    for (std::size_t i = 0; i <= j; ++i) row_norm += std::abs(row[i]) * solution.term_rms[i];
-    condition += row_norm * row_norm;
-  }
-  solution.condition = std::sqrt(condition * solution.total_weight);
+  solution.condition = solution.estimated_condition();
   solution.distortion = bounds.distortion;
   solution.curve_error = bounds.curve_error;
   solution.rss = {rss.hi > 0 && solution.rows > terms ? rss : Pair{}, bounds.rss_error};

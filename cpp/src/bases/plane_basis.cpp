@@ -14,16 +14,16 @@ PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, boo
       described_(first_ + axes_.size(), UserTerm{.exponent = 0, .least = 1, .greatest = 1}) {
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     described_[first_ + input] = axes_[input]->user_term(1);
-    const auto [values, scale, offset] = line(input);
+    const auto [scale, offset] = line(input);
     gives_inputs_ = gives_inputs_ && offset == 0 && std::isnormal(scale);
     is_users_ = is_users_ && offset == 0 && axes_[input]->form().scales[0] == 1 &&
                 axes_[input]->axis() == Axis{};
   }
 }
 
-Target PlaneBasis::line(std::size_t input) const {
+Line PlaneBasis::line(std::size_t input) const {
   const NewtonForm form = axes_[input]->form();
-  return {nullptr, form.x_scale * form.scales[0], form.nodes[0] * form.scales[0]};
+  return {form.x_scale * form.scales[0], form.nodes[0] * form.scales[0]};
 }
 
 void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {

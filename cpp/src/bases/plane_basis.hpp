@@ -10,13 +10,18 @@
 
 namespace leastwise::detail {
 
+// An input's term is value·scale − offset.
+struct Line {
+  double scale;
+  double offset;
+};
+
 class PlaneBasis final : public Basis {
  public:
   // A whole model whose nodes are all zero gives the inputs themselves as its terms.
   PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model);
 
-  // An input's term is value·scale − offset.
-  [[nodiscard]] Target line(std::size_t input) const;
+  [[nodiscard]] Line line(std::size_t input) const;
 
   [[nodiscard]] Layout layout() const override { return {first_ + axes_.size()}; }
   [[nodiscard]] std::optional<Constant> constant() const override { return axes_[0]->constant(); }

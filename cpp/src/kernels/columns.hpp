@@ -103,32 +103,48 @@ inline Extent scan(const double* values, std::size_t size) {
   return {lane_min(least[0]), lane_max(most[0]), lane_sum(sum[0])};
 }
 
-// Dealing the lanes into evens and odds log2(kLanes) times over transposes a square.
+// Neighbouring rows are interleaved, which leaves two squares of pairs. Dealing pairs into evens
+// and odds over and over transposes those. Each such shuffle is a single instruction.
 template <std::size_t... kLane>
 LEASTWISE_INLINE void transpose_square(Vec* square, std::index_sequence<kLane...> /*lanes*/) {
-  for (std::size_t span = 1; span < kLanes; span *= 2) {
+  for (std::size_t k = 0; k < kLanes; k += 2) {
+    const Vec a = square[k];
+    const Vec b = square[k + 1];
+    square[k] = __builtin_shufflevector(a, b, (kLane / 2 * 2 + kLane % 2 * kLanes)...);
+    square[k + 1] = __builtin_shufflevector(a, b, (kLane / 2 * 2 + kLane % 2 * kLanes + 1)...);
+  }
+  for (std::size_t span = 2; span < kLanes; span *= 2) {
     const Vec before[] = {square[kLane]...};
     for (std::size_t k = 0; k < kLanes / 2; ++k) {
-      square[k] = __builtin_shufflevector(before[2 * k], before[2 * k + 1], (2 * kLane)...);
+      const Vec a = before[k / 2 * 4 + k % 2];
+      const Vec b = before[(k / 2 * 4 + k % 2 + 2) % kLanes];
+      square[k] = __builtin_shufflevector(a, b, (kLane / 2 * 4 + kLane % 2)...);
       square[k + kLanes / 2] =
-          __builtin_shufflevector(before[2 * k], before[2 * k + 1], (2 * kLane + 1)...);
+          __builtin_shufflevector(a, b, ((kLane / 2 * 4 + kLane % 2 + 2) % (2 * kLanes))...);
     }
   }
 }
 
-// Up to kLanes rows of `width` columns. It writes at most kWidth, and the shuffles that only other
-// columns need fall away.
-template <std::size_t kWidth>
-LEASTWISE_INLINE void transpose_group(const double* values, std::ptrdiff_t row_stride,
-                                      std::size_t rows, std::size_t width, std::ptrdiff_t lookahead,
-                                      double* out, std::size_t stride) {
-  Vec square[kLanes];
+// Up to kLanes rows of `width` adjacent values, with one row in each lane. Shuffles fall away if
+// only columns that the caller never uses need them.
+LEASTWISE_INLINE void load_columns(const double* values, std::ptrdiff_t row_stride,
+                                   std::size_t rows, std::size_t width, std::ptrdiff_t lookahead,
+                                   Vec* square) {
   for (std::size_t k = 0; k < kLanes; ++k) {
     const double* const row = values + static_cast<std::ptrdiff_t>(k < rows ? k : 0) * row_stride;
     prefetch(row, lookahead);
     square[k] = load(row, 0, width);
   }
   transpose_square(square, kEachLane);
+}
+
+// It writes at most kWidth columns.
+template <std::size_t kWidth>
+LEASTWISE_INLINE void transpose_group(const double* values, std::ptrdiff_t row_stride,
+                                      std::size_t rows, std::size_t width, std::ptrdiff_t lookahead,
+                                      double* out, std::size_t stride) {
+  Vec square[kLanes];
+  load_columns(values, row_stride, rows, width, lookahead, square);
   for (std::size_t k = 0; k < kWidth; ++k) {
     if (k < width) store(out + k * stride, square[k]);
   }

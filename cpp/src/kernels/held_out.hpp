@@ -47,6 +47,27 @@ LEASTWISE_INLINE void orthonormalize(const double* factors, std::size_t terms, d
   }
 }
 
+// Of kStepRows rows of unit weight, whose orthonormal terms it leaves in `values`.
+LEASTWISE_INLINE void add_leverages(const Design& design, std::size_t first, const double* factors,
+                                    double* values, Vec* leverages) {
+  const std::size_t rows = design.rows;
+  for (std::size_t j = 0; j < design.terms; ++j) {
+    const Term term = design.columns[j];
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      const std::size_t i = first + u * kLanes;
+      const Vec stored = first + kStepRows <= rows ? load(term.hi + i) : load(term.hi, i, rows);
+      store(values + j * kStepRows + u * kLanes, leading_part(term, stored));
+    }
+  }
+  orthonormalize(factors, design.terms, values);
+  for (std::size_t j = 0; j < design.terms; ++j) {
+    for (std::size_t u = 0; u < kUnroll; ++u) {
+      const Vec value = load(values + j * kStepRows + u * kLanes);
+      leverages[u] = mul_add(value, value, leverages[u]);
+    }
+  }
+}
+
 // kLevered allows for rows with too little slack, which are not counted.
 template <bool kLevered>
 LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const Vec* weight,
@@ -88,30 +109,23 @@ LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const
 
 }  // namespace held_out
 
+inline void rough_leverages(const Design& design, const double* triangle, double* scratch,
+                            double* out) {
+  for (std::size_t first = 0; first < design.rows; first += kStepRows) {
+    Vec sums[kUnroll] = {};
+    held_out::add_leverages(design, first, triangle, scratch, sums);
+    for (std::size_t u = 0; u < kUnroll; ++u) store(out + first + u * kLanes, sums[u]);
+  }
+}
+
 inline bool add_held_out_errors(const HeldOutJob& given) {
   using namespace held_out;
   const HeldOutJob job = given;  // a local copy cannot alias the sums
   const std::size_t rows = job.design.rows;
-  const std::size_t terms = job.design.terms;
   bool any_levered = false;
   for (std::size_t first = 0; first < rows; first += kStepRows) {
-    for (std::size_t j = 0; j < terms; ++j) {
-      const Term term = job.design.columns[j];
-      for (std::size_t u = 0; u < kUnroll; ++u) {
-        const std::size_t i = first + u * kLanes;
-        const Vec stored = first + kStepRows <= rows ? load(term.hi + i) : load(term.hi, i, rows);
-        store(job.scratch + j * kStepRows + u * kLanes, leading_part(term, stored));
-      }
-    }
-    orthonormalize(job.orthonormal, terms, job.scratch);
-
     Vec slack[kUnroll] = {};
-    for (std::size_t j = 0; j < terms; ++j) {
-      for (std::size_t u = 0; u < kUnroll; ++u) {
-        const Vec value = load(job.scratch + j * kStepRows + u * kLanes);
-        slack[u] = mul_add(value, value, slack[u]);
-      }
-    }
+    add_leverages(job.design, first, job.orthonormal, job.scratch, slack);
     Vec weight[kUnroll];
     Vec least = splat(1.0);
     for (std::size_t u = 0; u < kUnroll; ++u) {

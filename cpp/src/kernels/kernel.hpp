@@ -124,6 +124,30 @@ struct ResidualSums {
   double misfit;    // max |r / y|, or |r| where y is zero
 };
 
+struct PlaneInput {
+  Pair coef;
+  double scale;  // value·scale + shift is within ±1 over the data
+  double shift;
+};
+
+struct PlaneRows {
+  std::size_t rows;
+  std::size_t width;
+  const PlaneInput* inputs;
+  const double* const* columns;
+  std::ptrdiff_t row_stride;  // if not zero, the inputs are adjacent, from the first column on
+  const double* y;            // may be null
+  Pair constant;
+  double bound;  // on the sum of the terms' sizes
+};
+
+// Over the rows that have no NaN.
+struct PlaneExtremes {
+  double distance;  // the greatest Σ(value·scale + shift)²
+  double least;     // magnitude of a result
+  double largest_y;
+};
+
 // Leave-one-out errors of the models made of the first 1, 2, ... terms.
 struct HeldOutJob {
   Design design;
@@ -325,10 +349,15 @@ struct Kernel {
   void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
   // The same in float64 alone, for residuals that dwarf its rounding.
   void (*rough_residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  // Writes y plus the plane. Its error is about 2^-104·width·bound.
+  PlaneExtremes (*add_plane)(const PlaneRows& rows, double* out);
   // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `fine`, the products and their sums
   // are kept to three times the precision of float64.
   void (*add_gradient)(const Design& design, Target target, Weights weights, Columns residuals,
                        bool fine, LaneSum* gradient, ResidualSums& sums);
+  // Writes ‖L·row‖² in float64, for a square lower triangle L. `scratch` holds terms·kRowPadding.
+  void (*rough_leverages)(const Design& design, const double* triangle, double* scratch,
+                          double* out);
   // Returns whether some row's leverage was too near one to be counted.
   bool (*add_held_out_errors)(const HeldOutJob& job);
   void (*add_ridge_errors)(const RidgeJob& job);

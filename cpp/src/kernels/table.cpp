@@ -9,6 +9,7 @@
 #include "many_sums.hpp"
 #include "newton.hpp"
 #include "normal.hpp"
+#include "plane.hpp"
 #include "power_sums.hpp"
 #include "products.hpp"
 #include "residuals.hpp"
@@ -51,7 +52,9 @@ constinit const Kernel kKernel{
     .diagonalize = diagonalize,
     .residuals = residuals,
     .rough_residuals = rough_residuals,
+    .add_plane = add_plane,
     .add_gradient = add_gradient,
+    .rough_leverages = rough_leverages,
     .add_held_out_errors = add_held_out_errors,
     .add_ridge_errors = add_ridge_errors,
 };
