@@ -125,3 +125,26 @@ def test_indexes_that_disagree_are_an_error():
 def test_text_and_complex_values_are_refused(column, message):
     with pytest.raises(TypeError, match=message):
         lw.fit([1, 2, 3], column, 1)
+
+
+@pytest.mark.parametrize("rows", [30, 3000, 6000])
+@pytest.mark.parametrize(
+    "dtypes", ["f8 f8", "f4 f4", "i8 i8", "f8 i8", "f4 ?", "u8 i1", "f8 Int64"]
+)
+def test_a_frame_gives_what_its_columns_do(rows, dtypes):
+    rng = np.random.default_rng(rows)
+    first, second = dtypes.split()
+    b = rng.integers(0, 2, rows) + (2**60 if second in ("i8", "Int64") else 0)
+    columns = {
+        "a": pd.Series(rng.integers(0, 99, rows), dtype=first),
+        "b": pd.Series(b).astype(second),
+    }
+    y = pd.Series(rng.normal(size=rows))
+    expected = lw.fit(columns, y, 1)
+    for frame in (pd.DataFrame(columns), pd.DataFrame(columns, copy=False)):
+        fit = lw.fit(frame, y, 1)
+        assert (fit.names, fit.coef.tolist()) == (expected.names, expected.coef.tolist())
+        for points in (frame, frame[["b", "a"]]):
+            assert np.array_equal(fit(points), expected(columns))
+        with pytest.raises(ValueError, match="indexes of a and y differ"):
+            lw.fit(frame, y[::-1], 1)

@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
-from leastwise._inputs import Columns, Data, changed, each_column, thread_count, values_of
+from leastwise._inputs import (
+    Columns,
+    Data,
+    changed,
+    count_columns,
+    each_column,
+    thread_count,
+    values_of,
+)
 from leastwise._models import Model
 from leastwise._result import Fit
 from leastwise._table import Settings, Table, as_points, take_rows
@@ -163,9 +171,7 @@ class RollingFits(Fits):
     def __init__(self, table: Table, model: Model, window: int) -> None:
         native = _core.fit_rolling(*table, model._native, window, None)
         names = (table[2] or Settings()).input_names
-        super().__init__(
-            native, model, (len(values_of(table[1])),), names, len(each_column(table[0]))
-        )
+        super().__init__(native, model, (len(values_of(table[1])),), names, count_columns(table[0]))
         self._table = table
         self.window = window
         self.value: Array = native.values()

@@ -110,6 +110,12 @@ def each_column(columns: Columns) -> list[Column]:
     return list(columns.T) if isinstance(columns, np.ndarray) and columns.ndim == 2 else [columns]
 
 
+def count_columns(columns: Columns) -> int:
+    if isinstance(columns, list):
+        return len(columns)
+    return columns.shape[1] if isinstance(columns, np.ndarray) and columns.ndim == 2 else 1
+
+
 def values_of(column: Column) -> NDArray[Any]:
     """The column without its mask."""
     return column[0] if isinstance(column, tuple) else column

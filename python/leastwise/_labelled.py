@@ -37,15 +37,54 @@ def name_of(values: object) -> str:
     return name if isinstance(name, str) else ""
 
 
-def frame_columns(values: Any) -> list[tuple[str, Any]] | None:
-    """The names and columns of a frame or a mapping. None for anything else."""
+def frame_names(values: Any) -> list[str] | None:
+    """The names of the columns of a frame or a mapping. None for anything else."""
     library = library_of(values)
-    if isinstance(values, Mapping) or (library == "pandas" and hasattr(values, "columns")):
-        return [(k if isinstance(k, str) else f"x{k}", column) for k, column in values.items()]
-    if library == "polars" and hasattr(values, "get_columns"):
-        return [(column.name, column) for column in values.get_columns()]
-    if library == "pyarrow" and hasattr(values, "column_names"):
-        return list(zip(values.column_names, values.columns, strict=True))
+    if library == "polars":
+        return getattr(values, "columns", None)
+    if library == "pyarrow":
+        return getattr(values, "column_names", None)
+    if library == "pandas" and getattr(values, "ndim", 1) == 2:
+        keys = values.columns.tolist()
+    elif isinstance(values, Mapping):
+        keys = values.keys()
+    else:
+        return None
+    return [key if isinstance(key, str) else f"x{key}" for key in keys]
+
+
+def frame_columns(values: Any) -> list[tuple[str, Any]] | None:
+    """Those names, each with its column."""
+    if (names := frame_names(values)) is None:
+        return None
+    library = library_of(values)
+    if library in ("polars", "pyarrow"):
+        columns = values.get_columns() if library == "polars" else values.columns
+    else:
+        columns = [column for _, column in values.items()]
+    return list(zip(names, columns, strict=True))
+
+
+def frame_matrix(frame: Any) -> NDArray[Any] | None:
+    """A pandas frame as one array of numbers, unless that would copy much or round an integer.
+
+    Taking out each column costs as much as fitting a thousand rows.
+    """
+    if library_of(frame) != "pandas" or getattr(frame, "ndim", 0) != 2:
+        return None
+    rows, width = frame.shape
+    size = rows * width
+    sample = frame if size <= 2**12 else frame.iloc[:1]
+    matrix: NDArray[Any] = sample.to_numpy()
+    if matrix.shape[1] < 2 or matrix.dtype.kind not in "fiub":
+        return None
+    is_view = np.may_share_memory(matrix, sample.to_numpy())
+    if not is_view and (rows > 2**12 or size > 2**19):
+        return None
+    if sample is not frame:
+        matrix = frame.to_numpy()
+    if is_view or (matrix.dtype == np.float64 and not (abs(matrix) >= 2**53).any()):
+        return matrix
     return None
 
 
@@ -53,9 +92,11 @@ def plain_array(values: Any) -> NDArray[Any]:
     """The values, masked where they are null. Integers keep all of their bits."""
     library = library_of(values)
     if library == "pandas" and getattr(values, "ndim", 0) == 1:
+        if type(values.dtype) is np.dtypes.Float64DType:
+            return np.asarray(values.to_numpy())
         return _from_pandas(getattr(values, "array", values))
     if library == "polars" and hasattr(values, "dtype"):
-        if values.dtype.is_integer() and values.null_count():
+        if values.null_count() and values.dtype.is_integer():
             return np.ma.array(values.fill_null(0).to_numpy(), mask=values.is_null().to_numpy())
         return np.asarray(values.to_numpy())
     return np.asarray(values)
@@ -78,6 +119,8 @@ def check_indexes(columns: list[tuple[str, Any]]) -> None:
     """Rows are paired by position, so labels that say otherwise are an error."""
     first: dict[str, tuple[str, Any]] = {}
     for name, values in columns:
+        if values is None or type(values) is np.ndarray:
+            continue
         library = library_of(values)
         if library == "pandas":
             index = getattr(values, "index", None)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from leastwise import _core
 from leastwise._fits import Fits, RollingFits
-from leastwise._inputs import Column, Data, as_array, each_column, whole_number
+from leastwise._inputs import Column, Data, as_array, count_columns, whole_number
 from leastwise._keys import numbered
 from leastwise._labelled import check_indexes, frame_columns, name_of
 from leastwise._models import ModelLike, as_model
@@ -117,7 +117,7 @@ def fit_groups(
         )
     native = _core.fit_groups(*table, model._native, groups, len(keys))
     names = (table[2] or Settings()).input_names
-    return Fits(native, model, keys.shape, names, len(each_column(table[0])), keys)
+    return Fits(native, model, keys.shape, names, count_columns(table[0]), keys)
 
 
 def fit_rolling(

@@ -7,7 +7,7 @@ import numpy as np
 
 from leastwise import _core
 from leastwise._adjustments import Adjustments
-from leastwise._inputs import each_column, values_of
+from leastwise._inputs import count_columns, each_column, values_of
 from leastwise._models import Model
 from leastwise._table import Table, take_rows
 
@@ -56,7 +56,7 @@ class InMemory:
         return len(values_of(self._table[1])), self.inputs()
 
     def inputs(self) -> int:
-        return len(each_column(self._table[0]))
+        return count_columns(self._table[0])
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
         if adjustments is None:

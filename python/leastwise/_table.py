@@ -19,7 +19,7 @@ from leastwise._inputs import (
     unconverted,
     values_of,
 )
-from leastwise._labelled import check_indexes, frame_columns, name_of
+from leastwise._labelled import check_indexes, frame_columns, frame_matrix, frame_names, name_of
 from leastwise._times import TimeUnit, unit_length
 
 Method = Literal["auto", "qr", "sums"]
@@ -68,7 +68,8 @@ def as_table(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | 
     if (
         type(x) is type(y) is _ARRAY
         and x.dtype is y.dtype is _FLOAT64
-        and x.ndim == y.ndim == 1
+        and y.ndim == 1
+        and (x.ndim == 1 or (x.ndim == 2 and x.shape[1] > 1))
         and weights is sigma is None
     ):
         return x, y, settings
@@ -93,14 +94,12 @@ def per_row(values: Data, name: str, rows: int) -> Column | None:
 
 def as_inputs(x: Data, beside: list[tuple[str, Data]]) -> tuple[Columns, Sequence[str]]:
     """x's columns and any names. Its labels must agree with those of the data beside it."""
-    frame = None if type(x) in (_ARRAY, list) else frame_columns(x)
-    labelled = [
-        (name, values)
-        for name, values in [*(frame or [("x", x)]), *beside]
-        if values is not None and type(values) not in (_ARRAY, list)
-    ]
-    if len(labelled) > 1:
-        check_indexes(labelled)
+    names = None if type(x) in (_ARRAY, list) else frame_names(x)
+    if names and (matrix := frame_matrix(x)) is not None:
+        check_indexes([(names[0], x), *beside])
+        return matrix, names
+    frame = None if names is None else frame_columns(x)
+    check_indexes([*(frame or [("x", x)]), *beside])
     if frame is not None:
         return [as_column(column, name) for name, column in frame], [name for name, _ in frame]
     array = unconverted(x)
@@ -129,13 +128,13 @@ def copy_rows(table: Table) -> Table:
 
 def in_order(x: Data, names: Sequence[str]) -> Data:
     """A frame's columns that have these names. Anything else counts by position."""
-    frame = frame_columns(x) if names else None
-    if frame is None or [name for name, _ in frame] == list(names):
+    own = frame_names(x) if names else None
+    if own is None or own == list(names):
         return x
-    columns = dict(frame)
+    columns = dict(frame_columns(x) or ())
     if all(name in columns for name in names):
         return {name: columns[name] for name in names}
-    if len(frame) == len(names) == 1:
+    if len(own) == len(names) == 1:
         return x
     raise ValueError(f"x needs the columns {list(names)}, but has {list(columns)}")
 
@@ -144,7 +143,10 @@ def as_points(x: Data, names: Sequence[str], inputs: int) -> tuple[Columns, tupl
     """Points of any shape as columns, and that shape. Several inputs lie on the last axis."""
     if type(x) is _ARRAY and x.ndim == inputs == 1 and x.dtype is _FLOAT64:
         return x, x.shape
-    if frame := frame_columns(in_order(x, names)):
+    x = in_order(x, names)
+    if (matrix := frame_matrix(x)) is not None:
+        return matrix, matrix.shape[:1]
+    if frame := frame_columns(x):
         check_indexes(frame)
         arrays = [unconverted(column) for _, column in frame]
         shape = np.broadcast_shapes(*(array.shape for array in arrays))
