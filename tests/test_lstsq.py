@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import leastwise as lw
 from tests import exact
@@ -220,3 +221,20 @@ def test_division_warns_of_deficiency():
 def test_division_checks_its_shapes():
     with pytest.raises(ValueError, match=r"\(3, 2\) and \(4,\)"):
         lw.mldivide(np.ones((3, 2)), np.ones(4))
+
+
+@pytest.mark.parametrize("kind", [float, complex, np.float32])
+@pytest.mark.parametrize("shape", [(1, 2), (2, 7), (5, 33), (12, 13), (40, 300)])
+def test_a_basic_solution_takes_the_columns_that_lapack_does(shape, kind):
+    rng = np.random.default_rng(shape)
+    a = (rng.normal(size=shape) * rng.uniform(0.1, 9, shape[1])).astype(kind)
+    a += 1j * rng.normal(size=shape) if kind is complex else 0
+    b = rng.normal(size=shape[0])
+    order = scipy.linalg.qr(a.astype(complex), pivoting=True)[2]
+    for scale in (1, 2.0**-90, 2.0**90):
+        x = lw.mldivide(a * scale, b) * scale
+        assert set(np.flatnonzero(x)) == set(order[: shape[0]])
+        np.testing.assert_allclose(a @ x, b, atol=1e-13)
+    a[-1, -1] = np.inf
+    with pytest.raises(np.linalg.LinAlgError, match=rf"a\[{shape[0] - 1}, {shape[1] - 1}\] is"):
+        lw.mldivide(a, b)

@@ -70,10 +70,12 @@ def test_polyfit(weighted):
         assert digits(rss[k], lw.polyfit(x, y[:, k], 3, w=w, full=True)[1]) >= 14
 
 
-def test_polyfit_warns_for_one_column_among_many():
+@pytest.mark.parametrize("w", [None, np.linspace(1, 2, 60)])
+@pytest.mark.parametrize("others", [2, 20])
+def test_polyfit_warns_for_one_column_among_many(others, w):
     x, y, _ = sample(0, 60, "one_minute")
     with pytest.warns(lw.AccuracyWarning, match="cancel"):
-        lw.polyfit(x, np.c_[np.tile(2 * x, (20, 1)).T, y], 2)
+        lw.polyfit(x, np.c_[np.tile(2 * x, (others, 1)).T, y], 2, w=w)
 
 
 @pytest.mark.parametrize("weighting", [None, "weights", "sigma"])

@@ -10,7 +10,7 @@ import statsmodels.api as sm
 from statsmodels.regression.rolling import RollingOLS
 
 import leastwise as lw
-from bench.jobs.draw import against_lstsq, job
+from bench.jobs.draw import job
 
 
 @job("fit_many, 30 rows each", 60)
@@ -23,7 +23,7 @@ def many(d):
 @job("fit_many, Fourier", 60)
 def many_waves(d):
     x, y = np.arange(30.0), d.matrix(d.n // 30, 30)
-    peer = against_lstsq(d.waves(x, 30), y)[1]
+    peer = {"numpy.lstsq": lambda: np.linalg.lstsq(d.waves(x, 30), y)}
     return partial(lw.fit_many, x, y, lw.Fourier(30, d.k), axis=0), peer
 
 

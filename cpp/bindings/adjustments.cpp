@@ -6,32 +6,17 @@
 namespace leastwise::python {
 namespace {
 
-// From a leastwise._adjustments.Adjustments.
-Adjustments adjustments_of(py::handle given) {
-  const auto [through, lower, upper, ridge, choose_ridge, robust, max_iterations] =
-      given.cast<std::tuple<py::handle, std::vector<double>, std::vector<double>, double, bool, int,
-                            size_t>>();
-  Adjustments adjustments{.ridge = ridge,
-                          .choose_ridge = choose_ridge,
-                          .robust = static_cast<Robust>(robust),
-                          .max_iterations = max_iterations};
-  if (!through.is_none()) {
-    const auto [x, y] = through.cast<std::pair<py::handle, py::handle>>();
-    adjustments.through = {inputs_of(x), view_of(y)};
+// One number stands for all the terms.
+void set_limits(py::handle given, double Limits::* side, const char* name,
+                std::span<Limits> bounds) {
+  const bool is_list = PyList_Check(given.ptr());
+  if (is_list && py::len(given) != bounds.size()) {
+    throw py::value_error(py::str("the {} bounds have shape ({},), but the model has {} terms")
+                              .format(name, py::len(given), bounds.size()));
   }
-  adjustments.bounds.reserve(lower.size());
-  for (std::size_t j = 0; j < lower.size(); ++j)
-    adjustments.bounds.push_back({lower[j], upper.at(j)});
-  return adjustments;
-}
-
-Fit fit_adjusted(py::handle x, py::handle y, py::handle settings, const Model& model,
-                 py::handle given) {
-  const Table table(x, y, settings);
-  const Adjustments adjustments = adjustments_of(given);
-  const std::size_t terms = model.terms(table.x.columns().size());
-  return without_gil((4 * table.y.size() + terms * terms) * terms,
-                     [&] { return fit(table.x, table.y, model, table.options, adjustments); });
+  const double all = is_list ? 0 : given.cast<double>();
+  for (std::size_t j = 0; j < bounds.size(); ++j)
+    bounds[j].*side = is_list ? py::reinterpret_borrow<py::list>(given)[j].cast<double>() : all;
 }
 
 py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settings,
@@ -44,6 +29,26 @@ py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settin
 
 }  // namespace
 
+Adjustments adjustments_of(py::handle given, std::size_t terms) {
+  const auto [through, bounds, ridge, choose_ridge, robust, max_iterations] =
+      given.cast<std::tuple<py::handle, py::handle, double, bool, int, size_t>>();
+  Adjustments adjustments{.ridge = ridge,
+                          .choose_ridge = choose_ridge,
+                          .robust = static_cast<Robust>(robust),
+                          .max_iterations = max_iterations};
+  if (!through.is_none()) {
+    const auto [x, y] = through.cast<std::pair<py::handle, py::handle>>();
+    adjustments.through = {inputs_of(x), view_of(y)};
+  }
+  if (!bounds.is_none()) {
+    const auto [lower, upper] = bounds.cast<std::pair<py::handle, py::handle>>();
+    adjustments.bounds.resize(terms);
+    set_limits(lower, &Limits::lower, "lower", adjustments.bounds);
+    set_limits(upper, &Limits::upper, "upper", adjustments.bounds);
+  }
+  return adjustments;
+}
+
 void bind_adjustments(py::module_& module) {
   module.attr("ROBUST") = py::make_tuple(py::none(), "bisquare", "huber");
   py::class_<Adjusted>(module, "Adjusted")
@@ -55,7 +60,6 @@ void bind_adjustments(py::module_& module) {
           "robust", [](const Adjusted& adjusted) { return static_cast<int>(adjusted.robust); })
       .def_readonly("downweighted", &Adjusted::downweighted)
       .def_readonly("has_standard_errors", &Adjusted::has_standard_errors);
-  module.def("fit_adjusted", fit_adjusted);
   module.def("robust_weights", robust_weights);
 }
 

@@ -26,6 +26,9 @@ py::array_t<double> to_array(std::span<const double> values);
 // From a leastwise._table.Settings, or None for the defaults.
 Options options_of(py::handle settings);
 
+// From a leastwise._adjustments.Adjustments.
+Adjustments adjustments_of(py::handle given, std::size_t terms);
+
 // The rows of one call. The caller keeps them alive.
 struct Table {
   Table(py::handle inputs, py::handle values, py::handle settings);

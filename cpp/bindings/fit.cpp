@@ -7,11 +7,18 @@ namespace leastwise::python {
 namespace {
 
 // The digits come along because asking for them would cost a small fit a tenth of its time.
-std::pair<Fit, double> fit_rows(py::handle x, py::handle y, py::handle settings,
-                                const Model& model) {
+std::pair<Fit, double> fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model,
+                                py::handle given) {
   const Table table(x, y, settings);
-  Fit result = without_gil(table.y.size() * model.terms(table.x.columns().size()),
-                           [&] { return fit(table.x, table.y, model, table.options); });
+  const std::size_t rows = table.y.size();
+  const std::size_t terms = model.terms(table.x.columns().size());
+  Fit result = [&] {
+    if (given.is_none())
+      return without_gil(rows * terms, [&] { return fit(table.x, table.y, model, table.options); });
+    const Adjustments adjustments = adjustments_of(given, terms);
+    return without_gil((4 * rows + terms * terms) * terms,
+                       [&] { return fit(table.x, table.y, model, table.options, adjustments); });
+  }();
   const double digits = result.digits();
   return {std::move(result), digits};
 }

@@ -40,6 +40,7 @@ void bind_fits(py::module_& module) {
       .def("slopes", results<double, &Fits::slopes>)
       .def("terms", &Fits::terms)
       .def("doubtful", &Fits::doubtful)
+      .def("most_cancelling", &Fits::most_cancelling)
       .def("at", &Fits::at)
       .def("evaluate", evaluate_all);
 

@@ -77,6 +77,18 @@ py::tuple solve_matrix(const py::array& a, const py::array& b, bool adjoint, boo
   }
 }
 
+py::array_t<py::ssize_t> pivots(const py::array& transposed) {
+  const bool is_complex = transposed.dtype().kind() == 'c';
+  const py::array real = is_complex ? embedded(transposed, false) : transposed;
+  const Inputs rows = inputs_of(real);
+  const std::vector<std::size_t> order = without_gil(static_cast<std::size_t>(real.size()), [&] {
+    return pivot_columns(rows, is_complex ? 2 : 1, interruptible(0));
+  });
+  py::array_t<py::ssize_t> array(static_cast<py::ssize_t>(order.size()));
+  std::ranges::copy(order, array.mutable_data());
+  return array;
+}
+
 // The highest power comes first. None if there are no coefficients, or one is not finite.
 py::object evaluate_powers(py::handle coef, py::handle x) {
   const View given = view_of(coef);
@@ -95,6 +107,7 @@ py::object evaluate_powers(py::handle coef, py::handle x) {
 
 void bind_matrices(py::module_& module) {
   module.def("lstsq", solve_matrix);
+  module.def("pivots", pivots);
   module.def("polyval", evaluate_powers);
 }
 

@@ -9,25 +9,45 @@
 namespace leastwise::python {
 namespace {
 
-// `callable` takes one fresh array per input, and returns one value for each row.
-Model function_model(std::string name, py::object callable, std::int64_t identity) {
-  // Copies of the callback share one reference, so that only its release needs the GIL.
-  const std::shared_ptr<py::object> shared(new py::object(std::move(callable)),
-                                           [](py::object* object) {
-                                             const py::gil_scoped_acquire gil;
-                                             delete object;
-                                           });
+struct Callable {
+  py::object function;  // takes one fresh array per input
+  py::object convert;   // gives a column for (result or exception, rows), or raises
+
+  void operator()(std::span<const double* const> x, std::span<double> out) const {
+    const py::gil_scoped_acquire gil;
+    const py::tuple inputs(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) inputs[i] = to_array({x[i], out.size()});
+    auto result =
+        py::reinterpret_steal<py::object>(PyObject_Call(function.ptr(), inputs.ptr(), nullptr));
+    if (!result) {
+      const py::error_already_set error;
+      if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
+      result = error.value();
+    }
+    const auto is_plain = [&] {
+      if (Py_TYPE(result.ptr()) != Py_TYPE(inputs[0].ptr())) return false;
+      const auto array = py::reinterpret_borrow<py::array>(result);
+      return array.ndim() == 1 && array.dtype().kind() == 'f' &&
+             std::cmp_equal(array.size(), out.size());
+    };
+    if (!is_plain()) result = convert(result, out.size());
+    const View values = view_of(result);
+    if (values.size() != out.size()) throw py::value_error("expected one value for each row");
+    values.read(0, out.size(), out.data());
+  }
+};
+
+Model function_model(std::string name, py::object function, py::object convert,
+                     std::int64_t identity) {
+  // Copies of the callback share the references, so that only their release needs the GIL.
+  const std::shared_ptr<Callable> shared(new Callable{std::move(function), std::move(convert)},
+                                         [](Callable* callable) {
+                                           const py::gil_scoped_acquire gil;
+                                           delete callable;
+                                         });
   return Function(
       std::move(name),
-      [shared](std::span<const double* const> x, std::span<double> out) {
-        const py::gil_scoped_acquire gil;
-        const py::tuple inputs(x.size());
-        for (std::size_t i = 0; i < x.size(); ++i) inputs[i] = to_array({x[i], out.size()});
-        const py::object result = (*shared)(*inputs);
-        const View values = view_of(result);
-        if (values.size() != out.size()) throw py::value_error("expected one value for each row");
-        values.read(0, out.size(), out.data());
-      },
+      [shared](std::span<const double* const> x, std::span<double> out) { (*shared)(x, out); },
       static_cast<std::uint64_t>(identity));
 }
 

@@ -50,9 +50,9 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
   return promising ? curve : nullptr;
 }
 
-bool products_suit(const Rows& rows, const Model& model, const PowerSums& sums, Method method) {
+bool products_suit(const Rows& rows, const Model& model, std::size_t worth, Method method) {
   return method == Method::kAuto && as_curve_polynomial(model, rows.x.size()) == nullptr &&
-         !has_spline(model) && Products::suit(sums.rows(), model.terms(rows.x.size()));
+         !has_spline(model) && Products::suit(worth, model.terms(rows.x.size()));
 }
 
 PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner) {
@@ -106,12 +106,11 @@ Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, Tas
 
   if (curve == nullptr && sums.rows() < terms) refuse_too_few_rows(sums.rows(), terms);
   const bool tries_products = purpose == Purpose::kFit &&
-                              products_suit(rows, model, sums, method) &&
+                              products_suit(rows, model, sums.rows(), method) &&
                               (is_plane(model) || sums.rows() >= kLeastRowsForProducts);
   std::shared_ptr<const Basis> basis = tries_products
                                            ? centred_powers(rows, model, sums.box(), true)
                                            : choose_basis(rows, model, sums, runner);
-  refuse_row_mixing(basis->functions(), rows);
   const TabulatedRows tabulated(rows, basis->functions(), runner);
   const Solution mean = mean_of(rows, sums, runner);
   if (tries_products) {

@@ -38,8 +38,9 @@ std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sum
 // The polynomial to try the sums on, if any.
 const Polynomial* for_sums(const Polynomial* curve, Method method);
 
-// Whether any other model may be tried on the products of its terms.
-bool products_suit(const Rows& rows, const Model& model, const PowerSums& sums, Method method);
+// Whether any other model may be tried on the products of its terms, where QR would cost as
+// much as a plain fit of `worth` rows.
+bool products_suit(const Rows& rows, const Model& model, std::size_t worth, Method method);
 
 // The first pass. It notes in `rows` whether all are usable.
 PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner);

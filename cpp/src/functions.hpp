@@ -31,7 +31,7 @@ class FunctionValues {
 };
 
 // Rows with the functions' values beside x, if those are few enough to keep. Each pass would
-// otherwise call the functions again.
+// otherwise call the functions again. It refuses functions that mix rows.
 class TabulatedRows {
  public:
   TabulatedRows(const Rows& given, std::span<const Function> functions, TaskRunner& runner);
@@ -41,12 +41,14 @@ class TabulatedRows {
   Rows rows;
 
  private:
+  void tabulate(const Rows& given, std::span<const Function> functions, TaskRunner& runner);
+
   Scratch values_;
   std::vector<View> columns_;
 };
 
 // A function that mixes rows, such as x − mean(x), would predict wrongly. This tries a few rows
-// twice, in different company, and throws if their values change.
+// again, in different company, and throws if their values change.
 void refuse_row_mixing(std::span<const Function> functions, const Rows& rows);
 
 }  // namespace leastwise::detail

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <memory>
-#include <numeric>
 #include <utility>
 
 #include "sums_solver.hpp"
@@ -49,12 +48,6 @@ Summed::Summed(Solution with_basis, Gram products)
   blank.term_rms.resize(blank.terms());
   for (std::size_t j = 0; j < blank.terms(); ++j)
     blank.term_rms[j] = std::sqrt(std::abs(gram.at(j, j).hi) / blank.total_weight);
-}
-
-std::vector<std::size_t> first_places(std::size_t count) {
-  std::vector<std::size_t> places(count);
-  std::iota(places.begin(), places.end(), 0);
-  return places;
 }
 
 }  // namespace leastwise::detail

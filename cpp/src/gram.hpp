@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "places.hpp"
 #include "solution.hpp"
 
 namespace leastwise::detail {
@@ -46,8 +47,5 @@ struct Summed {
   Solution blank;  // whose coefficients are zero
   Gram gram;       // its terms come first, and y last
 };
-
-// 0, 1, 2, ...
-std::vector<std::size_t> first_places(std::size_t count);
 
 }  // namespace leastwise::detail

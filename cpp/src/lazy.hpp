@@ -11,7 +11,10 @@ class Lazy {
  public:
   Lazy() = default;
   Lazy(const Lazy& /*other*/) {}
-  Lazy& operator=(const Lazy&) = delete;
+  Lazy& operator=(const Lazy& other) {
+    if (this != &other) delete value_.exchange(nullptr);
+    return *this;
+  }
   ~Lazy() { delete value_.load(); }
 
   template <class Make>

@@ -2,34 +2,47 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace leastwise::detail {
+namespace {
+
+// R⁻¹ from QR has already lost as much as float64 would. Constraints make terms cancel to zero.
+bool float64_suffices(const Solution& solution, double max_loss) {
+  return solution.spared_terms == 0 &&
+         (!solution.orthonormal.has_low_parts() ||
+          solution.estimated_condition() <= max_loss * std::sqrt(solution.terms()));
+}
+
+}  // namespace
 
 OrthonormalValues::OrthonormalValues(const Solution& solution, std::size_t capacity,
                                      double max_loss)
     : solution_(solution),
       layout_(solution.basis->layout()),
-      float64_suffices_(layout_.cells == 1 && solution.spared_terms == 0 &&
-                        solution.estimated_condition() <= max_loss * std::sqrt(solution.terms())),
+      float64_suffices_(float64_suffices(solution, max_loss)),
       terms_(layout_.local_terms),
       values_(capacity, layout_.local_terms + 1) {}
 
 void OrthonormalValues::move_to(std::size_t cell) {
-  cell_ = cell;
-  std::vector<double> space;
-  const double* const square = solution_.orthonormal.of_cell(layout_, cell, space);
+  if (std::exchange(cell_, cell) == cell) return;
+  square_ = solution_.orthonormal.of_cell(layout_, cell, space_);
   factor_.clear();
+}
+
+void OrthonormalValues::pack() {
   for (std::size_t j = 0; j < terms_.size(); ++j) {
     for (std::size_t i = 0; i <= j; ++i) {
       factor_.push_back(layout_.cells == 1 ? solution_.orthonormal.at(j, i)
-                                           : pair(square[j * terms_.size() + i]));
+                                           : pair(square_[j * terms_.size() + i]));
     }
   }
 }
 
 // In double-double, since the sums' own terms are powers, which cancel.
 void OrthonormalValues::compute(const Tile& tile) {
-  if (cell_ != tile.cell) move_to(tile.cell);
+  move_to(tile.cell);
+  if (factor_.empty()) pack();
   for (std::size_t j = 0; j < terms_.size(); ++j) {
     terms_[j] = tile.design.columns[j];
     terms_[j].index = j;
@@ -41,8 +54,8 @@ void OrthonormalValues::compute(const Tile& tile) {
 const double* OrthonormalValues::leverages(const Tile& tile) {
   const std::span sums(values_.column(terms_.size()), tile.design.rows);
   if (float64_suffices_) {
-    kernel().rough_leverages(tile.design, solution_.orthonormal.row(0), values_.column(0),
-                             sums.data());
+    move_to(tile.cell);
+    kernel().rough_leverages(tile.design, square_, values_.column(0), sums.data());
   } else {
     compute(tile);
     std::ranges::fill(sums, 0.0);

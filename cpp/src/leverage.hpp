@@ -27,12 +27,15 @@ class OrthonormalValues {
 
  private:
   void move_to(std::size_t cell);
+  void pack();
 
   const Solution& solution_;
   Layout layout_;
   std::optional<std::size_t> cell_;
   bool float64_suffices_;
-  std::vector<Pair> factor_;  // a lower triangle, packed row by row
+  const double* square_ = nullptr;  // the cell's lower triangle
+  std::vector<double> space_;
+  std::vector<Pair> factor_;  // the same, packed row by row
   std::vector<Term> terms_;
   Scratch values_;
 };

@@ -30,6 +30,7 @@ class Orthonormalizer {
   void serialize(Archive& archive);
 
   [[nodiscard]] std::size_t terms() const { return terms_; }
+  [[nodiscard]] bool has_low_parts() const { return entries_.size() > terms_ * terms_; }
   [[nodiscard]] bool is_banded() const { return !spans_.empty(); }
 
   [[nodiscard]] std::size_t first(std::size_t j) const {
@@ -72,8 +73,6 @@ class Orthonormalizer {
     std::size_t first;
     std::size_t origin;  // where the row's entry 0 would be
   };
-
-  [[nodiscard]] bool has_low_parts() const { return entries_.size() > terms_ * terms_; }
 
   std::size_t terms_ = 0;
   std::vector<double> entries_;

@@ -37,13 +37,15 @@ class Accumulator:
         time_unit: TimeUnit | None = None,
         threads: int | None = None,
     ) -> None:
-        if unconverted(weights).ndim or unconverted(sigma).ndim:
-            raise TypeError(
-                "give each chunk's weights or sigma to update; here only one number fits"
+        settings = as_settings(nan_policy, "auto", time_unit, threads)
+        if not weights is sigma is None:
+            if unconverted(weights).ndim or unconverted(sigma).ndim:
+                raise TypeError(
+                    "give each chunk's weights or sigma to update; here only one number fits"
+                )
+            settings = (settings or Settings())._replace(
+                weights=per_row(weights, "weights", 1), sigma=per_row(sigma, "sigma", 1)
             )
-        settings = (as_settings(nan_policy, "auto", time_unit, threads) or Settings())._replace(
-            weights=per_row(weights, "weights", 1), sigma=per_row(sigma, "sigma", 1)
-        )
         self._model = as_model(model)
         self._native = _core.Accumulator(self._model._native, settings)
         self._threads = threads

@@ -1,6 +1,5 @@
 """The options of `fit` that go beyond plain least squares, as the core takes them."""
 
-from collections.abc import Sequence
 from numbers import Real
 from typing import Literal, NamedTuple
 
@@ -12,12 +11,12 @@ from leastwise._labelled import frame_columns
 
 Ridge = float | Literal["loo"] | None
 Robust = Literal["bisquare", "huber"] | None
+Limits = float | list[float]  # one for all the terms, or one for each
 
 
 class Adjustments(NamedTuple):
     through: tuple[Columns, Column] | None
-    lower: Sequence[float]
-    upper: Sequence[float]
+    bounds: tuple[Limits, Limits] | None
     ridge: float
     choose_ridge: bool
     robust: int
@@ -45,32 +44,27 @@ def _as_known_points(through: Data) -> tuple[Columns, Column] | None:
     return x, y
 
 
-def _as_limits(given: Data, name: str, free: float, terms: int) -> Sequence[float]:
-    if given is None or type(given) in (int, float):
-        return [free if given is None else given] * terms
-    values = [free if v is None else v for v in (given if np.iterable(given) else [given] * terms)]
+def _as_limits(given: Data, name: str, free: float) -> Limits:
+    if given is None or type(given) is int or type(given) is float:
+        return free if given is None else given
+    values = [free if v is None else v for v in given] if np.iterable(given) else given
     array = as_array(values, f"the {name} bounds").astype(np.float64)
-    if array.shape != (terms,):
-        raise ValueError(
-            f"the {name} bounds have shape {array.shape}, but the model has {terms} terms"
-        )
-    return [*array]
+    if array.ndim > 1:
+        raise ValueError(f"the {name} bounds have shape {array.shape}, but need one for each term")
+    limits: Limits = array.tolist()
+    return limits
 
 
-def as_bounds(bounds: Data, terms: int) -> tuple[Sequence[float], Sequence[float]]:
+def _as_bounds(bounds: Data) -> tuple[Limits, Limits]:
     try:
         lower, upper = bounds
     except (TypeError, ValueError):
         raise ValueError(f"bounds must be a pair (lower, upper), got {bounds!r}") from None
-    return _as_limits(lower, "lower", -np.inf, terms), _as_limits(upper, "upper", np.inf, terms)
+    return _as_limits(lower, "lower", -np.inf), _as_limits(upper, "upper", np.inf)
 
 
 def as_adjustments(
-    through: Data,
-    limits: tuple[Sequence[float], Sequence[float]],
-    ridge: Ridge,
-    robust: Robust,
-    max_iterations: int,
+    through: Data, bounds: Data, ridge: Ridge, robust: Robust, max_iterations: int
 ) -> Adjustments:
     choose_ridge = isinstance(ridge, str) and ridge == "loo"
     if not (ridge is None or choose_ridge or (isinstance(ridge, Real) and ridge is not True)):
@@ -82,8 +76,9 @@ def as_adjustments(
         raise ValueError(f"max_iterations must be at least 1, got {max_iterations}")
     points = None if through is None else _as_known_points(through)
     strength = 0.0 if choose_ridge else float(ridge or 0)
+    limits = None if bounds is None else _as_bounds(bounds)
     return Adjustments(
-        points, *limits, strength, choose_ridge, _core.ROBUST.index(robust), max_iterations
+        points, limits, strength, choose_ridge, _core.ROBUST.index(robust), max_iterations
     )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from types import MethodType
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from leastwise._inputs import Column, as_array, as_column
+from leastwise._inputs import Column, Data, as_array, as_column
 
 
 def term_names(functions: Sequence[Callable[..., ArrayLike]]) -> list[str]:
@@ -25,25 +25,18 @@ def identity(function: object) -> int:
     return hash(function) if isinstance(function, MethodType) else id(function)
 
 
-def checked(function: Callable[..., ArrayLike], name: str) -> Callable[..., Column]:
-    """The function as the core calls it: one real value for each row, or an error naming it."""
+def as_values(name: str, result: Data, rows: int) -> Column:
+    """One real value for each row from what a function returned or raised, or an error."""
     label = f"basis function {name}"
-
-    def call(*inputs: NDArray[np.float64]) -> Column:
-        shape = inputs[0].shape
-        try:
-            result = function(*inputs)
-        except Exception as error:
-            raise ValueError(f"{label} raised {type(error).__name__}: {error}") from error
-        if type(result) is np.ndarray and result.dtype is inputs[0].dtype and result.shape == shape:
-            return result
-        if result is None:
-            raise TypeError(f"{label} returned None")
-        values = as_array(result, f"the result of {label}")
-        if values.ndim == 0:
-            return np.broadcast_to(values, shape)
-        if values.shape != shape:
-            raise ValueError(f"{label} returned shape {values.shape} for inputs of shape {shape}")
-        return as_column(values, label)
-
-    return call
+    if isinstance(result, Exception):
+        raise ValueError(f"{label} raised {type(result).__name__}: {result}") from result
+    if isinstance(result, BaseException):
+        raise result
+    if result is None:
+        raise TypeError(f"{label} returned None")
+    values = as_array(result, f"the result of {label}")
+    if values.ndim == 0:
+        return np.full(rows, values)
+    if values.shape != (rows,):
+        raise ValueError(f"{label} returned shape {values.shape} for inputs of shape {(rows,)}")
+    return as_column(values, label)

@@ -12,7 +12,7 @@ import numpy as np
 
 from leastwise import _core
 from leastwise._adjustments import Adjustments
-from leastwise._inputs import Data, each_column
+from leastwise._inputs import Data, count_columns
 from leastwise._labelled import frame_columns, library_of
 from leastwise._models import Model
 from leastwise._partitions import Partitions
@@ -44,10 +44,8 @@ class Partitioned:
         self._settings = _one_thread_each(settings)
 
     def shape(self) -> tuple[int, int]:
-        return self._partitions.aligned()[1][-1], self.inputs()
-
-    def inputs(self) -> int:
-        return len(each_column(as_table(*self._partitions.empty(), None)[0]))
+        inputs = count_columns(as_table(*self._partitions.empty(), None)[0])
+        return self._partitions.aligned()[1][-1], inputs
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
         # Counting the rows costs a pass, and is needed only to line them up or to name a bad one.

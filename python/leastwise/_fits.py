@@ -181,7 +181,7 @@ class RollingFits(Fits):
 
     def _fit_at(self, index: int) -> _core.Fit:
         rows = take_rows(self._table, slice(index + 1 - self.window, index + 1))
-        return _core.fit(*rows, self.model._native)[0]
+        return _core.fit(*rows, self.model._native, None)[0]
 
     def _evaluate(self, points: Columns, threads: int) -> Array:
         columns = each_column(points)

@@ -3,7 +3,7 @@
 from numpy import ndarray
 
 from leastwise import _core
-from leastwise._adjustments import Ridge, Robust, as_adjustments, as_bounds
+from leastwise._adjustments import Ridge, Robust, as_adjustments
 from leastwise._inputs import Data
 from leastwise._labelled import is_lazy
 from leastwise._models import Model, ModelLike, as_model
@@ -57,30 +57,23 @@ def fit(
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
+    adjustments = None
     if not (through is bounds is ridge is None and robust is None):
-        source = as_source(x, y, weights, sigma, settings)
-        limits = (
-            ((), ()) if bounds is None else as_bounds(bounds, model._native.terms(source.inputs()))
-        )
-        adjustments = as_adjustments(through, limits, ridge, robust, max_iterations)
-        return checked(source.fit(model, adjustments), model)
+        adjustments = as_adjustments(through, bounds, ridge, robust, max_iterations)
     if not (type(x) is type(y) is ndarray and weights is sigma is None):
-        return checked(as_source(x, y, weights, sigma, settings).fit(model), model)
+        return checked(as_source(x, y, weights, sigma, settings).fit(model, adjustments), model)
     # The same, with fewer calls, which would double the time of a small fit.
     x, y, settings = as_table(x, y, None, None, settings)
-    native, digits = _core.fit(x, y, settings, model._native)
+    native, digits = _core.fit(x, y, settings, model._native, adjustments)
     return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
 
 
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
-    if not (type(x) is type(y) is ndarray and weights is sigma is None) and any(
-        is_lazy(data)
-        for data in (x, y, weights, sigma)
-        if data is not None and type(data) is not ndarray
-    ):
-        from leastwise._dask import Partitioned  # needs Dask
+    for data in (x, y, weights, sigma):
+        if data is not None and type(data) is not ndarray and is_lazy(data):
+            from leastwise._dask import Partitioned  # needs Dask
 
-        return Partitioned(x, y, weights, sigma, settings)
+            return Partitioned(x, y, weights, sigma, settings)
     return InMemory(as_table(x, y, weights, sigma, settings))
 
 

@@ -17,7 +17,7 @@ def mldivide(A: ArrayLike, B: ArrayLike) -> Matrix:
     """
     if mask_of(A) is not None or mask_of(B) is not None:
         raise ValueError("MATLAB's division has no masked values; lstsq leaves their rows out")
-    a, b = np.asarray(A), np.atleast_1d(B)
+    a, b = np.asarray(A), np.array(B, copy=None, ndmin=1)
     dtype = result_dtype(a, b)
     if a.ndim == 0:
         return np.asarray(np.divide(B, a, dtype=dtype))

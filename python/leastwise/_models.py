@@ -3,14 +3,14 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leastwise import _core
-from leastwise._callables import checked, identity, term_names
+from leastwise._callables import as_values, identity, term_names
 from leastwise._inputs import Data, as_array, as_column, whole_number
 from leastwise._times import coarsest, from_nanoseconds
 
@@ -162,7 +162,10 @@ class Functions(Model):
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
         named = zip(self.functions, function_names, strict=False)
-        return [_core.Model.function(name, checked(f, name), identity(f)) for f, name in named]
+        return [
+            _core.Model.function(name, f, partial(as_values, name), identity(f))
+            for f, name in named
+        ]
 
     def __repr__(self) -> str:
         return f"Functions({', '.join(term_names(self.functions))})"

@@ -180,7 +180,9 @@ def plot_fit(
         ends = variables[1].on_axis(np.array([np.nanmin(data[0]), np.nanmax(data[0])]))
         ax.plot(ends, ends, color=_CURVE, label="fit")
     variables[1].label(ax.yaxis)
-    ax.set_title(repr(model), fontsize="medium", **AS_TEXT)
+    # A short title cannot hit the axis' exponent, and checking that takes a tenth of the drawing.
+    title = repr(model)
+    ax.set_title(title, y=1 if len(title) < 30 else None, fontsize="medium", **AS_TEXT)
     ax.legend(loc="best", fontsize="small")
     if data is not None and residuals is not None and with_residuals:
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
@@ -189,6 +191,7 @@ def plot_fit(
         _scatter(bottom, [variables[0], _Variable("", "f", 1)], [data[0], residuals])
         bottom.axhline(0, color=_CURVE, lw=1)
         bottom.set_ylabel("residual")
+        bottom.locator_params("y", nbins=3)
     variables[0].label(bottom.xaxis)
     return ax
 

@@ -62,7 +62,7 @@ def _fit_real(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Ser
     model = as_model(request.degree)._native
     settings = None if w is None else Settings(root_weights=w)
     try:
-        fit, _ = _core.fit(x, y, settings, model)
+        fit, _ = _core.fit(x, y, settings, model, None)
     except _core.RankError:
         raise
     except ValueError:
@@ -72,11 +72,15 @@ def _fit_real(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Ser
         # As in NumPy, a y that is not finite gives NaN, and x alone decides the rest.
         series = _fit_real(x, np.zeros(len(y)), w, request)
         return series._replace(coef=series.coef * np.nan, rss=np.nan)
+    return _as_series(fit, request)
+
+
+def _as_series(fit: _core.Fit, request: _Request) -> _Series:
     order = request.degree + 1
-    cov = fit.unscaled_cov()[::-1].reshape(order, order) if request.cov else None
     digits = min(fit.equation_digits(), fit.coef_digits())
     if not request.spectrum and not request.cov:
         return _Series(fit.coef()[::-1].copy(), 0, 0, order, None, None, digits)
+    cov = fit.unscaled_cov()[::-1].reshape(order, order) if request.cov else None
     return _Series(fit.coef()[::-1].copy(), fit.rss(), fit.n(), order, None, cov, digits)
 
 
@@ -109,16 +113,14 @@ def _fit_together(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> 
         fits = _core.fit_many([x], y, settings, as_model(request.degree)._native, y.shape[1])
     except ValueError:
         return None
-    if fits.status().any():
+    if (worst := fits.most_cancelling()) is None:
         return None
-    coef, rss = fits.coef().reshape(-1, order), fits.rss()
-    # The column whose terms cancel most, against its spread, speaks for all.
-    with np.errstate(all="ignore"):
-        sizes = abs(coef) @ float(abs(x).max()) ** np.arange(order)
-        samples = y[:: 1 + len(y) // 16].astype(np.float64)
-        worst = np.argmax(np.fmax(sizes / (samples.max(axis=0) - samples.min(axis=0)), 0))
-    series = _fit_series(x, y[:, worst], w, request)
-    return series._replace(coef=coef.T[::-1], rss=rss) if series.rank == order else None
+    series = _as_series(worst, request)
+    of_x = _fit_series(x, y[:, 0], w, request) if request.spectrum else series
+    if of_x.rank < order:
+        return None
+    coef = fits.coef().reshape(-1, order).T[::-1]
+    return _Series(coef, fits.rss(), series.rows, order, of_x.singular, *series[5:])
 
 
 def _fit_columns(x: Matrix, y: Matrix, weights: Matrix | None, request: _Request) -> list[_Series]:
@@ -196,7 +198,9 @@ def polyfit(
         coef = fits[0].coef
     else:
         fits = _fit_columns(xs, ys, weights, request)
-        coef = np.column_stack([np.empty((order, 0)), *(fit.coef for fit in fits)])
+        coef = np.concatenate(
+            [np.empty((order, 0)), *[fit.coef.reshape(order, -1) for fit in fits]], 1
+        )
 
     # With no columns of y, x alone still has a rank and singular values.
     worst = fits[0] if fits else _fit_series(xs, np.zeros(len(xs)), None, request)

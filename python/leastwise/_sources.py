@@ -22,7 +22,6 @@ class Fittable(Protocol):
 class Source(Fittable, Protocol):
     """The calls of the core that read rows."""
 
-    def inputs(self) -> int: ...
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit: ...
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores: ...
     def training_errors(self, models: Sequence[Model]) -> _core.Scores: ...
@@ -53,15 +52,10 @@ class InMemory:
         self._table = table
 
     def shape(self) -> tuple[int, int]:
-        return len(values_of(self._table[1])), self.inputs()
-
-    def inputs(self) -> int:
-        return count_columns(self._table[0])
+        return len(values_of(self._table[1])), count_columns(self._table[0])
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
-        if adjustments is None:
-            return _core.fit(*self._table, model._native)[0]
-        return _core.fit_adjusted(*self._table, model._native, adjustments)
+        return _core.fit(*self._table, model._native, adjustments)[0]
 
     def leave_one_out(self, models: Sequence[Model]) -> _core.Scores:
         return _core.leave_one_out(*self._table, natives(models))

@@ -3,7 +3,6 @@
 Here a is a non-empty matrix and b has one column for each right-hand side. Either may be complex.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +11,6 @@ from numpy.typing import NDArray
 from leastwise import _core
 
 Matrix = NDArray[Any]
-
-# Pivoting treats smaller columns as if they were this large beside the largest, so that a small
-# independent column still outranks the rounding noise of a large dependent one.
-_LEAST_PIVOT_WEIGHT = 1e-4
-_SMALLEST = 2.0**-1022  # complex division takes its inverse
 
 
 class Solved(NamedTuple):
@@ -77,32 +71,19 @@ def singular_values(a: Matrix) -> Matrix:
     return np.linalg.svd(a if solved.factor is None else solved.factor, compute_uv=False)
 
 
-@cache
-def _pivoted_qr(dtype: np.dtype[Any]) -> Any:
-    from scipy.linalg.lapack import dgeqp3, zgeqp3  # slow to import, and seldom needed
-
-    return zgeqp3 if dtype.kind == "c" else dgeqp3
-
-
 def basic_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix, NDArray[np.intp]]:
     """A solution that is zero except on independent columns chosen by pivoting, and those."""
     x = np.zeros((a.shape[1], b.shape[1]), complex if "c" in a.dtype.kind + b.dtype.kind else float)
-    reduced = np.asarray(a if factor is None else factor, complex if a.dtype.kind == "c" else float)
-    sizes = abs(reduced).max(axis=0)
-    largest = sizes.max()
-    if not largest < np.inf:
+    try:
+        chosen = _core.pivots((a if factor is None else factor).T)
+    except ValueError:
         refuse_non_finite(a, "a")
-    if largest == 0:
-        return x, np.arange(0)
-    divisors = np.minimum(sizes, _LEAST_PIVOT_WEIGHT * largest)
-    unit = np.divide(reduced, np.maximum(divisors, _SMALLEST), order="F")
-    # Its blocked form needs the room, and starts above 128 rows.
-    room = (3 if len(unit) <= 128 else 64) * (a.shape[1] + 1)
-    order = _pivoted_qr(unit.dtype)(unit, room, overwrite_a=True)[1][: min(a.shape)] - 1
-    chosen = order.astype(np.intp)
+        raise
     if factor is not None:  # all of them are known to be dependent
-        chosen = chosen[:-1]
-    while isinstance(solved := solve_independent(a[:, chosen], b), Dependent):
+        chosen = chosen[: a.shape[1] - 1]
+    if not len(chosen):
+        return x, chosen
+    while isinstance(solved := solve_independent(a.take(chosen, 1), b), Dependent):
         chosen = chosen[: solved.leading]
     x[chosen] = solved.x
     return x, chosen

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "leastwise/fit.hpp"
@@ -50,6 +51,10 @@ class Fits {
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   Extrapolation evaluate(const Inputs& x, std::span<double> out,
                          const Execution& execution = {}) const;
+
+  // Of polynomials in one shared x, the fit whose terms cancel most, and so about the least
+  // Fit::equation_digits. Nothing if some series has no fit.
+  [[nodiscard]] std::optional<Fit> most_cancelling() const;
 
  private:
   std::shared_ptr<const detail::FitsState> state_;

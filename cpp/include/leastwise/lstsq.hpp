@@ -59,4 +59,9 @@ enum class Dependence : std::uint8_t {
 [[nodiscard]] LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
                                             const Execution& execution = {});
 
+// The order in which QR with pivoting takes the columns of a matrix that is given by its rows. Runs
+// of `group` columns count as one, and are taken together.
+[[nodiscard]] std::vector<std::size_t> pivot_columns(const Inputs& rows, std::size_t group = 1,
+                                                     const Execution& execution = {});
+
 }  // namespace leastwise

@@ -11,15 +11,24 @@
 namespace leastwise::detail {
 namespace {
 
-// For each of the user's coefficients, the equation which says that it is zero.
-std::vector<Equation> coefficient_equations(const Solution& solution) {
+// For each of the user's coefficients that may be decided, the equation which says that it is zero.
+std::vector<Equation> coefficient_equations(const Solution& solution,
+                                            const Constraints& constraints) {
   const std::size_t terms = solution.terms();
-  std::vector<Equation> all(terms, Equation(terms));
+  std::vector<Equation> all;
+  all.reserve(terms);
+  for (std::size_t i = 0; i < terms; ++i) {
+    const bool is_needed = constraints.through ||
+                           std::ranges::count(constraints.fixed, solution.basis->user_position(i),
+                                              &FixedCoefficient::term) > 0;
+    all.emplace_back(is_needed ? terms : 0);
+  }
   const ShortArray<Pair> base(terms);
   solution.add_offset(base);
   solution.add_origin(base);
   for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto sizes) {
     for (std::size_t i = 0; i < terms; ++i) {
+      if (sizes[i] == 0 || all[i].entries.empty()) continue;
       all[i].entries[j] = normalized(coef[i]);
       all[i].sizes[j] = sizes[i];
       if (base[j].hi == 0) continue;
@@ -59,24 +68,26 @@ std::vector<Equation> point_equations(const Solution& solution, const Problem& p
 
 class Constrainer {
  public:
-  Constrainer(Solution& solution, const Problem& problem, Pivoting pivoting, TaskRunner& runner)
+  Constrainer(Solution& solution, const Constraints& constraints, Pivoting pivoting,
+              TaskRunner& runner)
       : solution_(solution),
-        problem_(problem),
+        problem_(constraints.problem),
         runner_(runner),
         equations_(column_sizes(solution), pivoting),
-        coefficients_(coefficient_equations(solution)),
+        coefficients_(coefficient_equations(solution, constraints)),
         described_(solution.terms()) {
     solution.basis->describe(solution.term_rms, described_);
   }
 
   // From the highest power down, since each coefficient depends only on the terms from its own on.
   void fix(std::span<const FixedCoefficient> fixed) {
+    solution_.pins.reserve(fixed.size());
     for (std::size_t term = solution_.terms(); term-- > 0;) {
       const std::size_t position = solution_.basis->user_position(term);
       const auto found = std::ranges::find(fixed, position, &FixedCoefficient::term);
       if (found == fixed.end()) continue;
-      runner_.checkpoint();
-      Equation equation = coefficients_[term];
+      if (solution_.pins.size() >= 16) runner_.checkpoint();
+      Equation equation = std::move(coefficients_[term]);
       const double value = times_power_of_two(found->value, -exponent(term));
       equation.value = equation.value + pair(value);
       equation.value_size += std::abs(value);
@@ -109,7 +120,7 @@ class Constrainer {
     // As the origin does to the intercept.
     for (std::size_t term = 0; term < solution_.terms(); ++term) {
       if (std::ranges::count(solution_.pins, term, &Pin::term) > 0) continue;
-      if (const std::optional<double> value = equations_.implied(coefficients_[term]))
+      if (const std::optional<double> value = equations_.implied(std::move(coefficients_[term])))
         solution_.pins.push_back({term, times_power_of_two(*value, exponent(term)), 0});
     }
   }
@@ -135,7 +146,7 @@ Equations constrain(Solution& solution, const Constraints& constraints, Pivoting
                     TaskRunner& runner) {
   if (!constraints.through && constraints.fixed.empty())
     return {std::vector(solution.terms(), 1.0), pivoting};
-  Constrainer constrainer(solution, constraints.problem, pivoting, runner);
+  Constrainer constrainer(solution, constraints, pivoting, runner);
   constrainer.fix(constraints.fixed);
   if (constraints.through) constrainer.pass_through(*constraints.through);
   return constrainer.finish();

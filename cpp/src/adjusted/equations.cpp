@@ -13,7 +13,9 @@ constexpr double kEliminationNoise = 0x1p-94;
 }  // namespace
 
 Equations::Equations(std::vector<double> norms, Pivoting pivoting)
-    : norms_(std::move(norms)), pivoting_(pivoting) {}
+    : norms_(std::move(norms)), pivoting_(pivoting) {
+  rows_.reserve(std::min<std::size_t>(norms_.size(), 8));
+}
 
 std::vector<Pair> Equations::eliminate(Equation& equation) const {
   std::vector<Pair> shares;
@@ -57,6 +59,7 @@ bool Equations::add(Equation equation) {
   if (!pivot) return std::abs(equation.value.hi) <= 16 * kRoundoff * equation.value_size;
   const Pair divisor = equation.entries[*pivot];
   for (std::size_t j = 0; j < norms_.size(); ++j) {
+    if (equation.sizes[j] == 0 && equation.entries[j].hi == 0) continue;
     const bool is_noise = pivoting_ == Pivoting::kFirst && j < *pivot;
     equation.entries[j] = is_noise ? Pair{} : equation.entries[j] / divisor;
     equation.sizes[j] /= std::abs(divisor.hi);
@@ -94,8 +97,10 @@ std::vector<Pair> Equations::absorb(std::span<Pair> gradient) const {
   std::ranges::copy(rest.entries, gradient.begin());
   for (std::size_t i = rows_.size(); i-- > 0;) {
     multipliers[i] = multipliers[i] / rows_[i].divisor;
-    for (std::size_t k = 0; k < i; ++k)
-      multipliers[k] = multipliers[k] - rows_[i].shares[k] * multipliers[i];
+    for (std::size_t k = 0; k < i; ++k) {
+      if (rows_[i].shares[k].hi != 0)
+        multipliers[k] = multipliers[k] - rows_[i].shares[k] * multipliers[i];
+    }
   }
   return multipliers;
 }

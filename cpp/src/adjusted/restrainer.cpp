@@ -47,23 +47,26 @@ Solved Restrainer::solve(std::span<const FixedCoefficient> fixed) {
 void Restrainer::sum() {
   const Polynomial* const powers = adjustments_.has_ridge() ? nullptr : for_sums(curve_, method_);
   if (!sums_) sums_ = survey(rows_, powers, runner_);
+  // Constraints cost far more on a triangle than on sums.
+  const std::size_t terms = problem_.model.terms(problem_.inputs);
   if (powers != nullptr) {
     summed_ = as_products(*sums_, *powers, rows_.axis(0));
-    Bounded& spread = summed_->blank.spread;
-    if (!spread.is_resolved()) spread = mean_of(rows_, *sums_, runner_).spread;
-  } else if (!adjustments_.has_ridge() && products_suit(rows_, problem_.model, *sums_, method_)) {
+    if (!summed_->blank.spread.is_resolved()) summed_->blank.spread = mean().spread;
+  } else if (!adjustments_.has_ridge() &&
+             products_suit(rows_, problem_.model, sums_->rows() + terms * terms, method_)) {
     const auto basis = centred_powers(rows_, problem_.model, sums_->box(), true);
-    const Rows& rows = rows_for(*basis);
-    summed_ = sum_products(rows, basis, mean_of(rows_, *sums_, runner_), runner_);
+    summed_ = sum_products(rows_for(*basis), basis, mean(), runner_);
   }
   if (summed_) summed_->blank.y_origin = problem_.units.y_origin();
 }
 
+const Solution& Restrainer::mean() {
+  if (!mean_) mean_ = mean_of(rows_, *sums_, runner_);
+  return *mean_;
+}
+
 const Rows& Restrainer::rows_for(const Basis& basis) {
-  if (!tabulated_) {
-    refuse_row_mixing(basis.functions(), rows_);
-    tabulated_.emplace(rows_, basis.functions(), runner_);
-  }
+  if (!tabulated_) tabulated_.emplace(rows_, basis.functions(), runner_);
   return tabulated_->rows;
 }
 
@@ -74,8 +77,7 @@ void Restrainer::factor() {
   const QrOptions options{.has_given_terms = !basis->functions().empty(),
                           .seek_constant = curve_ == nullptr,
                           .always_balance = true};
-  const Rows& rows = rows_for(*basis);
-  factored_ = solve_qr(rows, basis, mean_of(rows_, *sums_, runner_), options, runner_);
+  factored_ = solve_qr(rows_for(*basis), basis, mean(), options, runner_);
   factored_->solution.y_origin = problem_.units.y_origin();
 }
 

@@ -26,6 +26,7 @@ class Restrainer {
  private:
   void sum();
   void factor();
+  const Solution& mean();
   // The rows, with the values of the basis' functions if those can be kept.
   const Rows& rows_for(const Basis& basis);
 
@@ -37,6 +38,7 @@ class Restrainer {
   const Polynomial* curve_;  // the model, if it is a polynomial in one variable
   double ridge_;
   std::optional<PowerSums> sums_;
+  std::optional<Solution> mean_;
   bool tried_sums_ = false;
   std::optional<Summed> summed_;
   std::optional<TabulatedRows> tabulated_;

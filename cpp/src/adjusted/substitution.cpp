@@ -18,9 +18,9 @@ namespace {
 constexpr double kMaxSubstitutionGrowth = 1e8;
 
 // Each other column loses its share of the pivot's. Returns the free terms.
-std::vector<std::size_t> substitute(const Equations& equations, std::size_t terms, Gram& gram) {
-  std::vector<std::size_t> left = first_places(terms + 1);
-  left.back() = gram.size() - 1;
+std::vector<std::size_t> substitute(const Equations& equations, const Summed& summed, Gram& gram) {
+  std::vector<std::size_t> left = first_places(summed.blank.terms() + 1);
+  left.back() = summed.y();
   for (const Equations::Row& row : equations.rows()) {
     const std::size_t pivot = row.pivot;
     std::erase(left, pivot);
@@ -91,7 +91,7 @@ std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summ
   }
   if (!(equations->growth() <= kMaxSubstitutionGrowth)) return std::nullopt;
   Gram gram = summed.gram;
-  const std::vector<std::size_t> places = substitute(*equations, solution.terms(), gram);
+  const std::vector<std::size_t> places = substitute(*equations, summed, gram);
   Solution free;
   static_cast<Sample&>(free) = solution;
   gram.solve(places, summed.y(), free);

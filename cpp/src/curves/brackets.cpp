@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "places.hpp"
+
 namespace leastwise::detail {
 namespace {
 
@@ -66,8 +68,7 @@ class Search {
 std::vector<double> close_brackets(std::span<const Bracket> brackets,
                                    const BracketFunction& function) {
   std::vector<Search> searches(brackets.begin(), brackets.end());
-  std::vector<std::size_t> open(brackets.size());
-  for (std::size_t i = 0; i < open.size(); ++i) open[i] = i;
+  std::vector<std::size_t> open = first_places(brackets.size());
   std::vector<double> x;
   while (true) {
     std::erase_if(open, [&](std::size_t i) { return searches[i].is_done(); });

@@ -15,7 +15,7 @@ namespace leastwise {
 
 using namespace detail;
 
-Curve::Curve(const Fit& fit) : Curve(CurveState(fit)) {}
+Curve::Curve(const Fit& fit) : state_(std::make_shared<const CurveState>(fit)) {}
 
 Curve::Curve(CurveState state) : state_(std::make_shared<const CurveState>(std::move(state))) {}
 

@@ -21,8 +21,12 @@ CurveState::CurveState(const Fit& of) : fit(of), y_quantity(of.state().units.y.q
   fitted.add_origin(solution.coef = fitted.coef);
   if (!solution.basis->functions().empty()) return;
   const auto* const sum = dynamic_cast<const SumBasis*>(solution.basis.get());
+  if (sum == nullptr) {
+    pieces.push_back({solution.basis, solution.coef});
+    return;
+  }
   auto first = solution.coef.begin();
-  for (const auto& part : sum == nullptr ? std::vector{solution.basis} : sum->parts()) {
+  for (const auto& part : sum->parts()) {
     const auto end = first + static_cast<std::ptrdiff_t>(part->terms());
     pieces.push_back({part, {std::exchange(first, end), end}});
   }

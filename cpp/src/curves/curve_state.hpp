@@ -20,6 +20,8 @@ struct Piece {
   std::vector<Pair> coef;
 };
 
+class Outline;
+
 struct CurveState {
   explicit CurveState(const Fit& of);
 
@@ -40,10 +42,16 @@ struct CurveState {
                                                std::span<const double> levels,
                                                TaskRunner& runner) const;
 
+  // Made once, since a calibration is inverted again and again.
+  [[nodiscard]] const Outline& outline(TaskRunner& runner) const;
+
   Fit fit;
   Quantity y_quantity;
   Solution solution;          // only what evaluation needs
   std::vector<Piece> pieces;  // none if the model has functions
+
+ private:
+  Lazy<std::shared_ptr<const Outline>> outline_;
 };
 
 }  // namespace leastwise::detail

@@ -2,11 +2,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bases/newton_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "curves/outline.hpp"
+#include "curves/simple_roots.hpp"
 #include "evaluate.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
+#include "places.hpp"
 #include "text.hpp"
 
 namespace leastwise {
@@ -46,7 +49,7 @@ void for_each_inverse(const CurveState& curve, const View& given, const Executio
   const double unit = curve.y_quantity == Quantity::kNumber ? 1 : curve.fit.state().units.y.unit;
   const View y = Axis{curve.y_quantity, 0, unit}.adapt(given, unit);
   TaskRunner runner(execution);
-  const Outline outline(curve, runner);
+  const Outline& outline = curve.outline(runner);
   const auto invert = [&](std::size_t, std::size_t first, std::size_t end) {
     const Execution alone;
     TaskRunner own(alone);
@@ -96,8 +99,7 @@ Range domain_of(const CurveState& curve) {
 std::vector<double> band_ends(const CurveState& curve, const Inverses& block, double direction,
                               const BracketFunction& margin) {
   const Range domain = domain_of(curve);
-  std::vector<std::size_t> open(block.x.size());
-  for (std::size_t i = 0; i < open.size(); ++i) open[i] = i;
+  std::vector<std::size_t> open = first_places(block.x.size());
   std::vector<double> x = block.x;
   std::vector<Bracket> brackets;
   for (const double value : margin(x, open))
@@ -130,12 +132,18 @@ std::vector<double> band_ends(const CurveState& curve, const Inverses& block, do
 std::vector<double> Curve::roots(const Execution& execution) const {
   if (std::ranges::all_of(state_->solution.coef, [](Pair value) { return value.hi == 0; }))
     return {};
-  TaskRunner runner(execution);
-  std::vector<Bracket> brackets;
-  Outline(*state_, runner).find(0, brackets);
-  std::vector<double> roots = solve_for(*state_, brackets, {}, runner);
-  for (double& root : roots) root = state_->axis().to_user(root);
-  return roots;
+  std::optional<std::vector<double>> roots;
+  const auto* const curve = dynamic_cast<const NewtonBasis*>(state_->solution.basis.get());
+  if (curve != nullptr && curve->is_full_polynomial())
+    roots = simple_roots(curve->form(), state_->solution.coef, state_->range());
+  if (!roots) {
+    TaskRunner runner(execution);
+    std::vector<Bracket> brackets;
+    state_->outline(runner).find(0, brackets);
+    roots = solve_for(*state_, brackets, {}, runner);
+  }
+  for (double& root : *roots) root = state_->axis().to_user(root);
+  return std::move(*roots);
 }
 
 void Curve::inverse(const View& y, std::span<double> x, const Execution& execution) const {

@@ -137,6 +137,10 @@ Outline::Outline(const CurveState& curve, TaskRunner& runner)
   }
 }
 
+const Outline& CurveState::outline(TaskRunner& runner) const {
+  return *outline_.get([&] { return std::make_shared<const Outline>(*this, runner); });
+}
+
 Range Outline::values() const {
   const auto [least, greatest] = std::ranges::minmax(values_);
   return {least, greatest};

@@ -336,6 +336,10 @@ struct Kernel {
   // columns are padded, and are taken as zero before `first_column`.
   void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
                              double* block, std::size_t rows, std::size_t stride);
+  // Applies I − vector·vectorᵀ to a matrix that is stored as padded rows. Writes only the rows
+  // after the first, and each column's sum of squares over those.
+  void (*reflect_columns)(const double* vector, std::size_t rows, std::size_t columns,
+                          Columns matrix, double* squares);
   // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
   // matrix is larger than that.
   bool (*singular_values)(const double* matrix, std::size_t size, double* out);

@@ -9,6 +9,7 @@
 #include "many_sums.hpp"
 #include "newton.hpp"
 #include "normal.hpp"
+#include "pivots.hpp"
 #include "plane.hpp"
 #include "power_sums.hpp"
 #include "products.hpp"
@@ -47,6 +48,7 @@ constinit const Kernel kKernel{
     .root_weights = root_weights,
     .weigh_column = weigh_column,
     .householder_update = householder_update,
+    .reflect_columns = reflect_columns,
     .singular_values = singular_values,
     .invert_triangle = invert_triangle,
     .diagonalize = diagonalize,

@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <cmath>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "leastwise/errors.hpp"
@@ -32,6 +35,23 @@ Fit Fits::at(std::size_t index) const {
   if (index >= size() || status()[index] != Status::kOk)
     throw InputError(text("there is no fit number ", index));
   return state_->fit_at(index);
+}
+
+std::optional<Fit> Fits::most_cancelling() const {
+  if (size() == 0 || std::ranges::any_of(status(), [](Status each) { return each != Status::kOk; }))
+    return std::nullopt;
+  const Fit first = at(0);
+  const double reach = Range{first.range(0).first, first.range(0).second}.magnitude();
+  std::size_t worst = 0;
+  double most = 0;
+  for (std::size_t index = 0; index < size(); ++index) {
+    double sizes = 0;
+    for (std::size_t j = terms(); j-- > 0;)
+      sizes = sizes * reach + std::abs(coef()[index * terms() + j]);
+    const double ratio = sizes / state_->y_spread_at(index);
+    if (ratio > most) std::tie(most, worst) = std::pair(ratio, index);
+  }
+  return worst == 0 ? first : at(worst);
 }
 
 Extrapolation Fits::evaluate(const Inputs& x, std::span<double> out,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "sums_solver.hpp"
@@ -151,6 +152,19 @@ Fit FitsState::fit_at(std::size_t index) const {
   solution.restore_offset();
   return Fit(std::make_shared<const FitState>(
       std::move(own), Solved{std::move(solution), std::move(coefficients)}));
+}
+
+double FitsState::y_spread_at(std::size_t index) const {
+  if (const auto found = fits_.find(index); found != fits_.end()) {
+    const Solution& own = found->second.state().solution;
+    return times_power_of_two(std::sqrt(own.spread.value.hi / own.total_weight), own.y_exponent);
+  }
+  if (shared_) {
+    const Pair spread = shared_->kept[index * (terms + 5) + terms + 1];
+    return std::sqrt(spread.hi / shared_->design.total_weight);
+  }
+  const double* const kept = &sums_[index * record_size()];
+  return kept[Lanes::kYMax] / 4 - kept[Lanes::kYMin] / 4;
 }
 
 std::optional<FitsState::Sketch> FitsState::sketch_at(std::size_t index,

@@ -35,6 +35,9 @@ class FitsState {
   void keep(std::size_t index, const Lanes& lanes, const Columns& results, std::size_t lane);
   [[nodiscard]] Fit fit_at(std::size_t index) const;
 
+  // About how far y strays from its mean.
+  [[nodiscard]] double y_spread_at(std::size_t index) const;
+
   // What the curves of most fits need, which is much less than a Fit.
   struct Sketch {
     const Basis* basis;  // null for powers of x in the frame of its range

@@ -18,6 +18,8 @@ using namespace detail;
 constexpr std::size_t kLongSeries = 100'000;
 // A longer group would leave the other lanes of its batch idle for too long.
 constexpr std::size_t kLongestGroupInLanes = 1024;
+// A batch of so many rows takes as long as the fixed costs of a single fit.
+constexpr double kRowsWorthOneFit = 50;
 
 // The series are the repeats of `whole`, or its slices between `starts` if there are any.
 class Dispatcher {
@@ -28,13 +30,15 @@ class Dispatcher {
 
   void run() {
     const std::size_t count = state_.status.size();
-    const bool in_lanes = state_.lane_polynomial() != nullptr && count >= kBatchSeries / 2;
-    std::vector<std::size_t> left;  // by the sums of a shared design
-    if (!in_lanes && starts_.empty() && count > 1 &&
-        (length(0) < kLongSeries || count >= kBatchSeries))
-      left = design_.emplace(whole_, state_.problem, runner_).fit_by_sums(state_, runner_);
     const double rows = static_cast<double>(
         starts_.empty() ? length(0) : starts_.back() / std::max<std::size_t>(count, 1));
+    const bool suits_lanes = state_.lane_polynomial() != nullptr;
+    const bool in_lanes = suits_lanes && (count >= kBatchSeries / 2 ||
+                                          rows < kRowsWorthOneFit * static_cast<double>(count));
+    std::vector<std::size_t> left;  // by the sums of a shared design
+    if (!suits_lanes && starts_.empty() && count > 1 &&
+        (length(0) < kLongSeries || count >= kBatchSeries))
+      left = design_.emplace(whole_, state_.problem, runner_).fit_by_sums(state_, runner_);
     const double cost = in_lanes ? 100 + 2 * rows : 3000 + 10 * rows;
     const bool is_tied_here = has_functions(state_.problem.model);
     runner_.run(Partition::of(design_ ? left.size() : count, in_lanes ? kBatchSeries : 1, cost,
