@@ -87,6 +87,26 @@ def test_roots(roots, shift, method):
 
 
 @pytest.mark.filterwarnings("ignore:only .* digits of the coefficients")
+@pytest.mark.parametrize("x_kind", ["uniform", "unix_times", "tiny"])
+@pytest.mark.parametrize("degree", [1, 2, 3, 6, 11])
+def test_each_root_is_the_nearest_float(degree, x_kind, method):
+    x, y, _ = sample(degree, 40, x_kind, "pure_noise")
+    y -= y.mean()
+    roots = lw.fit(x, y, degree, method=method).roots()
+    coef = exact.polynomial_fit(x, y, degree).exact_coef
+
+    def is_positive(points):
+        return polynomial.polyval(exact.decimals(points), coef) > 0
+
+    half = exact.decimals(np.spacing(roots)) * Decimal("0.501")
+    assert all(
+        is_positive(exact.decimals(roots) - half) != is_positive(exact.decimals(roots) + half)
+    )
+    signs = is_positive(np.linspace(x.min(), x.max(), 400))
+    assert len(roots) == np.count_nonzero(signs[1:] != signs[:-1]) > 0
+
+
+@pytest.mark.filterwarnings("ignore:only .* digits of the coefficients")
 def test_roots_of_a_high_degree_and_of_flat_curves():
     x = np.cos(np.linspace(0, np.pi, 400))
     fit = lw.fit(x, np.cos(60 * np.arccos(x)), 60)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "short_array.hpp"
 
@@ -111,19 +112,21 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
 std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
   std::vector<double> norms(solution.terms());
-  const ShortArray<double> squares(norms.size());
+  for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
+    for (std::size_t i = 0; i < coef.size(); ++i) norms[i] += rounded(coef[i]) * rounded(coef[i]);
+  });
+  for (double& norm : norms) norm = std::sqrt(norm);
+  const auto is_ordinary = [](double norm) { return norm > 0x1p-450 && norm < 0x1p450; };
+  if (std::cmp_equal(std::ranges::count_if(norms, is_ordinary),
+                     norms.size() - solution.pins.size()))
+    return norms;
+  // Some squares may have left the range of float64.
+  std::ranges::fill(norms, 0.0);
   for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) {
-      const double size = std::abs(rounded(coef[i]));
-      if (size == 0 || (size > 0x1p-450 && size < 0x1p450)) {
-        squares[i] += size * size;
-      } else {
-        norms[i] = std::hypot(norms[i], size);  // which is much slower
-      }
+      if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
     }
   });
-  for (std::size_t i = 0; i < norms.size(); ++i)
-    norms[i] = norms[i] == 0 ? std::sqrt(squares[i]) : std::hypot(norms[i], std::sqrt(squares[i]));
   return norms;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "scratch.hpp"
 #include "sums_solver.hpp"
 
 namespace leastwise::detail {
@@ -18,9 +19,7 @@ void Gram::solve(std::span<const std::size_t> terms, std::size_t target, Solutio
                  std::vector<double>* triangle) const {
   const std::size_t count = terms.size();
   const std::size_t width = count + 1;
-  const auto storage = std::make_unique_for_overwrite<Pair[]>(2 * width * width);
-  Pair* const packed = storage.get();
-  Pair* const space = packed + width * width;
+  const auto packed = std::make_unique_for_overwrite<Pair[]>(count * width);
   const ShortArray<double> reaches(width);
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t j = i; j < count; ++j) packed[i * count + j] = at(terms[i], terms[j]);
@@ -30,16 +29,12 @@ void Gram::solve(std::span<const std::size_t> terms, std::size_t target, Solutio
   reaches[count] = reach[target];
   // The elimination's own rounding acts as a further error in the products.
   const double rounding = 16 * kPairRoundoff * static_cast<double>(count + 2);
-  solve_normal({count, packed, count, packed + count * count, at(target, target), reaches.data(),
-                error + rounding, nullptr, space},
+  if (triangle != nullptr) triangle->assign(count * count, 0.0);
+  const Scratch space = count > kMaxSumsDegree ? Scratch(width, 2 * width) : Scratch();
+  solve_normal({count, packed.get(), count, packed.get() + count * count, at(target, target),
+                reaches.data(), error + rounding, nullptr,
+                triangle == nullptr ? nullptr : triangle->data(), space.column(0)},
                solution);
-  if (triangle == nullptr) return;
-  triangle->assign(count * count, 0.0);
-  for (std::size_t i = 0; i < count; ++i) {
-    const Pair* const row = space + i * width;
-    (*triangle)[i * count + i] = 1 / row[i].hi;
-    for (std::size_t j = i + 1; j < count; ++j) (*triangle)[j * count + i] = row[j].hi * row[i].hi;
-  }
 }
 
 Summed::Summed(Solution with_basis, Gram products)

@@ -20,6 +20,13 @@ class Orthonormalizer {
   Orthonormalizer(std::size_t terms, bool low_parts)
       : terms_(terms), entries_(terms * terms * (low_parts ? 2 : 1)) {}
 
+  // The same with low parts, in the room that it has.
+  void reset(std::size_t terms) {
+    terms_ = terms;
+    entries_.assign(2 * terms * terms, 0.0);
+    spans_.clear();
+  }
+
   [[nodiscard]] Columns storage() {
     return {entries_.data(), has_low_parts() ? entries_.data() + terms_ * terms_ : nullptr, terms_};
   }

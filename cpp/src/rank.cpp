@@ -31,13 +31,13 @@ double greatest_singular_value(std::size_t size, const Apply& apply) {
   return std::sqrt(norm);
 }
 
-Vector times_each(Vector values, const Vector& factors) {
+Vector times_each(Vector values, std::span<const double> factors) {
   std::ranges::transform(values, factors, values.begin(), std::multiplies<>());
   return values;
 }
 
 // The first term at which the scaled R⁻¹ reaches a Frobenius norm of one, or the number of terms.
-std::size_t first_doubtful(const Orthonormalizer& inverse, const Vector& limits) {
+std::size_t first_doubtful(const Orthonormalizer& inverse, std::span<const double> limits) {
   double squares = 0;
   for (std::size_t j = 0; j < limits.size(); ++j) {
     squares += inverse.scaled_squares(j, limits);
@@ -49,8 +49,11 @@ std::size_t first_doubtful(const Orthonormalizer& inverse, const Vector& limits)
 // Both tests at once: terms depend if R⁻¹, with its rows scaled by the limits, has a norm of one.
 struct RankLimits {
   explicit RankLimits(const Solution& of)
-      : solution(of), scales(of.terms()), sizes(column_sizes(of)), limits(of.terms()) {
+      : solution(of), scales(of.terms()), sizes(of.terms()), limits(of.terms()) {
     solution.basis->rank_scales(solution.term_rms, scales);
+    std::ranges::transform(scales, sizes.begin(), [&](RankScale scale) {
+      return scale.size > 0 ? scale.size * root_weight : 1;
+    });
   }
 
   std::size_t first_doubtful_given(double greatest_singular) {
@@ -68,13 +71,13 @@ struct RankLimits {
   const Solution& solution;
   double root_weight = std::sqrt(solution.total_weight);
   ShortArray<RankScale> scales;
-  Vector sizes;
-  Vector limits;
+  ShortArray<double> sizes;
+  ShortArray<double> limits;
 };
 
 // Row `last` of R⁻¹ is a huge combination of terms that comes to almost nothing. In the user's
 // terms, those take part whose coefficients stand clear of its noise.
-std::vector<std::size_t> dependent_terms(const Solution& solution, const Vector& sizes,
+std::vector<std::size_t> dependent_terms(const Solution& solution, std::span<const double> sizes,
                                          std::size_t last) {
   const double length = std::sqrt(solution.orthonormal.scaled_squares(last, sizes));
   const double noise = std::clamp(1e3 / length, 1e-9, 1e-3) * length;
@@ -129,13 +132,8 @@ void refuse_too_few_rows(std::size_t rows, std::size_t terms) {
 }
 
 std::vector<double> column_sizes(const Solution& solution) {
-  const ShortArray<RankScale> scales(solution.terms());
-  solution.basis->rank_scales(solution.term_rms, scales);
-  std::vector<double> sizes(scales.size());
-  std::ranges::transform(scales, sizes.begin(), [&](RankScale scale) {
-    return scale.size > 0 ? scale.size * std::sqrt(solution.total_weight) : 1;
-  });
-  return sizes;
+  const RankLimits test(solution);
+  return {test.sizes.begin(), test.sizes.end()};
 }
 
 bool is_far_from_dependent(const Solution& solution) { return RankLimits(solution).holds_surely(); }
@@ -144,8 +142,8 @@ void check_rank(const Solution& solution, const Triangle& triangle, const TermNa
   const std::size_t terms = solution.terms();
   RankLimits test(solution);
   if (test.holds_surely()) return;
-  const Vector& sizes = test.sizes;
-  const Vector& limits = test.limits;
+  const std::span<const double> sizes = test.sizes;
+  const std::span<const double> limits = test.limits;
 
   const double greatest = greatest_singular_value(terms, [&](const Vector& vector) {
     Vector middle(terms);

@@ -120,7 +120,7 @@ void solve_normal(NormalSystem system, Solution& solution) {
         std::sqrt(std::abs(system.gram[j * system.row_step + j].hi) * inverse_weight);
   }
   solution.coef.resize(terms + 1);
-  solution.orthonormal = Orthonormalizer(terms, true);
+  solution.orthonormal.reset(terms);
   const auto solve = [&] {
     return kernel().solve_normal(system, solution.coef.data(), solution.orthonormal.storage());
   };

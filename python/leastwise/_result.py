@@ -43,7 +43,7 @@ class Fit(CurveMethods):
     """An immutable fitted model, which keeps no reference to the data. Call it to predict."""
 
     __module__ = "leastwise"
-    __slots__ = ("_model", "_native")
+    __slots__ = ("_as_curve", "_model", "_native")
 
     def __init__(self, native: _core.Fit, model: Model) -> None:
         self._native = native
@@ -274,7 +274,9 @@ class Fit(CurveMethods):
         return cls(native, given or model_of(native.model()))
 
     def _curve(self) -> _core.Curve:
-        return _core.Curve(self._native)
+        if not hasattr(self, "_as_curve"):  # it remembers where it rises and falls
+            self._as_curve = _core.Curve(self._native)
+        return self._as_curve
 
     def _interval_factor(self, level: float) -> float:
         if reason := why_no_errors(self._native.adjusted()):

@@ -11,19 +11,16 @@ PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, boo
     : axes_(std::move(axes)),
       first_(axes_[0]->is_full_polynomial() ? 1 : 0),
       gives_inputs_(is_whole_model),
-      described_(first_ + axes_.size(), UserTerm{.exponent = 0, .least = 1, .greatest = 1}) {
+      described_(first_ + axes_.size(), UserTerm{.exponent = 0, .least = 1, .greatest = 1}),
+      lines_(axes_.size()) {
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     described_[first_ + input] = axes_[input]->user_term(1);
-    const auto [scale, offset] = line(input);
+    const NewtonForm form = axes_[input]->form();
+    const auto [scale, offset] =
+        lines_[input] = {form.x_scale * form.scales[0], form.nodes[0] * form.scales[0]};
     gives_inputs_ = gives_inputs_ && offset == 0 && std::isnormal(scale);
-    is_users_ = is_users_ && offset == 0 && axes_[input]->form().scales[0] == 1 &&
-                axes_[input]->axis() == Axis{};
+    is_users_ = is_users_ && offset == 0 && form.scales[0] == 1 && axes_[input]->axis() == Axis{};
   }
-}
-
-Line PlaneBasis::line(std::size_t input) const {
-  const NewtonForm form = axes_[input]->form();
-  return {form.x_scale * form.scales[0], form.nodes[0] * form.scales[0]};
 }
 
 void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
@@ -66,7 +63,7 @@ void PlaneBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> o
 void PlaneBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
   Basis::rank_scales(rms, out);
   for (std::size_t input = 0; input < axes_.size(); ++input) {
-    if (rms[first_ + input] > 0) out[first_ + input].noise += std::abs(line(input).offset);
+    if (rms[first_ + input] > 0) out[first_ + input].noise += std::abs(lines_[input].offset);
   }
 }
 

@@ -21,7 +21,7 @@ class PlaneBasis final : public Basis {
   // A whole model whose nodes are all zero gives the inputs themselves as its terms.
   PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model);
 
-  [[nodiscard]] Line line(std::size_t input) const;
+  [[nodiscard]] Line line(std::size_t input) const { return lines_[input]; }
 
   [[nodiscard]] Layout layout() const override { return {first_ + axes_.size()}; }
   [[nodiscard]] std::optional<Constant> constant() const override { return axes_[0]->constant(); }
@@ -44,6 +44,7 @@ class PlaneBasis final : public Basis {
   bool gives_inputs_;
   bool is_users_ = true;  // whether `to_user` has nothing to do
   std::vector<UserTerm> described_;
+  std::vector<Line> lines_;
 };
 
 }  // namespace leastwise::detail

@@ -68,6 +68,11 @@ LEASTWISE_INLINE void add_to_pairs(Pair* sums, std::size_t count, VecPair terms)
   store(sums, count, load(sums, count, kEachLane) + terms, kEachLane);
 }
 
+inline void add_pairs(const Pair* terms, std::size_t count, Pair* sums) {
+  for (std::size_t k = 0; k < count; k += kLanes)
+    add_to_pairs(sums + k, count - k, load(terms + k, count - k, kEachLane));
+}
+
 // The leading part of one vector of a design column.
 LEASTWISE_INLINE Vec leading_part(const Term& term, Vec stored) {
   return mul_add(stored, splat(term.scale), splat(-term.offset));

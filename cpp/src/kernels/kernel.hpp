@@ -62,10 +62,9 @@ struct NormalSystem {
   // For each term and then y. A sum's error is below `error` times two of these.
   const double* reach;
   double error;
-  const double* ridge;  // added to the diagonal, unless null
-  // Room for (terms + 1)², which more terms than the power sums hold need. Row k is left with that
-  // of R: its diagonal entry inverted, and the later ones times the diagonal entry.
-  Pair* space = nullptr;
+  const double* ridge;         // added to the diagonal, unless null
+  double* triangle = nullptr;  // may get R, column by column
+  double* space = nullptr;  // 2·(terms + 1) padded columns, for more terms than the power sums hold
 };
 
 template <class T>
@@ -309,6 +308,7 @@ struct Kernel {
   double (*add_products)(const ProductsTile& tile);
   // Adds those of one row to the upper triangle of a square, which is stored row by row.
   void (*add_row_products)(const Pair* values, Pair weight, std::size_t size, Pair* sums);
+  void (*add_pairs)(const Pair* terms, std::size_t count, Pair* sums);
   void (*add_cross_sums)(const CrossTile& tile);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.

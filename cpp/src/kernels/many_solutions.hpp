@@ -92,7 +92,8 @@ class LaneSolver {
       reach[terms()] = own(Lanes::kYReach);
       error *= sum(0).hi;
     }
-    const NormalBounds<Vec> bounds = eliminate(terms(), matrix_, reach, error + own(Lanes::kError));
+    const NormalBounds<Vec> bounds =
+        eliminate(terms(), PairRows<Vec>{matrix_, size}, reach, error + own(Lanes::kError));
     for (std::size_t j = 0; j < terms(); ++j) coef_[j] = -matrix_[terms() * size + j];
     coef_[0] = normalized(loose_sum(coef_[0], VecPair{own(Lanes::kYCentre), Vec{}}));
     return bounds;

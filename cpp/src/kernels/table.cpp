@@ -38,6 +38,7 @@ constinit const Kernel kKernel{
     .solve_lanes = solve_lanes,
     .add_products = add_products,
     .add_row_products = add_row_products,
+    .add_pairs = add_pairs,
     .add_cross_sums = add_cross_sums,
     .leja_step = leja_step,
     .newton_columns = newton_columns,

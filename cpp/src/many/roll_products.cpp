@@ -19,15 +19,13 @@ constexpr std::size_t kShortWindow = 12;
 
 class BlockRoller {
  public:
-  BlockRoller(const Windows& windows, const Series& rows, Fit overall)
+  BlockRoller(const Windows& windows, const Series& rows, const FitState& own)
       : windows_(windows),
-        overall_(std::move(overall)),
-        window_(std::make_shared<FitState>(overall_.state())),
+        window_(std::make_shared<FitState>(own)),
         terms_(windows.state.terms),
         size_(terms_ + 2),
         values_(rows.y.size() * size_),
         weights_(rows.y.size()) {
-    const FitState& own = overall_.state();
     const Inputs inputs = rows.x;
     const Rows adapted = own.adapt(Rows::of(inputs, rows.y, rows.options));
     TaskRunner runner(rows.options.execution);
@@ -76,10 +74,7 @@ class BlockRoller {
       }
       add(back + i, prefix);
       Sums& window = suffixes[i % interval];
-      for (std::size_t j = 0; j < size_; ++j) {
-        for (std::size_t k = j * size_ + j; k < (j + 1) * size_; ++k)
-          window.products[k] = window.products[k] + prefix.products[k];
-      }
+      kernel().add_pairs(prefix.products.data(), size_ * size_, window.products.data());
       window.rows += prefix.rows;
       if (const std::optional<Status> failure = shortage(window.rows, terms_)) {
         windows_.state.record_failure(first + i, *failure, window.rows);
@@ -155,7 +150,6 @@ class BlockRoller {
   }
 
   const Windows& windows_;
-  Fit overall_;
   std::shared_ptr<FitState> window_;  // the fit of each in turn
   std::size_t terms_;
   std::size_t size_;
@@ -181,7 +175,7 @@ void roll_products(const Windows& windows, std::size_t first, std::size_t end) {
       overall.reset();  // each window will say why
     }
     if (overall) {
-      BlockRoller(windows, rows, *overall).roll(first, last);
+      BlockRoller(windows, rows, overall->state()).roll(first, last);
       continue;
     }
     for (std::size_t row = first; row < last; ++row) windows.fit_alone(row);
