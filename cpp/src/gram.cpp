@@ -30,7 +30,7 @@ void Gram::solve(std::span<const std::size_t> terms, std::size_t target, Solutio
   // The elimination's own rounding acts as a further error in the products.
   const double rounding = 16 * kPairRoundoff * static_cast<double>(count + 2);
   if (triangle != nullptr) triangle->assign(count * count, 0.0);
-  const Scratch space = count > kMaxSumsDegree ? Scratch(width, 2 * width) : Scratch();
+  const Scratch space = count > kMaxSumsDegree ? Scratch(count, 2 * count + 3) : Scratch();
   solve_normal({count, packed.get(), count, packed.get() + count * count, at(target, target),
                 reaches.data(), error + rounding, nullptr,
                 triangle == nullptr ? nullptr : triangle->data(), space.column(0)},

@@ -86,6 +86,29 @@ LEASTWISE_INLINE Twofold<T> loose_sum(Twofold<T> a, Twofold<T> b) {
   return {sum.hi, a.lo + (b.lo + sum.lo)};
 }
 
+// The loose sum of c and a·b. One FMA finds the rounding of the product together with its share of
+// the sum's, which saves two additions of eight.
+template <class T, class Factor>
+LEASTWISE_INLINE Twofold<T> loose_mul_add(Twofold<T> a, Factor b, Twofold<T> c) {
+  if constexpr (!kHasFma) {
+    return loose_sum(c, a * b);
+  } else if constexpr (sizeof(Factor) > sizeof(T)) {
+    return loose_mul_add(a, b.hi, Twofold<T>{c.hi, mul_add(a.hi, b.lo, c.lo)});
+  } else {
+    const T sum = a.hi * b + c.hi;
+    const T product_part = sum - c.hi;
+    const T rounding = (c.hi - (sum - product_part)) + mul_add(a.hi, b, -product_part);
+    return {sum, mul_add(a.lo, b, c.lo) + rounding};
+  }
+}
+
+// c − a·b.
+template <class T, class Factor>
+LEASTWISE_INLINE Twofold<T> less_product(Twofold<T> c, Twofold<T> a, Factor b) {
+  const Twofold<T> sum = loose_mul_add(Twofold<T>{-a.hi, -a.lo}, b, c);
+  return ordered_sum(sum.hi, sum.lo);
+}
+
 template <class T>
 LEASTWISE_INLINE Twofold<T> operator+(Twofold<T> a, Twofold<T> b) {
   const Twofold<T> sum = loose_sum(a, b);

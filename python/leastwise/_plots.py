@@ -15,7 +15,7 @@ from leastwise._table import Table
 from leastwise._times import tick_of
 
 try:
-    from matplotlib import dates, pyplot
+    from matplotlib import dates, pyplot, ticker
     from matplotlib.axes import Axes
     from mpl_toolkits.axes_grid1 import make_axes_locatable
 except ImportError as error:
@@ -49,8 +49,11 @@ class _Variable(NamedTuple):
 
     def label(self, axis: Any) -> None:
         axis.set_label_text(self.name, **AS_TEXT)
+        locator = axis.get_major_locator()
         if self.kind == "M":
-            axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        elif isinstance(locator, ticker.AutoLocator):
+            locator.set_params(nbins=6)  # ticks are most of the time that drawing takes
 
 
 def distinct_rows(*columns: Vector) -> NDArray[np.intp]:

@@ -64,7 +64,7 @@ struct NormalSystem {
   double error;
   const double* ridge;         // added to the diagonal, unless null
   double* triangle = nullptr;  // may get R, column by column
-  double* space = nullptr;  // 2·(terms + 1) padded columns, for more terms than the power sums hold
+  double* space = nullptr;  // 2·terms + 3 padded columns, for more terms than the power sums hold
 };
 
 template <class T>
@@ -205,6 +205,7 @@ struct CrossTile {
 };
 
 inline constexpr std::size_t kMaxLaneDegree = 10;
+inline constexpr std::size_t kLaneFactorValues = 300 * kMaxLanes;
 inline constexpr std::size_t kBatchSeries = 16;
 inline constexpr std::size_t kBatchRows = 128;
 
@@ -238,6 +239,9 @@ struct Lanes {
   bool is_rolling;  // errors are then relative to the terms' norms, and there is a kAt
   Columns fields;
   Columns sums;  // in the order of `add_power_sums`
+  // If all have the same powers of x: aligned room for kLaneFactorValues, which a solve fills.
+  double* shared_factors = nullptr;
+  bool has_factors = false;
 };
 
 struct LaneResult {

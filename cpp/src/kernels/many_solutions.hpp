@@ -9,17 +9,54 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
+// All that depends on x and the weights alone.
+template <std::size_t kMost>
+struct LaneFactors {
+  VecPair matrix[(kMost + 1) * kMost];
+  Vec inverses[kMost];
+  Vec reach[kMost + 1];
+  Vec orthonormal_reach;
+  Vec sensitivities[kMost];  // of the coefficients about zero, to an error in the curve
+};
+
+static_assert(sizeof(LaneFactors<kMaxLaneDegree + 1>) <= kLaneFactorValues * sizeof(double));
+
 // kTerms is zero if their number is not known when compiling.
 template <std::size_t kTerms>
 class LaneSolver {
  public:
-  LEASTWISE_INLINE LaneSolver(const Lanes& lanes, std::size_t first, Columns results)
-      : lanes_(lanes), first_(first), results_(results) {}
+  static constexpr std::size_t kMost = kTerms > 0 ? kTerms : kMaxLaneDegree + 1;
+
+  LEASTWISE_INLINE LaneSolver(const Lanes& lanes, std::size_t first, Columns results,
+                              LaneFactors<kMost>& factors)
+      : lanes_(lanes), first_(first), results_(results), factors_(factors) {}
+
+  LEASTWISE_INLINE void factor() {
+    const PairRows<Vec> matrix{factors_.matrix, terms()};
+    for (std::size_t i = 0; i < terms(); ++i) {
+      for (std::size_t j = i; j < terms(); ++j) matrix.set(i, j, sum(i + j));
+      const Vec power = i == 0 ? splat(1.0) : factors_.reach[i - 1] * own(Lanes::kXReach);
+      factors_.reach[i] = lanes_.is_rolling ? norm(2 * i) : power;
+    }
+    Vec variances[kMost] = {};
+    VecPair row[kMost];
+    const auto keep = [&](std::size_t k, std::size_t j, VecPair value)
+                          __attribute__((always_inline)) {
+                            row[j] = value;
+                            if (j < k) return;
+                            expand(row, k);
+                            for (std::size_t i = 0; i <= k; ++i)
+                              variances[i] += (row[i].hi + row[i].lo) * (row[i].hi + row[i].lo);
+                          };
+    factors_.orthonormal_reach =
+        eliminate(terms(), matrix, factors_.reach, factors_.inverses, keep);
+    for (std::size_t j = 0; j < terms(); ++j) factors_.sensitivities[j] = sqrt(variances[j]);
+  }
 
   LEASTWISE_INLINE void run() {
-    const NormalBounds<Vec> bounds = solve();
+    VecPair found = sum(3 * terms() - 1);
+    const NormalBounds<Vec> bounds = solve(found);
     const Vec dof = own(Lanes::kRows) - static_cast<double>(terms());
-    const VecPair found = matrix_[terms() * (terms() + 2)];
     const auto resolved =
         (bounds.rss_error <= 0x1p-46 * found.hi) | (dof == 0) | (bounds.rss_error == 0);
     const VecPair total = sum(2 * terms() - 1);
@@ -50,8 +87,6 @@ class LaneSolver {
   }
 
  private:
-  static constexpr std::size_t kMaxSize = kTerms > 0 ? kTerms + 1 : kMaxLaneDegree + 2;
-
   [[nodiscard]] LEASTWISE_INLINE std::size_t terms() const {
     return kTerms > 0 ? kTerms : lanes_.degree + 1;
   }
@@ -70,31 +105,27 @@ class LaneSolver {
     return (abs(in_units) < 0x1p1000) & ((abs(in_units) > 0x1p-960) | (value == 0));
   }
 
-  LEASTWISE_INLINE NormalBounds<Vec> solve() {
-    const std::size_t size = terms() + 1;
-    for (std::size_t i = 0; i < terms(); ++i) {
-      for (std::size_t j = i; j < terms(); ++j) matrix_[i * size + j] = sum(i + j);
-      matrix_[i * size + terms()] = sum(2 * terms() - 1 + i);
-    }
-    matrix_[size * size - 1] = sum(3 * terms() - 1);
-    Vec reach[kMaxSize];
-    Vec error = splat(16 * kPairRoundoff * static_cast<double>(terms() + 2));
-    if (lanes_.is_rolling) {
-      // The floor stands for what may have underflowed beside an outlier that has left the window.
-      for (std::size_t j = 0; j < size; ++j) reach[j] = sqrt(matrix_[j * size + j].hi);
-      for (std::size_t j = 0; j < size; ++j) {
-        const auto is_exactly_zero = (reach[j] == 0) & (own(Lanes::kYReach) == 0);
-        reach[j] = is_exactly_zero ? Vec{} : max(reach[j], splat(0x1p-400));
-      }
-    } else {
-      reach[0] = splat(1.0);
-      for (std::size_t j = 1; j < terms(); ++j) reach[j] = reach[j - 1] * own(Lanes::kXReach);
-      reach[terms()] = own(Lanes::kYReach);
-      error *= sum(0).hi;
-    }
+  // The floor stands for what may have underflowed beside an outlier that has left the window.
+  [[nodiscard]] LEASTWISE_INLINE Vec norm(std::size_t squares) const {
+    const Vec root = sqrt(sum(squares).hi);
+    return (root == 0) & (own(Lanes::kYReach) == 0) ? Vec{} : max(root, splat(0x1p-400));
+  }
+
+  // Rewrites coefficients of t in powers of the user's x, times its scale.
+  LEASTWISE_INLINE void expand(VecPair* coef, std::size_t degree) const {
+    for (std::size_t j = degree; j-- > 0;) shift_step(coef, j, degree, centre_);
+  }
+
+  LEASTWISE_INLINE NormalBounds<Vec> solve(VecPair& squares) {
+    const PairRows<Vec> matrix{factors_.matrix, terms()};
+    for (std::size_t j = 0; j < terms(); ++j) matrix.set(terms(), j, sum(2 * terms() - 1 + j));
+    factors_.reach[terms()] = lanes_.is_rolling ? norm(3 * terms() - 1) : own(Lanes::kYReach);
+    const Vec rounding = 16 * kPairRoundoff * static_cast<double>(terms() + 2) *
+                         (lanes_.is_rolling ? splat(1.0) : sum(0).hi);
     const NormalBounds<Vec> bounds =
-        eliminate(terms(), PairRows<Vec>{matrix_, size}, reach, error + own(Lanes::kError));
-    for (std::size_t j = 0; j < terms(); ++j) coef_[j] = -matrix_[terms() * size + j];
+        substitute(terms(), matrix, factors_.inverses, squares, factors_.reach,
+                   factors_.orthonormal_reach, rounding + own(Lanes::kError));
+    for (std::size_t j = 0; j < terms(); ++j) coef_[j] = -matrix.at(terms(), j);
     coef_[0] = normalized(loose_sum(coef_[0], VecPair{own(Lanes::kYCentre), Vec{}}));
     return bounds;
   }
@@ -104,8 +135,8 @@ class LaneSolver {
     VecPair value = coef_[terms() - 1];
     VecPair slope{t.hi * 0, Vec{}};
     for (std::size_t j = terms() - 1; j-- > 0;) {
-      slope = j + 2 == terms() ? value : loose_sum(slope * t, value);
-      value = loose_sum(value * t, coef_[j]);
+      slope = j + 2 == terms() ? value : loose_mul_add(slope, t, value);
+      value = loose_mul_add(value, t, coef_[j]);
     }
     write(LaneResult::kValue, (value.hi + value.lo + t.hi * 0) * y_unit);
     write(LaneResult::kSlope,
@@ -114,33 +145,22 @@ class LaneSolver {
 
   // Returns where every one is right to fourteen digits, or is zero beside the size of y.
   LEASTWISE_INLINE auto write_coefficients(Vec curve_error, Vec y_unit, Vec noise) {
-    const VecPair centre =
-        exact_sum(own(Lanes::kXCentre), own(Lanes::kXOrigin) * own(Lanes::kXScale));
-    const auto expand = [&](VecPair* coef, std::size_t degree) {
-      for (std::size_t j = degree; j-- > 0;) shift_step(coef, j, degree, centre);
-    };
-    Vec variances[kMaxSize] = {};
-    Vec roundings[kMaxSize];
-    for (std::size_t k = 0; k < terms(); ++k) {
-      VecPair* const row = matrix_ + k * (terms() + 1);
-      expand(row, k);
-      for (std::size_t j = 0; j <= k; ++j)
-        variances[j] += (row[j].hi + row[j].lo) * (row[j].hi + row[j].lo);
+    Vec roundings[kMost];
+    for (std::size_t k = 0; k < terms(); ++k)
       roundings[k] = 4 * kPairRoundoff * static_cast<double>(terms()) * abs(coef_[k].hi);
-    }
     for (std::size_t j = terms() - 1; j-- > 0;) {
       for (std::size_t i = j; i + 1 < terms(); ++i)
-        roundings[i] += roundings[i + 1] * abs(centre.hi);
+        roundings[i] += roundings[i + 1] * abs(centre_.hi);
     }
-    Vec negligible =
-        0x1p-60 * (abs(own(Lanes::kYCentre)) + sqrt(sum(3 * terms() - 1).hi / sum(0).hi));
-    const Vec shrink = 1 / (abs(centre.hi) + 2);
+    Vec negligible = 0x1p-60 * (abs(own(Lanes::kYCentre)) +
+                                sqrt(sum(3 * terms() - 1).hi * factors_.inverses[0]));
+    const Vec shrink = 1 / (abs(centre_.hi) + 2);
     expand(coef_, terms() - 1);
 
     auto settled = negligible >= 0;
     VecPair unit{splat(1.0), Vec{}};
     for (std::size_t j = 0; j < terms(); ++j) {
-      const Vec sensitivity = sqrt(variances[j]);
+      const Vec sensitivity = factors_.sensitivities[j];
       const Vec error = sensitivity * curve_error + roundings[j];
       const auto is_zero = (abs(coef_[j].hi) <= error) & (error <= negligible);
       const VecPair product = coef_[j] * unit;
@@ -159,15 +179,23 @@ class LaneSolver {
   const Lanes& lanes_;
   std::size_t first_;
   Columns results_;
-  VecPair matrix_[kMaxSize * kMaxSize];
-  VecPair coef_[kMaxSize];
+  LaneFactors<kMost>& factors_;
+  VecPair centre_ = exact_sum(own(Lanes::kXCentre), own(Lanes::kXOrigin) * own(Lanes::kXScale));
+  VecPair coef_[kMost];
 };
 
 template <std::size_t kTerms>
 void solve_lanes(const Lanes& given, std::size_t first, std::size_t count, Columns results) {
   const Lanes lanes = given;  // a local copy cannot alias the results
+  using Factors = LaneFactors<LaneSolver<kTerms>::kMost>;
+  Factors own;
+  // A line's factors are quicker made again than fetched.
+  const bool shares = kTerms == 0 && lanes.shared_factors != nullptr;
+  Factors& factors = shares ? *reinterpret_cast<Factors*>(lanes.shared_factors) : own;
   for (std::size_t i = 0; i < count; i += kLanes) {
-    LaneSolver<kTerms>(lanes, first + i, {results.hi + i, nullptr, results.stride}).run();
+    LaneSolver<kTerms> solver(lanes, first + i, {results.hi + i, nullptr, results.stride}, factors);
+    if (!shares || (i == 0 && !lanes.has_factors)) solver.factor();
+    solver.run();
   }
 }
 

@@ -93,13 +93,12 @@ void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, d
     for (std::size_t j = form.degree; j-- > 0;) {
       if constexpr (!kPowers) factors.move_to(form.nodes[j], form.scales[j]);
       for (std::size_t u = 0; u < kUnroll; ++u) {
-        VecPair product = value[u] * factors[u];
         if constexpr (!kPowers) {
           // At an outlying node the inner value may have overflowed, and must still count as zero.
           const auto at_node = factors[u].hi == 0;
-          product = {at_node ? Vec{} : product.hi, at_node ? Vec{} : product.lo};
+          value[u] = {at_node ? Vec{} : value[u].hi, at_node ? Vec{} : value[u].lo};
         }
-        value[u] = loose_sum(product, splat(coef[j]));
+        value[u] = loose_mul_add(value[u], factors[u], splat(coef[j]));
       }
     }
     for (std::size_t u = 0; u < kUnroll; ++u) {
@@ -109,9 +108,9 @@ void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, d
         value[u] = loose_sum(value[u], exact_sum(splat(target.offset), -y));
       }
       const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
-      const Vec result = (value[u].hi + correction) * scale + 0;
-      const Vec raw_x = kPowers ? Vec{} : load(x, i, size);
-      store(out, i, size, abs(raw_x) <= kInfinity ? result : raw_x);
+      Vec result = (value[u].hi + correction) * scale + 0;
+      if constexpr (!kPowers) result = abs(load(x, i, size)) <= kInfinity ? result : splat(kNan);
+      store(out, i, size, result);
     }
   }
 }
@@ -129,7 +128,7 @@ inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target tar
 template <class T, class Node>
 LEASTWISE_INLINE void shift_step(Twofold<T>* coef, std::size_t first, std::size_t degree,
                                  Node node) {
-  for (std::size_t i = first; i < degree; ++i) coef[i] = coef[i] - coef[i + 1] * node;
+  for (std::size_t i = first; i < degree; ++i) coef[i] = less_product(coef[i], coef[i + 1], node);
 }
 
 inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, double* bounds) {

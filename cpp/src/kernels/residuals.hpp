@@ -6,15 +6,15 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-// One vector of a design column times `factor`. kWhole promises that all of its rows exist.
+// Adds one vector of a design column times `factor`. kWhole promises that all of its rows exist.
 template <bool kWhole>
-LEASTWISE_INLINE VecPair term_times(const Term& term, std::size_t i, std::size_t rows,
-                                    VecPair factor) {
+LEASTWISE_INLINE void add_term(VecPair& sum, const Term& term, std::size_t i, std::size_t rows,
+                               VecPair factor) {
   const auto read = [&](const double* values) {
     return kWhole ? load(values + i) : load(values, i, rows);
   };
-  if (term.lo == nullptr) return factor * leading_part(term, read(term.hi));
-  return factor * VecPair{read(term.hi), read(term.lo)};
+  sum = term.lo == nullptr ? loose_mul_add(factor, leading_part(term, read(term.hi)), sum)
+                           : loose_mul_add(factor, VecPair{read(term.hi), read(term.lo)}, sum);
 }
 
 // Rows past the first kVectors vectors get zeros.
@@ -32,10 +32,8 @@ LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Targ
   for (std::size_t j = 0; j < design.terms; ++j) {
     const Term term = design.columns[j];
     const VecPair factor = splat(-coef[term.index]);
-    for (std::size_t u = 0; u < kVectors; ++u) {
-      residual[u] =
-          loose_sum(residual[u], term_times<kWhole>(term, first + u * kLanes, design.rows, factor));
-    }
+    for (std::size_t u = 0; u < kVectors; ++u)
+      add_term<kWhole>(residual[u], term, first + u * kLanes, design.rows, factor);
   }
   for (std::size_t u = 0; u < kUnroll; ++u) {
     store(out, first + u * kLanes, normalized(residual[u]));
@@ -88,9 +86,9 @@ LEASTWISE_INLINE Threefold<Vec> dot(const Term& term, Columns factors, std::size
   std::size_t i = 0;
   for (; i + kLanes <= rows; i += kLanes) {
     prefetch(term.hi + i, static_cast<std::ptrdiff_t>(rows));
-    sum = loose_sum(sum, term_times<true>(term, i, rows, load(factors, i)));
+    add_term<true>(sum, term, i, rows, load(factors, i));
   }
-  if (i < rows) sum = loose_sum(sum, term_times<false>(term, i, rows, load(factors, i)));
+  if (i < rows) add_term<false>(sum, term, i, rows, load(factors, i));
   return {sum.hi, sum.lo, Vec{}};
 }
 

@@ -171,7 +171,9 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
     kernel().add_series_sums(tile, lanes_);
   }
   const Columns results{space_.column(3), nullptr, kBatchSeries};
-  kernel().solve_lanes(lanes_, 0, kBatchSeries, results);
+  lanes_.shared_factors = shares_powers ? factors_.column(0) : nullptr;
+  lanes_.has_factors = has_powers;
+  kernel().solve_lanes(lanes_, 0, indices.size(), results);
   // Any that fail, or are left to a single fit, are recorded again.
   const bool are_adjacent = indices.back() - indices.front() + 1 == indices.size();
   if (are_adjacent) state_.record(indices[0], indices.size(), results, &field(Lanes::kRows, 0));

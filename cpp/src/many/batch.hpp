@@ -36,6 +36,7 @@ class Batch {
   std::span<const std::size_t> indices_;
   Scratch tiles_;
   Scratch space_;
+  Scratch factors_{kLaneFactorValues, 1};
   Scratch by_series_;
   double* fields_;
   Lanes lanes_;
