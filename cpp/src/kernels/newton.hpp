@@ -26,32 +26,38 @@ inline std::size_t leja_step(Target distances, double* scores, std::size_t size,
   return position;
 }
 
-// The factors (u − node)·scale of successive steps, for kUnroll vectors of rows.
+// The factors (u − node)·scale of successive steps, for kVectors vectors of rows. kWhole promises
+// that all of those exist.
+template <std::size_t kVectors, bool kWhole = false>
 class NewtonFactors {
  public:
   LEASTWISE_INLINE NewtonFactors(const NewtonForm& form, const double* x, std::size_t first,
                                  std::size_t size) {
-    for (std::size_t u = 0; u < kUnroll; ++u) {
-      prefetch(x + first, static_cast<std::ptrdiff_t>(size + u * kLanes));
-      scaled_x_[u] = load(x, first + u * kLanes, size, x[0]) * form.x_scale;
+    for (std::size_t u = 0; u < kVectors; ++u) {
+      const std::size_t i = first + u * kLanes;
+      if (u * kLanes % 8 == 0) prefetch(x + first, static_cast<std::ptrdiff_t>(size + u * kLanes));
+      scaled_x[u] = (kWhole ? load(x + i) : load(x, i, size, x[0])) * form.x_scale;
+    }
+  }
+
+  LEASTWISE_INLINE void set(double node, double scale) {
+    for (std::size_t u = 0; u < kVectors; ++u) {
+      factors_[u] = node == 0 ? VecPair{scaled_x[u], Vec{}} : exact_sum(scaled_x[u], splat(-node));
+      if (scale != 1) factors_[u] = scaled(factors_[u], scale);
     }
   }
 
   // Powers about one centre repeat their factor, which is then not computed again.
   LEASTWISE_INLINE void move_to(double node, double scale) {
-    if (node == node_ && scale == scale_) return;
-    node_ = node;
-    scale_ = scale;
-    for (std::size_t u = 0; u < kUnroll; ++u) {
-      factors_[u] = scaled(exact_sum(scaled_x_[u], splat(-node)), scale);
-    }
+    if (node != node_ || scale != scale_) set(node_ = node, scale_ = scale);
   }
 
   LEASTWISE_INLINE VecPair operator[](std::size_t u) const { return factors_[u]; }
 
+  Vec scaled_x[kVectors];
+
  private:
-  Vec scaled_x_[kUnroll];
-  VecPair factors_[kUnroll] = {};
+  VecPair factors_[kVectors] = {};
   double node_ = 0;
   double scale_ = 0;
 };
@@ -59,7 +65,7 @@ class NewtonFactors {
 template <bool kLowParts>
 void newton_columns(const NewtonForm& form, const double* x, std::size_t size, Columns out) {
   for (std::size_t first = 0; first < size; first += kStepRows) {
-    NewtonFactors factors(form, x, first, size);
+    NewtonFactors<kUnroll> factors(form, x, first, size);
     VecPair term[kUnroll];
     for (VecPair& vector : term) vector = splat(pair(1.0));
     for (std::size_t j = 0;; ++j) {
@@ -81,38 +87,51 @@ inline void newton_columns(const NewtonForm& form, const double* x, std::size_t 
 
 // Horner's rule with its rounding errors carried along, so the result is rounded only once.
 // kPowers promises that every step is the same.
+template <bool kPowers, std::size_t kVectors, bool kWhole>
+LEASTWISE_INLINE void horner_step(const NewtonForm& form, const Pair* coef, Target target,
+                                  double scale, const double* x, std::size_t first,
+                                  std::size_t size, double* out) {
+  NewtonFactors<kVectors, kWhole> factors(form, x, first, size);
+  if constexpr (kPowers) factors.set(form.nodes[0], form.scales[0]);
+  VecPair value[kVectors];
+  for (VecPair& vector : value) vector = splat(coef[form.degree]);
+  for (std::size_t j = form.degree; j-- > 0;) {
+    if constexpr (!kPowers) factors.move_to(form.nodes[j], form.scales[j]);
+    for (std::size_t u = 0; u < kVectors; ++u) {
+      if constexpr (!kPowers) {
+        // At an outlying node the inner value may have overflowed, and must still count as zero.
+        const auto at_node = factors[u].hi == 0;
+        value[u] = {at_node ? Vec{} : value[u].hi, at_node ? Vec{} : value[u].lo};
+      }
+      value[u] = loose_mul_add(value[u], factors[u], splat(coef[j]));
+    }
+  }
+  for (std::size_t u = 0; u < kVectors; ++u) {
+    const std::size_t i = first + u * kLanes;
+    if (target.y != nullptr) {
+      const Vec y = (kWhole ? load(target.y + i) : load(target.y, i, size)) * -target.scale;
+      const VecPair rest =
+          target.offset == 0 ? VecPair{y, Vec{}} : exact_sum(splat(target.offset), y);
+      value[u] = loose_sum(value[u], rest);
+    }
+    const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
+    Vec result = mul_add(value[u].hi + correction, splat(scale), Vec{});
+    if constexpr (!kPowers) result = abs(factors.scaled_x[u]) <= kInfinity ? result : splat(kNan);
+    kWhole ? store(out + i, result) : store(out, i, size, result);
+  }
+}
+
 template <bool kPowers>
 void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, double scale,
                      const double* x, std::size_t size, double* out) {
-  const NewtonForm form = given;  // a local copy cannot alias the output
-  for (std::size_t first = 0; first < size; first += kStepRows) {
-    NewtonFactors factors(form, x, first, size);
-    if constexpr (kPowers) factors.move_to(form.nodes[0], form.scales[0]);
-    VecPair value[kUnroll];
-    for (VecPair& vector : value) vector = splat(coef[form.degree]);
-    for (std::size_t j = form.degree; j-- > 0;) {
-      if constexpr (!kPowers) factors.move_to(form.nodes[j], form.scales[j]);
-      for (std::size_t u = 0; u < kUnroll; ++u) {
-        if constexpr (!kPowers) {
-          // At an outlying node the inner value may have overflowed, and must still count as zero.
-          const auto at_node = factors[u].hi == 0;
-          value[u] = {at_node ? Vec{} : value[u].hi, at_node ? Vec{} : value[u].lo};
-        }
-        value[u] = loose_mul_add(value[u], factors[u], splat(coef[j]));
-      }
-    }
-    for (std::size_t u = 0; u < kUnroll; ++u) {
-      const std::size_t i = first + u * kLanes;
-      if (target.y != nullptr) {
-        const Vec y = load(target.y, i, size) * target.scale;
-        value[u] = loose_sum(value[u], exact_sum(splat(target.offset), -y));
-      }
-      const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
-      Vec result = (value[u].hi + correction) * scale + 0;
-      if constexpr (!kPowers) result = abs(load(x, i, size)) <= kInfinity ? result : splat(kNan);
-      store(out, i, size, result);
-    }
-  }
+  const NewtonForm form = given;                        // a local copy cannot alias the output
+  constexpr std::size_t kVectors = kLanes < 8 ? 3 : 4;  // as many as the registers hold
+  std::size_t first = 0;
+  for (; first + kVectors * kLanes <= size; first += kVectors * kLanes)
+    horner_step<kPowers, kVectors, true>(form, coef, target, scale, x, first, size, out);
+  for (; first + kLanes < size; first += 2 * kLanes)
+    horner_step<kPowers, 2, false>(form, coef, target, scale, x, first, size, out);
+  if (first < size) horner_step<kPowers, 1, false>(form, coef, target, scale, x, first, size, out);
 }
 
 inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target target, double scale,

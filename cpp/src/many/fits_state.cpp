@@ -15,13 +15,21 @@ FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
       terms(problem.model.terms(problem.inputs)),
       status(count),
       n(count),
-      coef(count * terms),
-      errors(count * terms),
-      rss(count),
-      r2(count),
-      values(is_rolling ? count : 0),
-      slopes(is_rolling ? count : 0),
-      sums_(lane_polynomial() == nullptr || is_rolling ? 0 : count * record_size()) {}
+      storage_(count * (2 * terms + 2 +
+                        (is_rolling                     ? 2
+                         : lane_polynomial() != nullptr ? record_size()
+                                                        : 0))) {
+  sums_ = storage_;
+  const auto take = [&](std::size_t size) {
+    return std::exchange(sums_, sums_.subspan(size)).first(size);
+  };
+  coef = take(count * terms);
+  errors = take(count * terms);
+  rss = take(count);
+  r2 = take(count);
+  values = take(is_rolling ? count : 0);
+  slopes = take(is_rolling ? count : 0);
+}
 
 const Polynomial* FitsState::lane_polynomial() const {
   const Polynomial* const curve = as_curve_polynomial(problem.model, problem.inputs);
@@ -52,22 +60,27 @@ void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) 
 
 void FitsState::record(std::size_t first, std::size_t count, const Columns& results,
                        const double* rows) {
-  const auto copy = [&](std::size_t column, double* __restrict out, std::size_t step) {
-    const double* const found = results.hi + column * results.stride;
-    for (std::size_t i = 0; i < count; ++i) out[i * step] = found[i];
+  const auto found = [&](std::size_t column) { return results.hi + column * results.stride; };
+  // Each coefficient's column is followed by that of its standard error.
+  const auto interleave = [&](std::size_t column, double* __restrict out, auto width) {
+    const double* const source = found(column);
+    for (std::size_t i = 0, step = 2 * results.stride; i < count; ++i) {
+      for (std::size_t j = 0; j < width; ++j) out[i * width + j] = source[j * step + i];
+    }
   };
   std::fill_n(&status[first], count, Status::kOk);
   std::transform(rows, rows + count, &n[first],
                  [](double number) { return static_cast<std::int64_t>(number); });
-  for (std::size_t j = 0; j < terms; ++j) {
-    copy(LaneResult::kColumns + 2 * j, &coef[first * terms + j], terms);
-    copy(LaneResult::kColumns + 2 * j + 1, &errors[first * terms + j], terms);
+  for (std::size_t k = 0; k < 2; ++k) {
+    double* const out = &(k == 0 ? coef : errors)[first * terms];
+    terms == 2 ? interleave(LaneResult::kColumns + k, out, std::integral_constant<std::size_t, 2>())
+               : interleave(LaneResult::kColumns + k, out, terms);
   }
-  copy(LaneResult::kRss, &rss[first], 1);
-  copy(LaneResult::kR2, &r2[first], 1);
+  std::copy_n(found(LaneResult::kRss), count, &rss[first]);
+  std::copy_n(found(LaneResult::kR2), count, &r2[first]);
   if (values.empty()) return;
-  copy(LaneResult::kValue, &values[first], 1);
-  copy(LaneResult::kSlope, &slopes[first], 1);
+  std::copy_n(found(LaneResult::kValue), count, &values[first]);
+  std::copy_n(found(LaneResult::kSlope), count, &slopes[first]);
 }
 
 void FitsState::share(const Problem& of, const Solution& design) {

@@ -53,12 +53,12 @@ class FitsState {
   const std::size_t terms;
   const LargeArray<Status> status;
   const LargeArray<std::int64_t> n;
-  const LargeArray<double> coef;
-  const LargeArray<double> errors;
-  const LargeArray<double> rss;
-  const LargeArray<double> r2;
-  const LargeArray<double> values;
-  const LargeArray<double> slopes;
+  std::span<double> coef;
+  std::span<double> errors;
+  std::span<double> rss;
+  std::span<double> r2;
+  std::span<double> values;
+  std::span<double> slopes;
   std::atomic<std::size_t> doubtful = 0;
 
  private:
@@ -70,7 +70,8 @@ class FitsState {
 
   std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
   std::mutex fits_mutex_;
-  LargeArray<double> sums_;  // of those that have no Fit: fields, sums and coefficients
+  LargeArray<double> storage_;  // of all the spans, since one block can have large pages
+  std::span<double> sums_;      // of those that have no Fit: fields, sums and coefficients
 
   struct Shared {
     Problem problem;
