@@ -148,3 +148,13 @@ def test_a_frame_gives_what_its_columns_do(rows, dtypes):
             assert np.array_equal(fit(points), expected(columns))
         with pytest.raises(ValueError, match="indexes of a and y differ"):
             lw.fit(frame, y[::-1], 1)
+
+
+@pytest.mark.parametrize("rows", [30, 6000])
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", "Float64"])
+def test_a_frame_of_one_column_with_a_null_far_down(dtype, rows):
+    start = 0 if dtype == "Float64" else 2**60
+    x = pd.DataFrame({"a": pd.array([*range(start, start + rows - 1), None], dtype)})
+    fit = lw.fit(x, 3 * np.arange(rows), 1, nan_policy="omit")
+    assert (fit.n, fit.coef[1], fit.names[1]) == (rows - 1, 3, "a")
+    np.testing.assert_allclose(fit(x), np.r_[3 * np.arange(rows - 1), np.nan], atol=1e-20)

@@ -23,13 +23,11 @@ View zeros(std::size_t size) {
 }
 
 std::size_t count_row_major(std::span<const View> columns) {
+  const double* const first = columns.size() > 1 ? columns[0].doubles() : nullptr;
   std::size_t count = 1;
-  for (; count < columns.size(); ++count) {
-    const double* const before = columns[count - 1].doubles();
-    if (before == nullptr || columns[count].doubles() != before + 1 ||
-        columns[count].step() != columns[0].step())
-      break;
-  }
+  while (first != nullptr && count < columns.size() && columns[count].doubles() == first + count &&
+         columns[count].byte_stride() == columns[0].byte_stride())
+    ++count;
   return count > 1 ? count : 0;
 }
 

@@ -123,20 +123,6 @@ View View::shifted(double origin, double divisor) const noexcept {
   return view;
 }
 
-View View::repeated(std::ptrdiff_t byte_step, std::ptrdiff_t mask_step) const noexcept {
-  View view = *this;
-  view.series_step_ = byte_step;
-  view.series_mask_step_ = mask_step;
-  return view;
-}
-
-View View::series(std::size_t index) const noexcept {
-  View view = *this;
-  view.data_ += static_cast<std::ptrdiff_t>(index) * series_step_;
-  if (mask_ != nullptr) view.mask_ += static_cast<std::ptrdiff_t>(index) * series_mask_step_;
-  return view;
-}
-
 View View::across(std::size_t count) const noexcept {
   View view = repeated(stride_, mask_stride_);
   view.size_ = count;

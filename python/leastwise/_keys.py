@@ -9,7 +9,7 @@ from leastwise._inputs import Data, is_missing, unconverted
 from leastwise._labelled import library_of
 
 # For so few, a dictionary is quicker than the three queries that Polars needs.
-_FEW_ROWS = 1500
+_FEW_ROWS = 2500
 
 
 def numbered(by: Data) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -37,8 +37,9 @@ def numbered(by: Data) -> tuple[NDArray[Any], NDArray[Any]]:
     values, is_kept = np.asarray(array), ~np.ma.getmaskarray(array)
     codes = np.full(len(values), -1)
     if values.dtype.kind in "OUST":
-        seen: dict[Any, int] = {}
-        codes[is_kept] = [seen.setdefault(key, len(seen)) for key in values[is_kept].tolist()]
+        kept = values[is_kept].tolist()
+        seen = {key: code for code, key in enumerate(dict.fromkeys(kept))}
+        codes[is_kept] = np.fromiter(map(seen.__getitem__, kept), np.intp, len(kept))
         return _in_order(np.fromiter(seen, object, len(seen)).astype(values.dtype), codes)
     is_kept &= values == values
     keys, codes[is_kept] = np.unique(values[is_kept], return_inverse=True)

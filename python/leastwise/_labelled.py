@@ -76,13 +76,14 @@ def frame_matrix(frame: Any) -> NDArray[Any] | None:
     size = rows * width
     sample = frame if size <= 2**12 else frame.iloc[:1]
     matrix: NDArray[Any] = sample.to_numpy()
-    if matrix.shape[1] < 2 or matrix.dtype.kind not in "fiub":
+    if matrix.dtype.kind not in "fiub":
         return None
     is_view = np.may_share_memory(matrix, sample.to_numpy())
     if not is_view and (rows > 2**12 or size > 2**19):
         return None
     if sample is not frame:
-        matrix = frame.to_numpy()
+        dtype, matrix = matrix.dtype, frame.to_numpy()
+        is_view = is_view and matrix.dtype == dtype  # a null further down changes both
     if is_view or (matrix.dtype == np.float64 and not (abs(matrix) >= 2**53).any()):
         return matrix
     return None

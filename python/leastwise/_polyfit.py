@@ -39,7 +39,8 @@ def _scaled_vandermonde(x: Matrix, w: Matrix | None, degree: int) -> tuple[Matri
     for j in range(degree, 0, -1):
         np.multiply(powers[j], x, out=powers[j - 1])
     norms = np.sqrt(abs(np.einsum("ij,ij->i", powers, powers)))  # as NumPy does for complex x
-    norms[norms == 0] = 1
+    if not all(norms):
+        norms[norms == 0] = 1
     powers /= norms[:, None]
     return powers.T, norms
 
@@ -100,7 +101,7 @@ def _fit_series(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _S
     singular = singular_values(design)
     if request.rcond is not None and singular[-1] <= request.rcond * singular[0]:
         return _fit_powers(x, y, w, request)
-    return series._replace(singular=singular)
+    return _Series(*series[:4], singular, *series[5:])
 
 
 def _fit_together(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Series | None:

@@ -69,11 +69,21 @@ class View {
   // The first of many series, each so many bytes, and elements of any mask, after the one before.
   // Without this, all the series share the same values.
   [[nodiscard]] View repeated(std::ptrdiff_t byte_step,
-                              std::ptrdiff_t mask_step = 0) const noexcept;
+                              std::ptrdiff_t mask_step = 0) const noexcept {
+    View view = *this;
+    view.series_step_ = byte_step;
+    view.series_mask_step_ = mask_step;
+    return view;
+  }
   [[nodiscard]] bool is_shared() const noexcept {
     return series_step_ == 0 && series_mask_step_ == 0;
   }
-  [[nodiscard]] View series(std::size_t index) const noexcept;
+  [[nodiscard]] View series(std::size_t index) const noexcept {
+    View view = *this;
+    view.data_ += static_cast<std::ptrdiff_t>(index) * series_step_;
+    if (mask_ != nullptr) view.mask_ += static_cast<std::ptrdiff_t>(index) * series_mask_step_;
+    return view;
+  }
 
   // The first row of `count` series. Its own series are the rows.
   [[nodiscard]] View across(std::size_t count) const noexcept;

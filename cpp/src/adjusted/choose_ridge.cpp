@@ -41,7 +41,7 @@ struct RidgeAxes {
 
   // Much weaker fits would be small differences from this one.
   [[nodiscard]] bool serves(double other) const {
-    return other > ridge / 10 && other < 1e6 * ridge;
+    return other > ridge / 10;
   }
 
   double ridge;

@@ -24,7 +24,7 @@ std::vector<Pair> Equations::eliminate(Equation& equation) const {
     const Pair share = shares.emplace_back(equation.entries[row.pivot]);
     const double share_size = equation.sizes[row.pivot];
     if (share_size == 0) continue;
-    for (std::size_t j = 0; j < norms_.size(); ++j) {
+    for (std::size_t j = row.first; j < row.end; ++j) {
       if (row.sizes[j] == 0) continue;
       equation.entries[j] = equation.entries[j] - row.entries[j] * share;
       // The largest source stands for all, since a sum would grow far faster than errors do.
@@ -58,8 +58,12 @@ bool Equations::add(Equation equation) {
   // The values were rounded to float64, so three points on one line seldom agree exactly.
   if (!pivot) return std::abs(equation.value.hi) <= 16 * kRoundoff * equation.value_size;
   const Pair divisor = equation.entries[*pivot];
+  std::size_t first = *pivot;
+  std::size_t end = 0;
   for (std::size_t j = 0; j < norms_.size(); ++j) {
     if (equation.sizes[j] == 0 && equation.entries[j].hi == 0) continue;
+    first = std::min(first, j);
+    end = j + 1;
     const bool is_noise = pivoting_ == Pivoting::kFirst && j < *pivot;
     equation.entries[j] = is_noise ? Pair{} : equation.entries[j] / divisor;
     equation.sizes[j] /= std::abs(divisor.hi);
@@ -67,7 +71,7 @@ bool Equations::add(Equation equation) {
   }
   equation.value = equation.value / divisor;
   equation.value_size /= std::abs(divisor.hi);
-  rows_.push_back({std::move(equation), *pivot, divisor, std::move(shares)});
+  rows_.push_back({std::move(equation), *pivot, first, end, divisor, std::move(shares)});
   return true;
 }
 
@@ -82,7 +86,7 @@ void Equations::enforce(std::span<Pair> coef, bool is_direction) const {
   for (std::size_t i = rows_.size(); i-- > 0;) {
     const Row& row = rows_[i];
     Pair rest = is_direction ? Pair{} : row.value;
-    for (std::size_t j = 0; j < coef.size(); ++j) {
+    for (std::size_t j = row.first; j < row.end; ++j) {
       if (row.entries[j].hi != 0 && j != row.pivot) rest = rest - row.entries[j] * coef[j];
     }
     coef[row.pivot] = rest;

@@ -31,6 +31,8 @@ class Equations {
   // The entry at `pivot` is one, and is zero in all later rows.
   struct Row : Equation {
     std::size_t pivot;
+    std::size_t first;  // the nonzero entries lie from here to before `end`
+    std::size_t end;
     Pair divisor;
     std::vector<Pair> shares;  // of the earlier rows, which were taken out before the division
   };
