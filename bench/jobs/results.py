@@ -86,6 +86,27 @@ def saving(d):
     }
 
 
+@job("Accumulator, merge and save", 30, 10**4)
+def merging(d):
+    halves = np.array_split(np.arange(d.n), 2)
+    first, second = parts = lw.Accumulator(d.k), lw.Accumulator(d.k)
+    for part, rows in zip(parts, halves, strict=True):
+        part.update(d.x[rows], d.y[rows])
+    triangles = [np.linalg.qr(np.c_[d.powers(), d.y][rows], "r") for rows in halves]
+    peer = {
+        "qr, pickle": lambda: pickle.loads(pickle.dumps(np.linalg.qr(np.vstack(triangles), "r")))
+    }
+    return lambda: lw.Accumulator.from_bytes((first + second).to_bytes()), peer
+
+
+@job("robust_weights", 30, 10**6)
+def robust_weights(d):
+    fit, norm = lw.fit(d.x, d.y, d.k, robust="huber"), sm.robust.norms.HuberT()
+    coef, scale = fit.coef[::-1], fit.residual_sd
+    peer = {"statsmodels": lambda: norm.weights((d.y - np.polyval(coef, d.x)) / scale)}
+    return partial(fit.robust_weights, d.x, d.y), peer
+
+
 @job("deriv and integ", most=10**4)
 def calculus(d):
     theirs = d.fit.to_numpy()

@@ -3,7 +3,9 @@
 #include <gsl/gsl_fit.h>
 #include <gsl/gsl_multifit.h>
 #include <gsl/gsl_poly.h>
+#include <gsl/gsl_roots.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <exception>
@@ -50,6 +52,17 @@ struct Draw {
   }
 
   void gsl_fit() { gsl_multifit_linear(&design, &y_view, &coef_view, &cov_view, &rss, work.get()); }
+
+  // Of some rows, without the terms before `lowest`.
+  void gsl_fit_part(std::size_t first, std::size_t count, std::size_t lowest = 0) {
+    const std::size_t size = terms - lowest;
+    const gsl_matrix_view part = gsl_matrix_submatrix(&design, first, lowest, count, size);
+    const gsl_vector_view values = gsl_vector_subvector(&y_view, first, count);
+    gsl_vector_view found = gsl_vector_subvector(&coef_view, 0, size);
+    gsl_matrix_view found_cov = gsl_matrix_submatrix(&cov_view, 0, 0, size, size);
+    gsl_multifit_linear(&part.matrix, &values.vector, &found.vector, &found_cov.matrix, &rss,
+                        work.get());
+  }
 
   void gsl_line(std::size_t first, std::size_t count) {
     gsl_fit_linear(&x[first], 1, &y[first], 1, count, coef.data(), &coef[1], cov.data(), &cov[1],
@@ -107,6 +120,10 @@ void race_fits(Draw& d, const Race& race) {
       "fit, a line", [&, line = Model(Polynomial(1))] { found = fit(d.x, d.y, line); },
       [&] { d.gsl_line(0, rows); });
   if (rows > 1'000'000) return;
+  const std::vector<double> zero{0};
+  race(
+      "through", [&] { found = fit(d.x, d.y, d.model, {}, {.through = {{zero, zero}}}); },
+      [&] { d.gsl_fit_part(0, rows, 1); });
   race(
       "robust", [&] { found = fit(d.x, d.y, d.model, {}, {.robust = Robust::kHuber}); },
       [&] {
@@ -150,6 +167,55 @@ void race_results(Draw& d, const Race& race) {
       "leave_one_out", [&] { d.rss = leave_one_out(d.x, d.y, {&d.model, 1}).held_out[0]; },
       with_leverages);
   race("diagnostics", [&] { d.rss = found.diagnostics(d.x, d.y).leverage[0]; }, with_leverages);
+}
+
+// The x at which a rising curve has each of some levels.
+void race_inverse(Draw& d, const Race& race) {
+  if (d.x.size() > 1'000'000) return;
+  std::vector<double> rising(d.x.size());
+  std::ranges::transform(d.x, rising.begin(), [](double x) { return std::sin(x); });
+  const Fit found = fit(d.x, rising, d.model);
+  const Curve curve(found);
+  std::vector<double> levels(d.x.size());
+  for (std::size_t i = 0; i < levels.size(); ++i)
+    levels[i] = found(0.9 * d.x[i] + 0.05 * (d.x[0] + d.x[1]));
+  std::vector<double> coef = found.coef();
+  gsl_function miss{[](double x, void* terms) {
+                      const auto& of = *static_cast<std::vector<double>*>(terms);
+                      return gsl_poly_eval(of.data(), static_cast<int>(of.size()), x);
+                    },
+                    &coef};
+  const std::unique_ptr<gsl_root_fsolver, void (*)(gsl_root_fsolver*)> brent(
+      gsl_root_fsolver_alloc(gsl_root_fsolver_brent), gsl_root_fsolver_free);
+  race(
+      "inverse", [&] { curve.inverse(levels, d.out); },
+      [&] {
+        for (const double level : levels) {
+          coef[0] = found.coef()[0] - level;
+          gsl_root_fsolver_set(brent.get(), &miss, found.range(0).first, found.range(0).second);
+          for (int step = 0; step < 100 && brent->x_upper - brent->x_lower > 1e-15; ++step)
+            gsl_root_fsolver_iterate(brent.get());
+        }
+      });
+}
+
+// GSL refits for each fold or each new row. Its rows here are as many as ours, but not the same.
+void race_scores(Draw& d, const Race& race) {
+  const std::size_t rows = d.x.size();
+  if (rows < 30 || rows > 100'000) return;
+  std::vector<std::size_t> folds(rows);
+  for (std::size_t i = 0; i < rows; ++i) folds[i] = i % 10;
+  race(
+      "k_fold", [&] { d.rss = k_fold(d.x, d.y, {&d.model, 1}, folds, 10).held_out[0]; },
+      [&] {
+        for (std::size_t fold = 0; fold < 10; ++fold) d.gsl_fit_part(0, rows - rows / 10);
+      });
+  if (rows > 1000) return;
+  race(
+      "forecast", [&] { d.rss = forecast(d.x, d.y, {&d.model, 1}, rows / 2).held_out[0]; },
+      [&] {
+        for (std::size_t seen = rows / 2; seen < rows; ++seen) d.gsl_fit_part(0, seen);
+      });
 }
 
 // Lines through 30 rows each.
@@ -196,7 +262,8 @@ int main(int count, char** words) try {
       std::snprintf(line.data(), line.size(), "%-16s %9zu %6zu %12.2f", name, rows, degree, time);
       lines.emplace(microseconds_of(theirs) / time, line);
     };
-    for (const auto races : {race_fits, race_results, race_many}) races(draw, race);
+    for (const auto races : {race_fits, race_results, race_inverse, race_scores, race_many})
+      races(draw, race);
   }
   std::printf("%8s  %-16s %9s %6s %12s\n", "to GSL", "call", "rows", "degree", "ours, us");
   for (const auto& [ratio, line] : lines) std::printf("%7.2fx  %s\n", ratio, line.c_str());
