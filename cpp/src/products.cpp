@@ -25,8 +25,7 @@ class ProductsReducer final : public TileReducer {
   void add(const Tile& tile) override {
     const std::size_t rows = tile.design.rows;
     std::copy_n(tile.design.columns, tile.design.terms, terms_.begin());
-    if (tile.design.terms + 1 < terms_.size())
-      terms_[tile.design.terms] = {tile.y, nullptr, 0, -1, 0};
+    if (tile.design.terms + 1 < terms_.size()) terms_[tile.design.terms] = ones_like(tile.y);
     terms_.back() = {tile.y, nullptr, y_.scale, y_.offset, 0};
     const bool is_weighted = tile.weights.hi != nullptr;
     if (space_.empty()) make_space(is_weighted);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "bases/newton_basis.hpp"
+#include "horner.hpp"
 #include "tiles.hpp"
 
 namespace leastwise::detail {
@@ -52,20 +52,17 @@ class Writer {
 
 class CurveWriter : public Writer {
  public:
-  CurveWriter(const ResidualJob& job, const NewtonForm& form, const Pair* coef)
-      : Writer(job), form_(form), coef_(coef) {}
+  CurveWriter(const ResidualJob& job, const HornerCurve& curve) : Writer(job), curve_(curve) {}
 
   void add(const Block& block) {
     if (block.kept != nullptr) gapless_.resize(block.rows);
-    kernel().newton_evaluate(form_, coef_, target(block.y.values), -job_.scale, block.x[0].values,
-                             block.rows,
-                             block.kept != nullptr ? gapless_.data() : place(block.first_row));
+    curve_.write(block.x[0].values, block.rows, target(block.y.values), -job_.scale,
+                 block.kept != nullptr ? gapless_.data() : place(block.first_row));
     if (block.kept != nullptr) write(block, block.rows, true, gapless_.data(), 1);
   }
 
  private:
-  NewtonForm form_;
-  const Pair* coef_;
+  const HornerCurve& curve_;
   std::vector<double> gapless_;
 };
 
@@ -85,24 +82,16 @@ class TileWriter final : public Writer, public TileReducer {
   Scratch space_;
 };
 
-RowsSeen write_curve(const NewtonBasis& curve, const ResidualJob& job, const Rows& rows,
-                     TaskRunner& runner) {
-  std::vector<Pair> padded;
-  const std::span all =
-      curve.is_full_polynomial() ? job.coef : padded = curve.with_constant(job.coef);
-  return reduce(rows, runner, {2048, 0.5 + 0.15 * static_cast<double>(all.size())},
-                [&] { return CurveWriter(job, curve.form(), all.data()); })
-      .seen;
-}
-
 }  // namespace
 
 RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& runner) {
   Rows rows = given;
   rows.all_usable = false;  // so that each block has its extents
   const Basis& basis = *job.solution.basis;
-  if (const auto* const curve = dynamic_cast<const NewtonBasis*>(&basis))
-    return write_curve(*curve, job, rows, runner);
+  if (const NewtonBasis* const powers = as_curve(basis, rows)) {
+    const HornerCurve curve(*powers, job.coef);
+    return reduce(rows, runner, curve.pace(), [&] { return CurveWriter(job, curve); }).seen;
+  }
   TilePlan plan = TilePlan::precise(basis, 0);
   plan.track_rows = true;
   return reduce_tiles(rows, runner, basis, plan,

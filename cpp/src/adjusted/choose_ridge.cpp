@@ -40,9 +40,7 @@ struct RidgeAxes {
   [[nodiscard]] bool is_allowed(std::size_t k) const { return shares(k, 0) + shares(k, 1) >= 0.5; }
 
   // Much weaker fits would be small differences from this one.
-  [[nodiscard]] bool serves(double other) const {
-    return other > ridge / 10;
-  }
+  [[nodiscard]] bool serves(double other) const { return other > ridge / 10; }
 
   double ridge;
   Solution base;

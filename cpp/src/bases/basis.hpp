@@ -138,6 +138,11 @@ void for_each_term_as_users(const Basis& basis, const Visit& visit) {
   }
 }
 
+// A column of ones, as long as any column of finite values.
+inline Term ones_like(const double* values, std::size_t index = 0) {
+  return {values, nullptr, 0, -1, index};
+}
+
 // The scratch columns from `first` on.
 inline Columns columns_from(Columns scratch, std::size_t first) {
   const std::size_t at = first * scratch.stride;

@@ -25,7 +25,7 @@ PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, boo
 
 void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
   if (gives_inputs_) {
-    out[0] = {points.columns[0], nullptr, 0, -1, 0};
+    out[0] = ones_like(points.columns[0]);
     for (std::size_t input = 0; input < axes_.size(); ++input)
       out[first_ + input] = {points.columns[input], nullptr, line(input).scale, 0, 0};
     return;

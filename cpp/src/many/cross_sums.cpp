@@ -54,7 +54,7 @@ Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count
 void CrossSums::add(const Tile& tile) {
   const std::size_t rows = tile.design.rows;
   std::copy_n(tile.design.columns, ones_, terms_.begin());
-  terms_[ones_] = {tile.source_rows, nullptr, 0, -1, ones_};
+  terms_[ones_] = ones_like(tile.source_rows, ones_);
   double relative_reach = 1;
   for (std::size_t j = 0; j < ones_; ++j) {
     const Term& term = terms_[j];

@@ -13,15 +13,16 @@ constexpr std::size_t kWindowsPerTile = 256;
 
 class PolynomialRoller {
  public:
-  explicit PolynomialRoller(const Windows& windows)
+  PolynomialRoller(const Windows& windows, std::size_t count)
       : windows_(windows),
         length_(windows.length),
-        capacity_(std::max<std::size_t>(kWindowsPerTile / length_, 1) * length_),
+        capacity_(std::min(std::max<std::size_t>(kWindowsPerTile / length_, 1) * length_,
+                           round_up(count, length_))),
         sums_(3 * windows.state.terms),
         rows_(capacity_ + length_ + kRowPadding, 4),
         fields_(capacity_, Lanes::kFields),
         columns_(capacity_, 4 * sums_),
-        results_(kWindowsPerTile, LaneResult::kColumns + 2 * windows.state.terms),
+        results_(room_for_results()),
         lanes_{.degree = windows.state.terms - 1,
                .x_unit = windows.state.problem.units.axis(0).unit,
                .is_sigma = windows.state.problem.weighting == Weighting::kSigma,
@@ -63,6 +64,10 @@ class PolynomialRoller {
   [[nodiscard]] double* y() const { return rows_.column(1); }
   [[nodiscard]] double* weights() const { return rows_.column(2); }
   [[nodiscard]] double* field(Lanes::Field which) const { return fields_.column(which); }
+
+  [[nodiscard]] Scratch room_for_results() const {
+    return {std::min(capacity_, kWindowsPerTile), LaneResult::kColumns + 2 * windows_.state.terms};
+  }
 
   void read(std::size_t first, std::size_t count) {
     const std::size_t rows = count + length_ - 1;
@@ -170,6 +175,7 @@ class PolynomialRoller {
   // One far row can hide the others' residuals from the sums. So a window counts as free of noise
   // only if the curve also passes through its first and last rows, each to its own rounding.
   void check_ends(std::size_t first, std::span<double> verdicts) {
+    if (ends_.empty()) ends_ = room_for_results();
     const Columns results{ends_.column(0), nullptr, ends_.stride()};
     std::array<double, kWindowsPerTile> ys{};
     for (const bool from_start : {true, false}) {
@@ -227,14 +233,14 @@ class PolynomialRoller {
   Scratch fields_;
   Scratch columns_;
   Scratch results_;
-  Scratch ends_{kWindowsPerTile, LaneResult::kColumns + 2 * (kMaxLaneDegree + 1)};
+  Scratch ends_;
   Lanes lanes_;
 };
 
 }  // namespace
 
 void roll_power_sums(const Windows& windows, std::size_t first, std::size_t end) {
-  PolynomialRoller(windows).roll(first, end);
+  PolynomialRoller(windows, end - first).roll(first, end);
 }
 
 }  // namespace leastwise::detail

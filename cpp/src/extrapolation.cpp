@@ -1,0 +1,77 @@
+// The point outside the data at which a fit is least certain.
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+#include <tuple>
+
+#include "evaluate.hpp"
+#include "horner.hpp"
+#include "leverage.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr double kLossForWarnings = 1e6;
+
+// The roots of orthogonal polynomials lie among the data, so outside them leverage only grows.
+std::vector<std::size_t> extreme_rows(const View& x, Range range) {
+  constexpr std::size_t kBlockRows = HornerCurve::kBlockRows;
+  Range reached = range;
+  std::size_t rows[2] = {};
+  double values[kBlockRows];
+  for (std::size_t first = 0; first < x.size(); first += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, x.size() - first);
+    x.read(first, count, values);
+    if (!any_outside(values, count, reached)) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isinf(values[i])) continue;
+      if (values[i] < reached.min) std::tie(reached.min, rows[0]) = std::pair(values[i], first + i);
+      if (values[i] > reached.max) std::tie(reached.max, rows[1]) = std::pair(values[i], first + i);
+    }
+  }
+  std::vector<std::size_t> extremes;
+  if (reached.min < range.min) extremes.push_back(rows[0]);
+  if (reached.max > range.max) extremes.push_back(rows[1]);
+  return extremes;
+}
+
+}  // namespace
+
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
+                                  TaskRunner& runner) {
+  const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
+  const auto is_outside = [&](std::size_t row) {
+    for (std::size_t input = 0; input < points.x.size(); ++input) {
+      double x = 0;
+      points.x[input].read(row, 1, &x);
+      if (!solution.box[input].contains({x, x})) return true;
+    }
+    return false;
+  };
+  Extrapolation worst;
+  std::atomic<double> to_beat = kDoubtfulLeverage;
+  std::mutex mutex;
+  const auto consider = [&](std::size_t row, double unscaled) {
+    const double leverage = unscaled * mean_weight;
+    if (leverage < to_beat || !is_outside(row)) return;
+    const std::scoped_lock lock(mutex);
+    if (leverage < to_beat || (leverage == worst.leverage && row > worst.row)) return;
+    worst = {row, leverage};
+    to_beat = leverage;
+  };
+  if (as_curve(*solution.basis, points) == nullptr || !solution.basis->is_full_polynomial()) {
+    for_each_leverage(solution, points, kLossForWarnings, runner, consider);
+    return worst;
+  }
+  for (const std::size_t row : extreme_rows(points.x[0], solution.box[0])) {
+    double x = 0;
+    points.x[0].read(row, 1, &x);
+    const Inputs point = View(&x, 1);
+    for_each_leverage(solution, Rows::of_points(point), kLossForWarnings, runner,
+                      [&](std::size_t, double leverage) { consider(row, leverage); });
+  }
+  return worst;
+}
+
+}  // namespace leastwise::detail
