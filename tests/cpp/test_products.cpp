@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <leastwise/leastwise.hpp>
+#include <thread>
 #include <vector>
 
 #include "check.hpp"
@@ -47,6 +48,53 @@ TEST(a_repeated_column_shares_its_coefficient) {
   const LstsqResult result = lstsq(a, b, {}, Dependence::kShortestIfPlain);
   CHECK(result.rank == 3 && result.x == std::vector{1.0, 1.0, -3.0, 1.0});
   CHECK(check::throws<DependentColumns>("column 1 and column 3", [&] { return lstsq(a, b); }));
+}
+
+// The arrays end with their last value, so that a sanitizer sees any read past it.
+TEST(planes_of_every_width_at_any_number_of_rows) {
+  for (std::size_t width = 2; width <= 19; ++width) {
+    std::vector<double> corners((width + 1) * width);
+    std::vector<double> heights(width + 1, 0.5);
+    for (std::size_t j = 0; j < width; ++j) {
+      corners[j * width + j] = 8;
+      heights[j] += 8 * static_cast<double>(j + 1);
+    }
+    const Fit plane =
+        fit(Inputs::row_major(corners.data(), width + 1, width), heights, Polynomial(1));
+    for (std::size_t rows = 1; rows <= 35; ++rows) {
+      const std::vector<double> ones(rows * width, 1);
+      const std::vector expected(rows, 0.5 + static_cast<double>(width * (width + 1)) / 2);
+      std::vector<double> found(rows);
+      plane.evaluate(Inputs::row_major(ones.data(), rows, width), found);
+      CHECK(found == expected);
+      plane.residuals(Inputs::column_major(ones.data(), rows, width), std::span(ones).last(rows),
+                      found);
+      CHECK(found == std::vector(rows, 1 - expected[0]));
+    }
+  }
+}
+
+TEST(threads_may_be_the_first_to_use_a_fit_together) {
+  const Grid grid(40);
+  const Fit plane = fit(grid.x, grid.y, Polynomial(1));
+  const Curve line(fit(std::array{0, 1, 2}, std::array{1, 3, 5}, Polynomial(1)));
+  std::array<double, 2> values{};
+  std::array<double, 2> inverses{};
+  const auto use = [&](std::size_t k) {
+    plane.evaluate(Inputs::row_major(std::array{1.0, 1.0}.data(), 1, 2), {&values[k], 1});
+    line.inverse(std::array{2.0}, {&inverses[k], 1});
+  };
+  std::thread other(use, 0);
+  use(1);
+  other.join();
+  CHECK(std::abs(values[0]) < 1e-25 && values[1] == values[0] && inverses == std::array{0.5, 0.5});
+}
+
+TEST(pivoting_takes_the_column_with_most_left) {
+  const std::vector<std::vector<double>> rows{{1, 5, 0, 4}, {0, 5, 2, 4}};
+  CHECK(pivot_columns(rows) == std::vector<std::size_t>{1, 2});
+  CHECK(pivot_columns(std::array{0.0, 0.0}).empty());
+  CHECK(check::throws<InputError>("groups of 3", [&] { return pivot_columns(rows, 3); }));
 }
 
 TEST(windows_and_groups_of_a_plane) {
