@@ -43,6 +43,40 @@ def test_lstsq_of_exact_sides_and_offset_columns():
     assert digits(lw.lstsq(a, whole)[0][:, 0], lw.lstsq(a, whole[:, 0])[0]) >= 15
 
 
+def check_quiet_series(seed):
+    """Exact, rounded and nearly exact series, which all need a second pass."""
+    rng = np.random.default_rng(seed)
+    rows, degree = rng.choice([9, 70, 200]), int(rng.integers(1, 6))
+    x = rng.permutation(rows) + rng.choice([0, -rows // 2, 1990, 2**30])
+    x = x * rng.choice([1, 1, 0.1])
+    w = [None, None, rng.uniform(0.1, 9, rows)][seed % 3]
+    coef = rng.integers(-2, 3, (70, degree + 1)) * rng.choice([1, 1, 0.3, 2.0**-70], (70, 1))
+    y = coef @ np.vander(x - x[0], degree + 1).T
+    y *= 1 + rng.choice([0, 0, 1e-13, 1e-9], (70, 1)) * rng.normal(size=y.shape)
+    model = lw.Polynomial(degree, intercept=seed % 4 > 0)
+    fits = lw.fit_many(x, y, model, weights=w)
+    for k in rng.integers(70, size=8):
+        truth = exact.polynomial_fit(x, y[k], degree, w, model.intercept)
+        alone = lw.fit(x, y[k], model, weights=w)
+        true_digits = min(truth.coef_digits(fits.coef[k]), truth.curve_digits(fits[k](x)))
+        assert min(alone.digits - 1, 14) <= fits[k].digits <= true_digits
+        assert fits.coef[k][truth.coef == 0].tolist() == alone.coef[truth.coef == 0].tolist()
+        assert fits.rss[k] == pytest.approx(float(truth.rss), 1e-12, 1e-45 * y[k] @ y[k])
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize("seed", range(24))
+def test_series_with_little_or_no_noise(seed):
+    check_quiet_series(seed)
+
+
+def test_lstsq_of_sides_that_the_columns_make_exactly():
+    rng = np.random.default_rng(0)
+    a, x = rng.integers(-99, 99, (150, 12)), rng.integers(-2, 3, (12, 300))
+    found, rss, _, _ = lw.lstsq(a, a @ x / 4)
+    assert (found.tolist(), rss.max()) == ((x / 4).tolist(), 0)
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_wide_systems(seed):
     rng = np.random.default_rng(seed)

@@ -106,12 +106,6 @@ Step take_step(Solution& solution, const std::vector<LaneSum>& lanes, Restraint*
   return {step.length, step.gain + restraint->penalty(solution.coef)};
 }
 
-// The rounding in one pass's residuals, as a norm.
-double residual_noise(const Solution& solution, double residual_norm) {
-  const auto roundings = static_cast<double>(12 + 4 * solution.basis->layout().local_terms);
-  return kPairRoundoff * roundings * (residual_norm + solution.term_sizes());
-}
-
 // Exact data leaves nothing but rounding in the terms that it does not need. Far from the origin
 // that rounding would spread into every one of the user's coefficients. Only for full polynomials
 // is a fit this close surely exact: other bases can approximate simple data to any number of
@@ -138,6 +132,11 @@ bool rounding_in_doubt(const Rows& rows, const Solution& solution) {
 }
 
 }  // namespace
+
+double residual_noise(const Solution& solution, double residual_norm) {
+  const auto roundings = static_cast<double>(12 + 4 * solution.basis->layout().local_terms);
+  return kPairRoundoff * roundings * (residual_norm + solution.term_sizes());
+}
 
 bool is_accurate(const Solution& solution) {
   return solution.curve_error <= 0x1p-55 * solution.signal_norm() &&

@@ -25,6 +25,9 @@ class Restraint {
   ~Restraint() = default;
 };
 
+// The rounding in one pass's residuals, as a norm.
+double residual_noise(const Solution& solution, double residual_norm);
+
 // Whether the curve and the residual sum of squares are right to float64.
 bool is_accurate(const Solution& solution);
 

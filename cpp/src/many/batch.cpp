@@ -115,7 +115,8 @@ void Batch::choose_frames() {
     field(Lanes::kXScale, lane) = x.scale;
     field(Lanes::kXCentre, lane) = x.centre;
     field(Lanes::kXReach, lane) = x.reach;
-    field(Lanes::kYScale, lane) = y.scale;
+    // The scale of zeros would put every result out of range.
+    field(Lanes::kYScale, lane) = y.reach == 0 && y.centre == 0 ? 1 : y.scale;
     field(Lanes::kYCentre, lane) = y.centre;
     field(Lanes::kYReach, lane) = y.reach;
     int exponent = 0;  // even, and such that no scaled weight is above one

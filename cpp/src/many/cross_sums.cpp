@@ -7,7 +7,8 @@
 namespace leastwise::detail {
 
 CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt& series,
-                        std::size_t first, std::size_t count, TaskRunner& runner) {
+                        std::size_t first, std::size_t count, std::span<const Term> coef,
+                        TaskRunner& runner) {
   std::vector<View> views;
   views.reserve(count);
   for (std::size_t k = 0; k < count; ++k) views.push_back(series(first + k));
@@ -19,12 +20,15 @@ CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt
                       .track_rows = true,
                       .least_part_rows = std::clamp(rows.size() / 2, kCrossRows, 32 * kCrossRows)};
   return reduce_tiles(rows, runner, *design.basis, plan,
-                      [&](std::size_t) { return CrossSums(design, views); });
+                      [&](std::size_t) { return CrossSums(design, views, coef); });
 }
 
-CrossSums::CrossSums(const Solution& design, std::span<const View> series)
+CrossSums::CrossSums(const Solution& design, std::span<const View> series,
+                     std::span<const Term> coef)
     : design_(design),
       series_(series),
+      coef_(coef),
+      design_rows_(coef.size() * kCrossRows),
       count_(series.size()),
       ones_(design.terms()),
       sums_(count_, 2 * (ones_ + 2)),
@@ -44,11 +48,23 @@ Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count
   Columns values{by_row_.column(0), nullptr, by_row_.stride()};
   kernel().transpose(by_series_.column(0), static_cast<std::ptrdiff_t>(by_series_.stride()),
                      kRowPadding, rows, values);
+  if (!coef_.empty()) subtract_fits(rows, first, count);
   if (tile.weights.hi != nullptr) {
     values.lo = by_row_.column(kCrossRows);
     std::fill_n(values.lo, rows * values.stride, 0.0);
   }
   return values;
+}
+
+// With a series in each lane, the coefficients and a row of the design change places.
+void CrossSums::subtract_fits(std::size_t rows, std::size_t first, std::size_t count) {
+  const ShortArray<Term> coef(ones_);
+  for (std::size_t j = 0; j < ones_; ++j)
+    coef[j] = {coef_[j].hi + first, coef_[j].lo + first, 1, 0, j};
+  for (std::size_t i = 0; i < rows; ++i) {
+    kernel().residuals({count, ones_, coef.data()}, &design_rows_[i * ones_],
+                       {by_row_.column(i), 1, 0}, {by_row_.column(i), nullptr, 0});
+  }
 }
 
 void CrossSums::add(const Tile& tile) {
@@ -62,6 +78,8 @@ void CrossSums::add(const Tile& tile) {
     reaches_[j] =
         std::max(extent.max * term.scale - term.offset, term.offset - extent.min * term.scale);
     relative_reach = std::max(relative_reach, reaches_[j] / design_.term_rms[j]);
+    for (std::size_t i = 0; !coef_.empty() && i < rows; ++i)
+      design_rows_[i * ones_ + j] = Tile::value(term, i);
   }
   for (std::size_t first = 0; first < count_; first += kRowPadding) {
     const std::size_t count = std::min(kRowPadding, count_ - first);

@@ -13,11 +13,13 @@ using SeriesAt = std::function<View(std::size_t index)>;
 
 class CrossSums final : public TileReducer {
  public:
-  // Every row must be usable, and the basis have no band.
+  // Every row must be usable, and the basis have no band. Given `coef`, with a column for each term
+  // and an entry for each series, the sums are of the residuals, each rounded once.
   static CrossSums of(const Solution& design, const Rows& rows, const SeriesAt& series,
-                      std::size_t first, std::size_t count, TaskRunner& runner);
+                      std::size_t first, std::size_t count, std::span<const Term> coef,
+                      TaskRunner& runner);
 
-  CrossSums(const Solution& design, std::span<const View> series);
+  CrossSums(const Solution& design, std::span<const View> series, std::span<const Term> coef);
 
   void add(const Tile& tile) override;
   void merge(const CrossSums& other);
@@ -31,14 +33,21 @@ class CrossSums final : public TileReducer {
     return {products(term).hi[series], products(term).lo[series]};
   }
 
+  [[nodiscard]] bool is_zero(std::size_t series) const {
+    return squares(series).hi == 0 && error_sizes_[series] == 0;
+  }
+
   // Bounds the error of any of a series' products, over the norm of the term.
   [[nodiscard]] double error(std::size_t series) const;
 
  private:
   Columns gather(const Tile& tile, std::size_t first, std::size_t count);
+  void subtract_fits(std::size_t rows, std::size_t first, std::size_t count);
 
   const Solution& design_;
   std::span<const View> series_;
+  std::span<const Term> coef_;
+  std::vector<Pair> design_rows_;  // of the tile, if there are coefficients
   std::size_t count_;
   std::size_t ones_;  // the place of a column of ones, after the terms
   std::size_t tiles_ = 0;

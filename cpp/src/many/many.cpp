@@ -32,7 +32,7 @@ class Dispatcher {
     const std::size_t count = state_.status.size();
     const double rows = static_cast<double>(
         starts_.empty() ? length(0) : starts_.back() / std::max<std::size_t>(count, 1));
-    const bool suits_lanes = state_.lane_polynomial() != nullptr;
+    const bool suits_lanes = state_.lane_polynomial() != nullptr && !seem_free_of_noise();
     const bool in_lanes = suits_lanes && (count >= kBatchSeries / 2 ||
                                           rows < kRowsWorthOneFit * static_cast<double>(count));
     std::vector<std::size_t> left;  // by the sums of a shared design
@@ -54,6 +54,15 @@ class Dispatcher {
  private:
   [[nodiscard]] std::size_t length(std::size_t index) const {
     return starts_.empty() ? whole_.y.size() : starts_[index + 1] - starts_[index];
+  }
+
+  // Lanes have no second pass, which a shared design has. The first few series speak for all.
+  bool seem_free_of_noise() {
+    if (!starts_.empty() || !whole_.x[0].is_shared() || state_.status.size() < 4 * kBatchSeries)
+      return false;
+    Batch batch(whole_, starts_, state_);
+    return batch.fit(first_places(kBatchSeries), runner_).size() > kBatchSeries / 2 &&
+           batch.shared_their_powers();
   }
 
   void fit_in_lanes(std::size_t first, std::size_t end) {

@@ -107,7 +107,7 @@ Sides::Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRun
   if (is_identity) to_user_.clear();
 }
 
-void Sides::solve(Group& group) const {
+void Sides::solve(Group& group, const Group* before) const {
   const std::size_t count = group.count;
   std::vector<Term> products(terms_);
   for (std::size_t j = 0; j < terms_; ++j)
@@ -129,7 +129,8 @@ void Sides::solve(Group& group) const {
     const Columns coef = group.coef[j];
     const double* const rough = group.rough[j].hi;
     for (std::size_t k = 0; k < count; ++k) {
-      const Pair sum = exact_sum(rough[k], coef.hi[k]);
+      Pair sum = exact_sum(rough[k], coef.hi[k]);
+      if (before != nullptr) sum = normalized(loose_sum(sum, before->coef.at(j, k)));
       coef.hi[k] = sum.hi;
       coef.lo[k] = sum.lo;
     }
@@ -139,37 +140,75 @@ void Sides::solve(Group& group) const {
     kernel().residuals({count, terms_, terms.data()}, &to_user_[j * terms_], {}, group.user[j]);
 }
 
-bool Sides::settle(const Group& group, std::size_t k, Solution& solution,
-                   std::span<double> user) const {
-  const Pair squares = solution.y_squares = group.sums.squares(k);
-  if (!(squares.hi > 0x1p-600 && squares.hi < 0x1p600)) return false;
+Sides::Figures Sides::figures(const Group& group, std::size_t k) const {
+  const Pair squares = group.sums.squares(k);
   Pair rss = squares;
   double step = 0;
+  double sizes = 0;
   for (std::size_t j = 0; j < terms_; ++j) {
-    solution.coef[j] = group.coef.at(j, k);
     const Pair product = loose_sum(group.sums.at(j, k), pair(group.gradient[j].hi[k]));
     rss = loose_sum(rss, product * -group.rough[j].hi[k]);
     step += group.effects[j].hi[k] * group.effects[j].hi[k];
+    sizes += std::abs(group.rough[j].hi[k]) * design_.term_rms[j];
   }
   rss = normalized(loose_sum(rss, pair(-step)));
   step = std::sqrt(step);
-  const double sizes = solution.term_sizes();
+  const double noise =
+      group.sums.error(k) + gram_error_ * (sizes *= std::sqrt(design_.total_weight));
+  const double remainder = 2 * (design_.distortion + 4 * kRoundoff * design_.condition) * step;
+  return {{design_.dof() > 0 ? rss : Pair{},
+           remainder * step + 2 * noise * (sizes + std::sqrt(squares.hi))},
+          remainder + std::sqrt(static_cast<double>(terms_)) * design_.condition * noise,
+          noise};
+}
+
+bool Sides::settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
+                   std::span<double> user) const {
+  const Pair squares = solution.y_squares = group.sums.squares(k);
+  if (!(squares.hi > 0x1p-600 && squares.hi < 0x1p600) && !group.sums.is_zero(k)) return false;
+  const Group& last = rest == nullptr ? group : *rest;
+  for (std::size_t j = 0; j < terms_; ++j) solution.coef[j] = last.coef.at(j, k);
+  const Figures first = figures(group, k);
   const double norm = std::sqrt(squares.hi);
-  const double noise = group.sums.error(k) + gram_error_ * sizes;
-  const double remainder = 2 * (solution.distortion + 4 * kRoundoff * solution.condition) * step;
-  solution.curve_error =
-      remainder + std::sqrt(static_cast<double>(terms_)) * solution.condition * noise;
-  solution.rss = {solution.dof() > 0 ? rss : Pair{}, remainder * step + 2 * noise * (sizes + norm)};
   const Pair total = group.sums.total(k);
-  solution.spread = {squares - total * (total / total_weight_), 4 * noise * norm};
+  solution.spread = {squares - total * (total / total_weight_), 4 * first.noise * norm};
   solution.output_rounding = kRoundoff * norm;
-  if (!solution.spread.is_resolved() || !is_accurate(solution)) return false;
+  solution.rss = first.rss;
+  solution.curve_error = first.curve_error;
+  solution.fits_exactly = false;
+  if (!solution.spread.is_resolved()) return false;
+  if (rest == nullptr)
+    return is_accurate(solution) && write_coefficients(last, k, solution, false, user);
+
+  const Figures second = figures(*rest, k);
+  const double residual_norm = std::sqrt(rest->sums.squares(k).hi);
+  const double floor = residual_noise(solution, residual_norm);
+  const double noise = floor + kRoundoff * residual_norm;
+  solution.curve_error = second.curve_error + noise;
+  solution.rss = {second.rss.value, second.rss.error + 2 * noise * (residual_norm + noise)};
+  if (solution.rss.value.hi <= solution.rss.error) solution.rss.value = {};
+  solution.fits_exactly = solution.rss.value.hi == 0 && residual_norm <= 0x1p-70 * norm;
+  solution.output_rounding = std::min(solution.output_rounding, 2 * residual_norm + noise);
+  // Passes of its own could do no better.
+  const bool is_final = solution.curve_error <= 2 * floor;
+  return (is_final ? solution.curve_error <= 0x1p-55 * solution.signal_norm()
+                   : is_accurate(solution)) &&
+         write_coefficients(last, k, solution, is_final, user);
+}
+
+bool Sides::write_coefficients(const Group& group, std::size_t k, const Solution& solution,
+                               bool is_final, std::span<double> user) const {
+  // A term this small beside y need not have digits of its own.
+  const double negligible =
+      is_final ? 0x1p-70 * std::sqrt(solution.y_squares.hi / solution.total_weight) : 0;
   for (std::size_t j = 0; j < terms_; ++j) {
-    const double value = to_user_.empty() ? solution.coef[j].hi : -group.user[j].hi[k];
-    const double in_units = times_power_of_two(value, described_[j].exponent);
-    if (!(sensitivities_[j] * solution.curve_error <= 0x1p-54 * std::abs(value)) ||
-        !std::isnormal(in_units))
+    double value = to_user_.empty() ? solution.coef[j].hi : -group.user[j].hi[k];
+    const double error = sensitivities_[j] * solution.curve_error;
+    if (!(error <= 0x1p-54 * std::abs(value) || error * described_[j].greatest < negligible))
       return false;
+    if (std::abs(value) <= error && (solution.fits_exactly || error == 0)) value = 0;
+    const double in_units = times_power_of_two(value, described_[j].exponent);
+    if (!std::isnormal(in_units) && value != 0) return false;
     user[solution.basis->user_position(j)] = in_units;
   }
   return true;
@@ -188,20 +227,39 @@ std::vector<std::size_t> Sides::solve(const SeriesAt& series, std::size_t count,
     for (; first < end; first += kGroupSeries) {
       runner_.checkpoint();
       const std::size_t size = std::min(kGroupSeries, end - first);
-      Group group(CrossSums::of(design_, rows_, series, first, size, shares_rows ? runner_ : own),
-                  size, terms_);
-      solve(group);
+      const auto fit = [&](const Group* before) {
+        const std::vector<Term> coef =
+            before == nullptr ? std::vector<Term>() : before->coef.terms(terms_, true);
+        Group group(
+            CrossSums::of(design_, rows_, series, first, size, coef, shares_rows ? runner_ : own),
+            size, terms_);
+        solve(group, before);
+        return group;
+      };
+      const Group group = fit(nullptr);
+      const auto is_settled = [&](std::size_t k, const Group* rest) {
+        if (!settle(group, rest, k, solution, user)) return false;
+        visit(first + k, solution, user);
+        return true;
+      };
       const bool may_be_rounded = may_need_origin(series(first));
+      std::vector<std::size_t> left;
+      std::vector<std::size_t> quiet;
       for (std::size_t k = 0; k < size; ++k) {
-        const bool was_exact =
-            !may_be_rounded || (rows_.weights == nullptr && group.sums.squares(k).hi < 0x1p104);
-        if (was_exact && settle(group, k, solution, user)) {
-          visit(first + k, solution, user);
-        } else {
-          const std::scoped_lock lock(mutex);
-          unsettled.push_back(first + k);
+        const double squares = group.sums.squares(k).hi;
+        if (may_be_rounded && (rows_.weights != nullptr || !(squares < 0x1p104))) {
+          left.push_back(k);
+        } else if (!is_settled(k, nullptr)) {
+          (figures(group, k).rss.value.hi < 0x1p-20 * squares ? quiet : left).push_back(k);
         }
       }
+      if (16 * quiet.size() > size) {
+        const Group rest = fit(&group);
+        std::erase_if(quiet, [&](std::size_t k) { return is_settled(k, &rest); });
+      }
+      left.insert(left.end(), quiet.begin(), quiet.end());
+      const std::scoped_lock lock(mutex);
+      for (const std::size_t k : left) unsettled.push_back(first + k);
     }
   };
   const double cost =

@@ -1,6 +1,6 @@
 // Many right-hand sides of one factored design, each read once. They are solved in float64, and
 // then refined as in refine.cpp, with AᵀWy − AᵀWA·coef from the sums in place of a pass over the
-// rows.
+// rows. Sides with next to no noise are read once more, to fit their residuals in the same way.
 #pragma once
 
 #include <functional>
@@ -35,8 +35,21 @@ class Sides {
  private:
   struct Group;
 
-  void solve(Group& group) const;
-  bool settle(const Group& group, std::size_t k, Solution& solution, std::span<double> user) const;
+  // Of the fit to whatever a group has summed.
+  struct Figures {
+    Bounded rss;
+    double curve_error;
+    double noise;  // of the sums
+  };
+
+  // The fits of residuals are added to those that left them.
+  void solve(Group& group, const Group* before) const;
+  [[nodiscard]] Figures figures(const Group& group, std::size_t k) const;
+  // `rest` is null, or the group of the residuals.
+  bool settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
+              std::span<double> user) const;
+  bool write_coefficients(const Group& group, std::size_t k, const Solution& solution,
+                          bool is_final, std::span<double> user) const;
 
   Solution design_;
   const Rows& rows_;
