@@ -41,6 +41,12 @@ def frame(d):
     return against_design(d, x, 1, lambda: with_ones(x.to_numpy()))
 
 
+@job("fit, frame of k inputs and a flag", 20)
+def mixed_frame(d):
+    x = pd.DataFrame(d.matrix(d.k)).add_prefix("x").assign(flag=d.x > np.median(d.x))
+    return against_design(d, x, 1, lambda: with_ones(x.to_numpy(float)))
+
+
 @job("Accumulator, k + 1 inputs", 20)
 def stream(d):
     x = d.matrix(d.k + 1)
@@ -83,6 +89,14 @@ def robust(d):
 @job("fit(x), k² + 1 inputs", most=10**6)
 def evaluate(d):
     fit, _, x = regression(d)
+    coef = fit.coef
+    return partial(fit, x), {"x @ coef": lambda: x @ coef[1:] + coef[0]}
+
+
+@job("fit(x), k + 1 correlated inputs")
+def evaluate_correlated(d):
+    own, x = (d.matrix(d.k + 1, rows) + 20 * d.matrix(1, rows) for rows in (999, d.n))
+    fit = lw.fit(own, d.matrix(1, 999)[:, 0], 1)
     coef = fit.coef
     return partial(fit, x), {"x @ coef": lambda: x @ coef[1:] + coef[0]}
 

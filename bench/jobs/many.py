@@ -20,6 +20,13 @@ def many(d):
     return partial(lw.fit_many, d.x[:30], y, d.k, axis=0), peer
 
 
+@job("fit_many, exact data", 60)
+def many_exact(d):
+    y = d.powers(d.x[:30]) @ d.matrix(d.n // 30, d.k + 1)
+    peer = {"polyfit": partial(np.polyfit, d.x[:30], y, d.k)}
+    return partial(lw.fit_many, d.x[:30], y, d.k, axis=0), peer
+
+
 @job("fit_many, Fourier", 60)
 def many_waves(d):
     x, y = np.arange(30.0), d.matrix(d.n // 30, 30)

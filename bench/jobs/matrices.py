@@ -1,5 +1,7 @@
 """NumPy's and MATLAB's names."""
 
+from functools import partial
+
 import numpy as np
 
 import leastwise as lw
@@ -29,6 +31,12 @@ jobs(
         "lstsq, complex": lambda d: against_lstsq(d.matrix(2 * d.k).view(complex), d.y + 1j),
         "lstsq, deficient": lambda d: against_lstsq(d.matrix(d.k)[:, [*range(d.k), 0]], d.y),
         "lstsq, wide": lambda d: against_lstsq(d.matrix(d.k + 1).T, d.y[: d.k + 1]),
+        "lstsq, 10·k exact sides": lambda d: against_lstsq(
+            a := d.matrix(d.k + 1), a @ d.matrix(10 * d.k, d.k + 1)
+        ),
+        "lstsq, rank k of 3·k": lambda d: against_lstsq(
+            d.matrix(d.k) @ d.matrix(3 * d.k, d.k), d.y
+        ),
         "lstsq, 3 sides": lambda d: against_lstsq(d.matrix(d.k + 1), d.matrix(3)),
         "lstsq, ill-conditioned": lambda d: against_lstsq(np.vander(d.x + 3, d.k + 1), d.y),
         "mldivide, wide": lambda d: against_lstsq(d.matrix(d.k + 1).T, d.y[: d.k + 1], lw.mldivide),
@@ -45,3 +53,9 @@ def many_sides(d):
 @job("lstsq, square", 10, 1500)
 def square(d):
     return against_lstsq(d.matrix(d.n), d.y)
+
+
+@job("mldivide, square", 10, 1500)
+def square_division(d):
+    a = d.matrix(d.n)
+    return partial(lw.mldivide, a, d.y), {"numpy.solve": partial(np.linalg.solve, a, d.y)}

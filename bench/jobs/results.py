@@ -34,6 +34,16 @@ def evaluate_spline(d):
     return partial(fit, d.x), {"BSpline": partial(theirs, d.x)}
 
 
+@job("fit(x), Functions")
+def evaluate_functions(d):
+    x = np.linspace(-0.99, 0.99, 99)
+    fit = lw.fit(x, np.tan(x), lw.Functions(np.sin, np.cos, np.exp))
+    a, b, c = fit.coef
+    return partial(fit, d.x), {
+        "by hand": lambda: a * np.sin(d.x) + b * np.cos(d.x) + c * np.exp(d.x)
+    }
+
+
 @job("fit(x), Fourier")
 def evaluate_waves(d):
     x = np.linspace(-1, 1, 99)
