@@ -44,6 +44,17 @@ def test_values_and_residuals_are_rounded_once(width):
             assert np.array_equal([fit(points), fit.residuals(points, y)], expected)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i2", "u1", "i8"])
+def test_any_type_in_any_layout(dtype):
+    x = np.random.default_rng(0).integers(99, size=(5000, 5))
+    expected = x @ [1, -2, 3, 4, 5] + 0.5
+    fit = lw.fit(x, expected, 1)
+    for points in layouts(x.astype(dtype)):
+        assert np.array_equal(fit(points), expected)
+    assert fit(x[7].astype(float)) == fit(x[7].tolist()) == expected[7]
+    assert np.array_equal(fit(np.broadcast_to(x[7].astype(float), (20, 5))), [expected[7]] * 20)
+
+
 def test_an_odd_row_is_served_wherever_it_stands():
     rng = np.random.default_rng(0)
     x = rng.integers(-99, 99, (9000, 3)).astype(float)
@@ -77,3 +88,16 @@ def test_leverage_and_its_warning_follow_the_definition(seed):
             fit(point[None])
         is_outside = any(point < x.min(axis=0)) or any(point > x.max(axis=0))
         assert len(caught) == (is_outside and leverage > 10)
+
+
+def test_only_points_outside_the_data_can_be_the_worst():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 1)) + 0.01 * rng.normal(size=(400, 30))
+    fit = lw.fit(x, rng.normal(size=400), 1)
+    points = np.tile(x, (9, 1))
+    points[::7, 0] *= -0.5  # inside every range, and far from the data
+    assert fit.leverage(points).max() > 100
+    assert fit(points)[1] == fit(points[1])
+    points[3000, 1], points[10, 2] = x[:, 1].max() + 0.1, np.nan
+    with pytest.warns(lw.ExtrapolationWarning, match=f"x = {points[3000, 0]}, "):
+        fit(points)

@@ -44,7 +44,10 @@ void leverages(const Solution& solution, const Rows& points, std::span<double> o
   check_output_size(points, out.size());
   std::ranges::fill(out, kNan);
   for_each_leverage(solution, points, kSlightLoss, runner,
-                    [&](std::size_t row, double leverage) { out[row] = leverage; });
+                    [&](const Tile& tile, const double* found) {
+                      for (std::size_t i = 0; i < tile.design.rows; ++i)
+                        out[tile.source_row(i)] = found[i];
+                    });
 }
 
 }  // namespace leastwise::detail

@@ -61,7 +61,16 @@ Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
     to_beat = leverage;
   };
   if (as_curve(*solution.basis, points) == nullptr || !solution.basis->is_full_polynomial()) {
-    for_each_leverage(solution, points, kLossForWarnings, runner, consider);
+    // Picking out the rows takes longer than the leverage of a few built-in terms.
+    const bool is_dear =
+        !solution.basis->functions().empty() || solution.basis->layout().local_terms > 24;
+    for_each_leverage(solution, is_dear ? points.restricted_to({.outside = &solution.box}) : points,
+                      kLossForWarnings, runner, [&](const Tile& tile, const double* found) {
+                        if (kernel().scan(found, tile.design.rows).max * mean_weight < to_beat)
+                          return;
+                        for (std::size_t i = 0; i < tile.design.rows; ++i)
+                          consider(tile.source_row(i), found[i]);
+                      });
     return worst;
   }
   for (const std::size_t row : extreme_rows(points.x[0], solution.box[0])) {
@@ -69,7 +78,7 @@ Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
     points.x[0].read(row, 1, &x);
     const Inputs point = View(&x, 1);
     for_each_leverage(solution, Rows::of_points(point), kLossForWarnings, runner,
-                      [&](std::size_t, double leverage) { consider(row, leverage); });
+                      [&](const Tile&, const double* found) { consider(row, found[0]); });
   }
   return worst;
 }

@@ -64,7 +64,8 @@ const double* OrthonormalValues::leverages(const Tile& tile) {
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += values[i] * values[i];
     }
   }
-  for (double& sum : sums) sum = std::isnan(sum) ? kInfinity : sum;  // the terms overflowed
+  if (std::isnan(kernel().scan(sums.data(), sums.size()).sum))  // the terms overflowed
+    std::ranges::replace_if(sums, [](double sum) { return std::isnan(sum); }, kInfinity);
   return sums.data();
 }
 

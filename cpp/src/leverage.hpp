@@ -40,14 +40,13 @@ class OrthonormalValues {
   Scratch values_;
 };
 
-// Calls `visit(source row, leverage)`, from any thread.
+// Calls `visit(tile, leverages)`, from any thread.
 template <class Visit>
 void for_each_leverage(const Solution& solution, const Rows& points, double max_loss,
                        TaskRunner& runner, const Visit& visit) {
   for_each_tile(points, runner, *solution.basis, 0, [&](std::size_t capacity) {
     return [&, values = OrthonormalValues(solution, capacity, max_loss)](const Tile& tile) mutable {
-      const double* const found = values.leverages(tile);
-      for (std::size_t i = 0; i < tile.design.rows; ++i) visit(tile.source_row(i), found[i]);
+      visit(tile, values.leverages(tile));
     };
   });
 }

@@ -49,7 +49,7 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
   if (const std::optional<Subset>& subset = rows_->subset) {
     const bool inside = subset->first <= start && start + count <= subset->end;
     const bool outside = start >= subset->end || start + count <= subset->first;
-    holds_out = subset->labels != nullptr || (!inside && !outside);
+    holds_out = subset->labels != nullptr || subset->outside != nullptr || (!inside && !outside);
     if (!holds_out && inside == subset->inverted) {
       block_.rows = 0;
       return block_;
@@ -96,6 +96,17 @@ bool RowReader::scan(std::size_t count) {
 
 void RowReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) const {
   const Subset& subset = *rows_->subset;
+  if (subset.outside != nullptr) {
+    std::ranges::fill(flaws, 1.0);
+    for (std::size_t input = 0; input < rows_->x.size(); ++input) {
+      const auto [least, greatest] = (*subset.outside)[input];
+      const auto& [values, extent] = columns_[input];
+      if (is_finite(extent) && least <= extent.min && extent.max <= greatest) continue;
+      for (std::size_t i = 0; i < flaws.size(); ++i)
+        flaws[i] = std::max(least - values[i], values[i] - greatest) > 0 ? 0 : flaws[i];
+    }
+    return;
+  }
   const double member = subset.inverted ? 1 : 0;
   if (subset.labels != nullptr) {
     subset.labels->read(first, flaws.size(), flaws.data());
@@ -113,8 +124,10 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
   double* const flaws = buffer(columns_.size());
   std::fill_n(flaws, count, 0.0);
   if (rows_->subset) mark_excluded_rows(first, {flaws, count});
+  bool may_refuse = rows_->weights != nullptr;
   for (const Column& column : columns_) {
     if (is_finite(column.extent)) continue;
+    may_refuse = true;
     for (std::size_t i = 0; i < count; ++i) flaws[i] += 0.0 * column.values[i];
   }
   if (rows_->weights != nullptr) {
@@ -130,7 +143,7 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
     kept[size] = dropped[i - size] = i;
     size += static_cast<std::size_t>(flaws[i] <= 0);
   }
-  for (std::size_t i = 0; i < count - size; ++i) check_dropped_row(dropped[i]);
+  for (std::size_t i = 0; may_refuse && i < count - size; ++i) check_dropped_row(dropped[i]);
 
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double* const source = columns_[column].values;

@@ -11,11 +11,13 @@
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
+#include "range.hpp"
 #include "units.hpp"
 
 namespace leastwise::detail {
 
-// Some of the rows: a range of them, or those with one label, or all but those.
+// Some of the rows: a range of them, or those with one label, or all but those, or those outside a
+// box.
 struct Subset {
   static Subset only(std::size_t row) { return {.first = row, .end = row + 1}; }
 
@@ -26,6 +28,7 @@ struct Subset {
   const View* labels = nullptr;
   double label = 0;
   bool inverted = false;
+  const Box* outside = nullptr;
 };
 
 // The caller's data, with its lengths checked.

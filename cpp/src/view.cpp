@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <tuple>
 
 #include "leastwise/errors.hpp"
 #include "scaling.hpp"
@@ -133,6 +134,24 @@ View View::across(std::size_t count) const noexcept {
 
 View View::slice(std::size_t first, std::size_t count) const noexcept {
   return across(0).series(first).across(count);
+}
+
+std::optional<View> View::flattened(std::span<const View> columns) noexcept {
+  if (columns.empty()) return std::nullopt;
+  const auto reading = [](const View& of) {
+    return std::tie(of.size_, of.encoding_, of.tick_, of.origin_, of.divisor_, of.quantity_);
+  };
+  View all = columns[0];
+  all.stride_ = all.encoding_.bytes;
+  const std::byte* next = all.data_;
+  for (const View& column : columns) {
+    if (column.data_ != next || column.stride_ != all.stride_ * std::ssize(columns) ||
+        column.size_ == 0 || column.mask_ != nullptr || reading(column) != reading(all))
+      return std::nullopt;
+    next += all.stride_;
+  }
+  all.size_ *= columns.size();
+  return all;
 }
 
 View View::rearranged(std::span<const std::uint32_t> places, std::byte* space) const {

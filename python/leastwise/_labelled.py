@@ -74,14 +74,19 @@ def frame_matrix(frame: Any) -> NDArray[Any] | None:
         return None
     rows, width = frame.shape
     size = rows * width
-    sample = frame if size <= 2**12 else frame.iloc[:1]
+    sample = frame if size <= 2**10 else frame.iloc[:1]
     matrix: NDArray[Any] = sample.to_numpy()
-    if matrix.dtype.kind not in "fiub":
+    is_mixed = matrix.dtype.kind not in "fiub"  # as booleans beside numbers are
+    if is_mixed and not all(
+        isinstance(d, np.dtype) and d.char in "?bBhHiIlLqQefd" for d in frame.dtypes.tolist()
+    ):
         return None
-    is_view = np.may_share_memory(matrix, sample.to_numpy())
+    is_view = not is_mixed and np.may_share_memory(matrix, sample.to_numpy())
     if not is_view and (rows > 2**12 or size > 2**19):
         return None
-    if sample is not frame:
+    if is_mixed:
+        matrix = frame.to_numpy(np.float64)
+    elif sample is not frame:
         dtype, matrix = matrix.dtype, frame.to_numpy()
         is_view = is_view and matrix.dtype == dtype  # a null further down changes both
     if is_view or (matrix.dtype == np.float64 and not (abs(matrix) >= 2**53).any()):

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Vector = NDArray[np.float64]
-_FLOAT64 = np.dtype(np.float64)
 
 
 class Diagnostics(NamedTuple):
@@ -136,10 +135,12 @@ class Fit(CurveMethods):
         A frame's columns are matched by name. Missing x gives NaN, and Dask data a lazy result. Far
         outside the data, this gives an `ExtrapolationWarning`.
         """
-        if type(x) is np.ndarray and x.dtype is _FLOAT64 and 0 < x.ndim < 3:
+        if type(x) is np.ndarray and x.dtype.kind == "f" and 0 < x.ndim < 3:
             inputs = self._native.inputs()
             if x.shape[1:] == (() if inputs == 1 else (inputs,)):  # columns as the core takes them
                 return self._evaluate(x, 0 if threads is None else thread_count(threads))
+            if x.shape == (inputs,) and threads is None:
+                return self._evaluate(x[None], 0)[0]
         if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
             value, leverage = self._native.at(x)
             if leverage:

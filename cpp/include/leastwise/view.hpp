@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -90,6 +91,9 @@ class View {
   [[nodiscard]] std::ptrdiff_t byte_stride() const noexcept { return stride_; }
 
   [[nodiscard]] View slice(std::size_t first, std::size_t count) const noexcept;
+
+  // All the values of a matrix row after row, if they lie like that and are read alike.
+  [[nodiscard]] static std::optional<View> flattened(std::span<const View> columns) noexcept;
 
   // A copy in `space`, which holds size()·(bytes + 1), with row i moved to row places[i].
   [[nodiscard]] View rearranged(std::span<const std::uint32_t> places, std::byte* space) const;
