@@ -101,3 +101,14 @@ def test_only_points_outside_the_data_can_be_the_worst():
     points[3000, 1], points[10, 2] = x[:, 1].max() + 0.1, np.nan
     with pytest.warns(lw.ExtrapolationWarning, match=f"x = {points[3000, 0]}, "):
         fit(points)
+
+
+@pytest.mark.parametrize("correlation", [0, 1000])
+def test_any_other_value_of_a_constant_input_is_outside(correlation):
+    rng = np.random.default_rng(0)
+    x = np.c_[np.full(50, 0.3), rng.normal(size=(50, 2)) + correlation * rng.normal(size=(50, 1))]
+    x[:, 1:] += 1e5
+    fit = lw.fit(x, rng.normal(size=50), lw.Polynomial(1, intercept=False))
+    np.testing.assert_allclose(fit(x), x @ fit.coef, atol=1e-9)
+    with pytest.warns(lw.ExtrapolationWarning):
+        fit(x * [0.5, 1, 1])

@@ -20,6 +20,11 @@ void residuals(const Solution& solution, const Rows& rows, std::span<double> out
 void leverages(const Solution& solution, const Rows& points, std::span<double> out,
                TaskRunner& runner);
 
+// Of equals, the earlier.
+inline Extrapolation worse(Extrapolation a, Extrapolation b) {
+  return a.leverage > b.leverage || (a.leverage == b.leverage && a.row < b.row) ? a : b;
+}
+
 Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, TaskRunner& runner);
 
 }  // namespace leastwise::detail

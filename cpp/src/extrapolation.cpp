@@ -56,9 +56,8 @@ Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
     const double leverage = unscaled * mean_weight;
     if (leverage < to_beat || !is_outside(row)) return;
     const std::scoped_lock lock(mutex);
-    if (leverage < to_beat || (leverage == worst.leverage && row > worst.row)) return;
-    worst = {row, leverage};
-    to_beat = leverage;
+    worst = worse(worst, {row, leverage});
+    to_beat = worst.leverage;
   };
   if (as_curve(*solution.basis, points) == nullptr || !solution.basis->is_full_polynomial()) {
     // Picking out the rows takes longer than the leverage of a few built-in terms.

@@ -174,10 +174,10 @@ Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
   const Rows points = state_->adapt(Rows::of_points(x));
   TaskRunner runner(execution);
   const Solution& solution = state_->solution;
-  const PlaneValues* const plane = state_->plane();
-  const bool is_in_doubt = plane != nullptr ? plane->evaluate(solution, points, out, runner)
-                                            : detail::evaluate(solution, points, out, runner);
-  return is_in_doubt ? worst_extrapolation(solution, points, runner) : Extrapolation{};
+  if (const PlaneValues* const plane = state_->plane())
+    return plane->evaluate(solution, points, out, runner);
+  if (!detail::evaluate(solution, points, out, runner)) return {};
+  return worst_extrapolation(solution, points, runner);
 }
 
 void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,

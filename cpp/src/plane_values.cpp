@@ -6,6 +6,7 @@
 
 #include "bases/plane_basis.hpp"
 #include "evaluate.hpp"
+#include "plane_reader.hpp"
 #include "reduce.hpp"
 
 namespace leastwise::detail {
@@ -47,49 +48,6 @@ double safe_distance(const Solution& solution, const PlaneBasis& plane,
   return room > 0 ? room * room / (row_sum * std::ranges::max(column_sums)) : -1;
 }
 
-// The inputs and y of one block after another, in place where they are float64.
-class PlaneReader {
- public:
-  PlaneReader(const Rows& rows, std::size_t capacity)
-      : rows_(rows),
-        width_(rows.x.size()),
-        capacity_(capacity),
-        is_row_major_(count_row_major(rows.x) == width_ && rows.x[0].step() != 0),
-        flat_(is_row_major_ ? std::nullopt : View::flattened(rows.x)),
-        columns_(is_row_major_ || flat_ ? 1 : width_) {}
-
-  void read(std::size_t first, bool with_y, PlaneRows& block) {
-    if (is_row_major_) {
-      block.row_stride = rows_.x[0].step();
-      columns_[0] = rows_.x[0].doubles() + static_cast<std::ptrdiff_t>(first) * block.row_stride;
-    } else if (flat_) {
-      block.row_stride = std::ssize(rows_.x);
-      columns_[0] = read(*flat_, first * width_, block.rows * width_, 1);
-    } else {
-      for (std::size_t j = 0; j < width_; ++j)
-        columns_[j] = read(rows_.x[j], first, block.rows, j + 1);
-    }
-    block.columns = columns_.data();
-    block.y = with_y ? read(rows_.y, first, block.rows, 0) : nullptr;
-  }
-
- private:
-  const double* read(const View& view, std::size_t first, std::size_t count, std::size_t place) {
-    if (const double* const values = view.contiguous()) return values + first;
-    if (space_.empty()) space_ = Scratch(capacity_, width_ + 1);
-    view.read(first, count, space_.column(place));
-    return space_.column(place);
-  }
-
-  const Rows& rows_;
-  std::size_t width_;
-  std::size_t capacity_;
-  bool is_row_major_;
-  std::optional<View> flat_;  // other numbers that lie row by row
-  ShortArray<const double*> columns_;
-  Scratch space_;
-};
-
 }  // namespace
 
 std::optional<PlaneValues> PlaneValues::of(const Solution& solution) {
@@ -106,7 +64,9 @@ std::optional<PlaneValues> PlaneValues::of(const Solution& solution) {
     const Line line = plane->line(j);
     const Pair coef = scaled(solution.coef[solution.terms() - width + j], y_scale);
     const auto [least, greatest] = solution.box[j];
-    const double half = greatest > least ? greatest / 2 - least / 2 : std::abs(least);
+    // Any other value of an input that never varied is far away.
+    const double half =
+        greatest > least ? greatest / 2 - least / 2 : power_of_two(exponent_above(least) - 60);
     const PlaneInput input{scaled(coef, line.scale), 1 / half, -(least / 2 + greatest / 2) / half};
     if (!is_ordinary(line.scale) || !is_ordinary(half) ||
         !(coef.hi == 0 || is_ordinary(input.coef.hi)))
@@ -127,52 +87,118 @@ std::optional<PlaneValues> PlaneValues::of(const Solution& solution) {
   return is_ordinary(form.bound) ? std::optional(std::move(found)) : std::nullopt;
 }
 
-template <class Redo>
-double PlaneValues::write(const Form& form, const Rows& rows, bool adds_y, std::span<double> out,
-                          TaskRunner& runner, const Redo& redo) const {
+// Writes one part of the rows.
+class PlaneValues::Writer {
+ public:
+  // With `notes_outsiders`, distances are those of each row's farthest input.
+  Writer(const PlaneValues& plane, const Solution& solution, const Rows& rows, std::size_t capacity,
+         bool adds_y, bool notes_outsiders)
+      : solution_(solution),
+        rows_(rows),
+        adds_y_(adds_y),
+        reader_(rows, capacity),
+        limit_(plane.farthest_ / static_cast<double>(notes_outsiders ? rows.x.size() : 1)),
+        distances_(notes_outsiders ? Scratch(capacity, 1) : Scratch()) {
+    const Form& form = adds_y ? plane.residuals_ : plane.values_;
+    block_ = {
+        0,          rows.x.size(),       form.inputs.data(), nullptr, 0, nullptr, form.constant,
+        form.bound, distances_.column(0)};
+  }
+
+  // Returns the greatest distance.
+  double write(std::size_t first, std::span<double> out) {
+    block_.rows = out.size();
+    reader_.read(first, adds_y_, block_);
+    const PlaneExtremes found = kernel().add_plane(block_, out.data());
+    if (found.distance > limit_ || found.largest_y > 0x1p1000 ||
+        found.least < kLeastResult * static_cast<double>(block_.width) * block_.bound) {
+      TaskRunner alone(execution_);
+      const Rows some = rows_.slice(first, out.size());
+      adds_y_ ? detail::residuals(solution_, some, out, alone)
+              : void(detail::evaluate(solution_, some, out, alone));
+    }
+    if (!distances_.empty() && found.distance > 1) note_outsiders(first);
+    return found.distance;
+  }
+
+  // Of the rows that were noted.
+  Extrapolation worst() {
+    if (noted_.empty()) return worst_;
+    const Inputs points = Inputs::row_major(values_.data(), noted_.size(), block_.width);
+    TaskRunner alone(execution_);
+    const Extrapolation found = worst_extrapolation(solution_, Rows::of_points(points), alone);
+    if (found.leverage > worst_.leverage) worst_ = {noted_[found.row], found.leverage};
+    noted_.clear();
+    values_.clear();
+    return worst_;
+  }
+
+ private:
+  void note_outsiders(std::size_t first) {
+    const double* const distances = distances_.column(0);
+    for (std::size_t i = 0, rows = block_.rows; i < rows; ++i) {
+      if (!(distances[i] > 1)) [[likely]]
+        continue;
+      noted_.push_back(first + i);
+      const std::ptrdiff_t start = static_cast<std::ptrdiff_t>(i) * block_.row_stride;
+      for (std::size_t j = 0; j < block_.width; ++j)
+        values_.push_back(block_.row_stride == 0 ? block_.columns[j][i]
+                                                 : (block_.columns[0] + start)[j]);
+    }
+    if (values_.size() > 8192) worst();
+  }
+
+  const Solution& solution_;
+  const Rows& rows_;
+  const Execution execution_;
+  bool adds_y_;
+  PlaneReader reader_;
+  double limit_;  // on the distance, for the bound to hold
+  Scratch distances_;
+  PlaneRows block_{};
+  std::vector<std::size_t> noted_;
+  std::vector<double> values_;  // of those rows
+  Extrapolation worst_;
+};
+
+PlaneValues::Seen PlaneValues::write(const Solution& solution, const Rows& rows, bool adds_y,
+                                     bool notes_outsiders, std::span<double> out,
+                                     TaskRunner& runner) const {
   check_output_size(rows, out.size());
-  const std::size_t width = form.inputs.size();
-  const std::size_t block_rows = block_rows_for(2 * width, 2048);
-  double distance = 0;
+  const std::size_t block_rows = block_rows_for(2 * rows.x.size(), 2048);
+  Seen seen;
   std::mutex mutex;
   const auto write_part = [&](std::size_t, std::size_t first, std::size_t end) {
-    PlaneReader reader(rows, std::min(block_rows, end - first));
-    PlaneRows block{0, width, form.inputs.data(), nullptr, 0, nullptr, form.constant, form.bound};
-    double farthest = 0;
+    Writer writer(*this, solution, rows, std::min(block_rows, end - first), adds_y,
+                  notes_outsiders);
+    double distance = 0;
     for (std::size_t row = first; row < end; row += block_rows) {
       if ((row - first) / block_rows % 32 == 31) runner.checkpoint();
-      block.rows = std::min(block_rows, end - row);
-      reader.read(row, adds_y, block);
-      const PlaneExtremes found = kernel().add_plane(block, &out[row]);
-      farthest = std::max(farthest, found.distance);
-      if (found.distance > farthest_ || found.largest_y > 0x1p1000 ||
-          found.least < kLeastResult * static_cast<double>(width) * form.bound)
-        redo(rows.slice(row, block.rows));
+      distance =
+          std::max(distance, writer.write(row, out.subspan(row, std::min(block_rows, end - row))));
     }
+    const Extrapolation worst = writer.worst();
     const std::scoped_lock lock(mutex);
-    distance = std::max(distance, farthest);
+    seen = {std::max(seen.distance, distance), worse(seen.worst, worst)};
   };
-  runner.run(Partition::of(rows.size(), block_rows, 0.4 + 0.15 * static_cast<double>(width)),
-             std::ref(write_part));
-  return distance;
+  runner.run(
+      Partition::of(rows.size(), block_rows, 0.4 + 0.15 * static_cast<double>(rows.x.size())),
+      std::ref(write_part));
+  return seen;
 }
 
-bool PlaneValues::evaluate(const Solution& solution, const Rows& points, std::span<double> out,
-                           TaskRunner& runner) const {
-  return !(write(values_, points, false, out, runner, [&](const Rows& some) {
-             const Execution alone;
-             TaskRunner own(alone);
-             detail::evaluate(solution, some, out.subspan(some.first_row, some.size()), own);
-           }) <= safe_distance_);
+Extrapolation PlaneValues::evaluate(const Solution& solution, const Rows& points,
+                                    std::span<double> out, TaskRunner& runner) const {
+  // Where inputs are correlated, distance says little even of rows among the data.
+  if (!(safe_distance_ > 2 + static_cast<double>(points.x.size()) / 4))
+    return write(solution, points, false, true, out, runner).worst;
+  if (write(solution, points, false, false, out, runner).distance <= safe_distance_) return {};
+  return worst_extrapolation(solution, points, runner);
 }
 
 void PlaneValues::residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                             TaskRunner& runner) const {
-  write(residuals_, rows, true, out, runner, [&](const Rows& some) {
-    const Execution alone;
-    TaskRunner own(alone);
-    detail::residuals(solution, some, out.subspan(some.first_row, some.size()), own);
-  });
+  write(solution, rows, true, false, out, runner);
 }
 
 }  // namespace leastwise::detail

@@ -1,11 +1,12 @@
 // A fitted plane at given rows, in one read of them. That read also tells how far they lie from the
-// data, which usually rules out a doubtful extrapolation.
+// data, which rules out a doubtful extrapolation for all of them, or for most.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "leastwise/fit.hpp"
 #include "solution.hpp"
 #include "tasks.hpp"
 
@@ -16,10 +17,9 @@ class PlaneValues {
   // Nothing unless the solution is a plane, in units that are far from overflow and underflow.
   static std::optional<PlaneValues> of(const Solution& solution);
 
-  // As in evaluate.hpp, for the same solution. The first returns whether an extrapolation may be
-  // doubtful.
-  bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
-                TaskRunner& runner) const;
+  // As Fit::evaluate and Fit::residuals, for the same solution.
+  Extrapolation evaluate(const Solution& solution, const Rows& points, std::span<double> out,
+                         TaskRunner& runner) const;
   void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                  TaskRunner& runner) const;
 
@@ -30,10 +30,15 @@ class PlaneValues {
     double bound = 0;  // holds up to `farthest_`
   };
 
-  // Returns the greatest distance. Blocks that it cannot get right go to `redo(rows)`.
-  template <class Redo>
-  double write(const Form& form, const Rows& rows, bool adds_y, std::span<double> out,
-               TaskRunner& runner, const Redo& redo) const;
+  struct Seen {
+    double distance = 0;
+    Extrapolation worst;  // if rows outside the data were noted
+  };
+
+  class Writer;
+
+  Seen write(const Solution& solution, const Rows& rows, bool adds_y, bool notes_outsiders,
+             std::span<double> out, TaskRunner& runner) const;
 
   Form values_;
   Form residuals_;

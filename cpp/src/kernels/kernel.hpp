@@ -138,6 +138,9 @@ struct PlaneRows {
   const double* y;            // may be null
   Pair constant;
   double bound;  // on the sum of the terms' sizes
+  // If not null, a row's distance counts only its farthest input, and is written to this padded
+  // column.
+  double* distances;
 };
 
 // Over the rows that have no NaN.

@@ -29,11 +29,15 @@ class PlaneSums {
 
  private:
   struct Total {
-    LEASTWISE_INLINE void add(const PlaneInput& input, Vec value) {
+    LEASTWISE_INLINE void add(const PlaneInput& input, Vec value, bool takes_farthest) {
       rest +=
           mul_add(value, splat(input.coef.lo), power_sums::add(sum, value, splat(input.coef.hi)));
       const Vec offset = mul_add(value, splat(input.scale), splat(input.shift));
-      distance = mul_add(offset, offset, distance);
+      if (takes_farthest) {
+        distance = max(offset * offset, distance);
+      } else {
+        distance = mul_add(offset, offset, distance);
+      }
     }
 
     Vec sum;
@@ -64,6 +68,7 @@ class PlaneSums {
     const Vec result = value.hi + value.lo;
     kWhole ? store(out_ + i, result) : store(out_, i, rows_.rows, result);
     least_ = min(abs(result), least_);
+    if (rows_.distances != nullptr) store(rows_.distances + i, total.distance);
     distance_ = max(total.distance, distance_);
   }
 
@@ -74,7 +79,8 @@ class PlaneSums {
     for (std::size_t j = 0; j < rows_.width; ++j) {
       for (std::size_t u = 0; u < kVectors; ++u) {
         if (u * kLanes % 8 == 0) prefetch(rows_.columns[j] + first + u * kLanes, 128);
-        totals[u].add(rows_.inputs[j], read<kWhole>(rows_.columns[j], first + u * kLanes));
+        totals[u].add(rows_.inputs[j], read<kWhole>(rows_.columns[j], first + u * kLanes),
+                      rows_.distances != nullptr);
       }
     }
     for (std::size_t u = 0; u < kVectors; ++u) finish<kWhole>(totals[u], first + u * kLanes);
@@ -92,7 +98,7 @@ class PlaneSums {
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < kWidth; ++k) {
       for (std::size_t u = 0; k < width && u < kVectors; ++u)
-        totals[u].add(rows_.inputs[column + k], squares[u][k]);
+        totals[u].add(rows_.inputs[column + k], squares[u][k], rows_.distances != nullptr);
     }
   }
 
