@@ -6,6 +6,7 @@
 #include "many/batch.hpp"
 #include "many/groups.hpp"
 #include "many/shared_design.hpp"
+#include "places.hpp"
 #include "terms.hpp"
 #include "text.hpp"
 

@@ -48,8 +48,8 @@ class Sides {
   // `rest` is null, or the group of the residuals.
   bool settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
               std::span<double> user) const;
-  bool write_coefficients(const Group& group, std::size_t k, const Solution& solution,
-                          bool is_final, std::span<double> user) const;
+  [[nodiscard]] bool write_coefficients(const Group& group, std::size_t k, const Solution& solution,
+                                        bool is_final, std::span<double> user) const;
 
   Solution design_;
   const Rows& rows_;
