@@ -134,3 +134,8 @@ def test_a_signal_stops_a_long_call(threads):
             lw.fit(endless, endless, 3, threads=threads)
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.once
+def test_the_command_can_limit_blas_threads_before_numpy_loads():
+    assert output_of("import sys, leastwise._cli; print('numpy' in sys.modules)").strip() == "False"

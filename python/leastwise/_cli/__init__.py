@@ -7,17 +7,18 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from leastwise._cli.arguments import parse
 from leastwise._cli.messages import say
 
 
 def main(words: Sequence[str]) -> int:
+    from leastwise._cli.arguments import parse  # loads NumPy, which `run` must precede
+
     arguments = parse(words)
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: say("warning", message)
             if arguments.command == "demo":
-                from leastwise._cli.demo import demo  # loads NumPy
+                from leastwise._cli.demo import demo
 
                 demo()
             else:

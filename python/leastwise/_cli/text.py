@@ -84,7 +84,9 @@ def _regular_batch(
         table = pyarrow.csv.read_csv(
             pa.py_buffer(block),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block), column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=has_quotes),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, quote_char=has_quotes and '"', newlines_in_values=has_quotes
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False, column_types=used, include_columns=list(used)
             ),
