@@ -158,3 +158,8 @@ def test_a_frame_of_one_column_with_a_null_far_down(dtype, rows):
     fit = lw.fit(x, 3 * np.arange(rows), 1, nan_policy="omit")
     assert (fit.n, fit.coef[1], fit.names[1]) == (rows - 1, 3, "a")
     np.testing.assert_allclose(fit(x), np.r_[3 * np.arange(rows - 1), np.nan], atol=1e-20)
+
+
+def test_a_lazy_frame_is_refused_without_being_run():
+    with pytest.raises(ValueError, match="x must have shape"):
+        lw.fit(pl.LazyFrame({"a": K}), K, 1)

@@ -46,7 +46,7 @@ def _as_known_points(through: Data) -> tuple[Columns, Column] | None:
 
 def _as_limits(given: Data, name: str, free: float) -> Limits:
     if given is None or type(given) is int or type(given) is float:
-        return free if given is None else given
+        return free if given is None else float(given)
     values = [free if v is None else v for v in given] if np.iterable(given) else given
     array = as_array(values, f"the {name} bounds").astype(np.float64)
     if array.ndim > 1:

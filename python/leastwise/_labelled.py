@@ -41,7 +41,7 @@ def frame_names(values: Any) -> list[str] | None:
     """The names of the columns of a frame or a mapping. None for anything else."""
     library = library_of(values)
     if library == "polars":
-        return getattr(values, "columns", None)
+        return values.columns if hasattr(values, "get_columns") else None
     if library == "pyarrow":
         return getattr(values, "column_names", None)
     if library == "pandas" and getattr(values, "ndim", 1) == 2:
