@@ -108,7 +108,8 @@ class LaneSolver {
   // The floor stands for what may have underflowed beside an outlier that has left the window.
   [[nodiscard]] LEASTWISE_INLINE Vec norm(std::size_t squares) const {
     const Vec root = sqrt(sum(squares).hi);
-    return (root == 0) & (own(Lanes::kYReach) == 0) ? Vec{} : max(root, splat(0x1p-400));
+    const auto is_exactly_zero = (root == 0) & (own(Lanes::kYReach) == 0);
+    return is_exactly_zero ? Vec{} : max(root, splat(0x1p-400));
   }
 
   // Rewrites coefficients of t in powers of the user's x, times its scale.
