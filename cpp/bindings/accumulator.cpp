@@ -1,6 +1,7 @@
+#include <pthread.h>
 #include <pybind11/stl.h>
 
-#include <atomic>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -9,26 +10,36 @@
 namespace leastwise::python {
 namespace {
 
+// How many forks lie between the first process and this one.
+std::size_t fork_depth = 0;
+
 // A long update needs the GIL now and then, so no thread may hold it while it waits for one.
 class Shared {
  public:
   explicit Shared(const Accumulator& accumulator)
-      : nan_policy(accumulator.nan_policy()), accumulator_(accumulator) {}
+      : nan_policy(accumulator.nan_policy()),
+        accumulator_(std::make_unique<Accumulator>(accumulator)) {}
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+
+  ~Shared() {
+    if (!was_forked_in_use()) return;
+    // It may be half changed, and then cannot even be freed.
+    [[maybe_unused]] const Accumulator* const abandoned = accumulator_.release();
+  }
 
   template <class Job>
   auto use(std::size_t work, const Job& job) {
+    if (was_forked_in_use()) {
+      throw std::runtime_error(
+          "this process was forked while another thread was using the accumulator, so its copy may "
+          "be half updated; give the child accumulator.copy(), or use the start method 'spawn'");
+    }
     if (user_ == std::this_thread::get_id()) {
       throw std::runtime_error("an accumulator cannot be used from inside its own update");
     }
-    std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) {
-      const py::gil_scoped_release release;
-      lock.lock();
-    }
-    user_ = std::this_thread::get_id();
-    const auto leave = [](std::atomic<std::thread::id>* user) { *user = std::thread::id(); };
-    const std::unique_ptr<std::atomic<std::thread::id>, decltype(leave)> guard(&user_, leave);
-    return without_gil(work, [&] { return job(accumulator_); });
+    const Turn turn(*this);
+    return without_gil(work, [&] { return job(*accumulator_); });
   }
 
   Accumulator copy() {
@@ -38,9 +49,39 @@ class Shared {
   const NanPolicy nan_policy;
 
  private:
-  Accumulator accumulator_;
+  // One thread's hold on the accumulator. It starts and ends under the GIL, as a fork does.
+  class Turn {
+   public:
+    explicit Turn(Shared& shared) : shared_(shared) {
+      shared.fork_depth_ = fork_depth;
+      ++shared.turns_;
+      if (!shared.mutex_.try_lock()) {
+        const GilReleased released;
+        shared.mutex_.lock();
+      }
+      shared.user_ = std::this_thread::get_id();
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+    ~Turn() {
+      shared_.user_ = {};
+      shared_.mutex_.unlock();
+      --shared_.turns_;
+    }
+
+   private:
+    Shared& shared_;
+  };
+
+  // The thread that had its turn does not exist here, so it will never unlock.
+  [[nodiscard]] bool was_forked_in_use() const { return turns_ > 0 && fork_depth_ != fork_depth; }
+
+  std::unique_ptr<Accumulator> accumulator_;
   std::mutex mutex_;
-  std::atomic<std::thread::id> user_;
+  std::thread::id user_;
+  std::size_t turns_ = 0;  // running or waiting
+  std::size_t fork_depth_ = 0;
 };
 
 // A float, or an integer that one holds exactly.
@@ -114,6 +155,7 @@ constexpr std::size_t kLongJob = SIZE_MAX;
 }  // namespace
 
 void bind_accumulator(py::module_& module) {
+  pthread_atfork(nullptr, nullptr, [] { ++fork_depth; });
   py::class_<Shared>(module, "Accumulator")
       .def(py::init([](const Model& model, py::handle settings) {
         return std::make_unique<Shared>(Accumulator(model, options_of(settings)));

@@ -9,6 +9,8 @@
 namespace leastwise::python {
 namespace {
 
+py::handle tick_function;  // gives the nanoseconds in one count of a dtype of times
+
 View strided(const py::array& array) {
   const py::dtype dtype = array.dtype();
   const char kind = dtype.kind();
@@ -25,7 +27,7 @@ View strided(const py::array& array) {
   const View view(array.data(), static_cast<std::size_t>(array.shape(0)), array.strides(0),
                   encoding);
   if (!is_time) return view;
-  const py::object tick = py::module_::import("leastwise._times").attr("tick_of")(dtype);
+  const py::object tick = call(tick_function, dtype);
   return view.as(kind == 'M' ? Quantity::kTime : Quantity::kDuration, tick.cast<double>());
 }
 
@@ -77,6 +79,15 @@ py::array_t<double> to_array(std::span<const double> values) {
   py::array_t<double> array(static_cast<py::ssize_t>(values.size()));
   std::ranges::copy(values, array.mutable_data());
   return array;
+}
+
+void bind_arrays(py::module_& module) {
+  module.def("connect_numpy", [](py::object tick_of) {
+    tick_function = tick_of.release();
+    // pybind11 finds NumPy's API on first use, and gives up the GIL to do so. That must not happen
+    // in a daemon thread's first call, which may come as the interpreter exits.
+    static_cast<void>(py::dtype::of<double>());
+  });
 }
 
 }  // namespace leastwise::python

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "gil.hpp"
 #include "leastwise/leastwise.hpp"
 
 namespace leastwise::python {
@@ -50,7 +51,7 @@ Execution interruptible(unsigned threads);
 // Runs `job` without the GIL, unless it is so small that releasing it would show.
 template <class Job>
 auto without_gil(std::size_t work, const Job& job) {
-  std::optional<py::gil_scoped_release> release;
+  std::optional<GilReleased> release;
   if (work > 16384) release.emplace();
   return job();
 }
@@ -64,6 +65,7 @@ py::array_t<double> filled_array(std::size_t size, std::size_t work_per_value, c
   return array;
 }
 
+void bind_arrays(py::module_& module);
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_adjustments(py::module_& module);

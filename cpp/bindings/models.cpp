@@ -14,11 +14,10 @@ struct Callable {
   py::object convert;   // gives a column for (result or exception, rows), or raises
 
   void operator()(std::span<const double* const> x, std::span<double> out) const {
-    const py::gil_scoped_acquire gil;
+    const GilHeld gil;
     const py::tuple inputs(x.size());
     for (std::size_t i = 0; i < x.size(); ++i) inputs[i] = to_array({x[i], out.size()});
-    auto result =
-        py::reinterpret_steal<py::object>(PyObject_Call(function.ptr(), inputs.ptr(), nullptr));
+    py::object result = try_call(function, inputs);
     if (!result) {
       const py::error_already_set error;
       if (error.trace()) PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
@@ -30,7 +29,7 @@ struct Callable {
       return array.ndim() == 1 && array.dtype().kind() == 'f' &&
              std::cmp_equal(array.size(), out.size());
     };
-    if (!is_plain()) result = convert(result, out.size());
+    if (!is_plain()) result = call(convert, result, out.size());
     const View values = view_of(result);
     if (values.size() != out.size()) throw py::value_error("expected one value for each row");
     values.read(0, out.size(), out.data());
@@ -42,7 +41,7 @@ Model function_model(std::string name, py::object function, py::object convert,
   // Copies of the callback share the references, so that only their release needs the GIL.
   const std::shared_ptr<Callable> shared(new Callable{std::move(function), std::move(convert)},
                                          [](Callable* callable) {
-                                           const py::gil_scoped_acquire gil;
+                                           const GilHeld gil;
                                            delete callable;
                                          });
   return Function(

@@ -36,6 +36,7 @@ PYBIND11_MODULE(_core, module) {
                     "threads"_a = info.threads);
   });
 
+  leastwise::python::bind_arrays(module);
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
   leastwise::python::bind_adjustments(module);

@@ -32,8 +32,8 @@ Table::Table(py::handle inputs, py::handle values, py::handle settings)
 
 Execution interruptible(unsigned threads) {
   return {.threads = threads, .poll = [] {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            const GilHeld gil;
+            if (sleep_if_ended(PyErr_CheckSignals) != 0) throw py::error_already_set();
           }};
 }
 

@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise import _core
+
 TimeUnit = Literal["ns", "us", "ms", "s", "m", "h", "D", "W"]
 
 NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9, "m": 6e10, "h": 36e11, "D": 864e11}
@@ -31,6 +33,9 @@ def tick_of(dtype: np.dtype[Any]) -> float:
     """The length of one count, in nanoseconds."""
     unit, count = np.datetime_data(dtype)
     return _TICKS[unit] * count
+
+
+_core.connect_numpy(tick_of)
 
 
 def with_fixed_tick(array: NDArray[Any], name: str) -> NDArray[Any]:
