@@ -27,3 +27,37 @@ def method(request):
 @pytest.fixture
 def command(tmp_path, capsys):
     return Command(tmp_path, capsys)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A client of two worker processes on this machine."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 60}
+    with (
+        LocalCluster(
+            processes=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            **options,
+        ) as workers,
+        Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def on_cluster(cluster):
+    import dask
+
+    with cluster.as_current(), dask.config.set(scheduler=cluster):
+        yield
+
+
+@pytest.fixture(params=["threads", "cluster"])
+def scheduler(request):
+    """Dask's default scheduler, which shuffles on disk, and then a cluster."""
+    if request.param == "cluster":
+        request.getfixturevalue("on_cluster")
+    return request.param

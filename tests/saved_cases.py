@@ -1,6 +1,7 @@
 """The streams and fits behind the files in tests/saved, which every later release must open."""
 
 import numpy as np
+import pandas as pd
 
 import leastwise as lw
 
@@ -31,3 +32,11 @@ def stream_and_fit(name):
     stream = lw.Accumulator(model)
     stream.update(x, y, **options)
     return stream, lw.fit(x, y, model, **options)
+
+
+PEOPLE = pd.DataFrame({"age": [30, 52, 41, 67, 25, 38], "educ": [12, 9, 16, 11, 18, 13]})
+
+
+def reversed_parameters(educ, age):
+    """Version 1 gave this the columns of PEOPLE by position, and so fitted age."""
+    return educ

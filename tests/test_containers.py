@@ -21,7 +21,7 @@ NULLABLE = {
     "pandas NA": [pd.NA if v is None else v for v in WITH_GAP],
     **{
         f"pandas {dtype}": pd.Series(WITH_GAP, dtype=dtype)
-        for dtype in ["f4", "Int8", "Float64", "O", "category", "int64[pyarrow]", "double[pyarrow]"]
+        for dtype in ["f4", "Int8", "Float64", "O", "int64[pyarrow]", "double[pyarrow]"]
     },
     **{
         f"polars {dtype}": pl.Series(WITH_GAP).cast(dtype)

@@ -10,29 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster
 
 import leastwise as lw
 from tests import exact
 from tests.exact import digits
 from tests.samples import sample
 
-pytestmark = pytest.mark.once
-
-
-@pytest.fixture(scope="module", autouse=True)
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "silence_logs": 60}
-    with (
-        LocalCluster(
-            processes=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            **options,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
+pytestmark = [pytest.mark.once, pytest.mark.usefixtures("on_cluster")]
 
 
 def lazy(values, chunks):

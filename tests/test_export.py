@@ -10,6 +10,7 @@ import leastwise as lw
 from tests.exact import digits
 from tests.samples import sample
 
+DAY_STEP = 86400 * 10**9 // 2**16
 FLAGS = "-O2 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror -shared -fPIC -x c -std=c99"
 
 
@@ -28,9 +29,11 @@ def cases():
     mixed = lw.fit(x, y, lw.Fourier(1000.1, 3) + lw.Spline(knots))
     yield from ((curve, x) for curve in (mixed, mixed.deriv(), mixed.integ()))
     times = (x * 1e9).astype("M8[ns]")
+    # A float holds these exactly as days.
+    steps = np.sort(times)[3:-3].astype(np.int64) // DAY_STEP * DAY_STEP
     hourly = lw.Fourier(np.timedelta64(1, "h"))
     for model in (4, hourly + lw.Polynomial(2), lw.Spline(np.sort(times)[[0, 77, -1]], 2)):
-        yield lw.fit({"*/ #error": times}, y, model, time_unit="D"), x[1:-1] / 86400
+        yield lw.fit({"*/ #error": times}, y, model, time_unit="D"), steps.astype("M8[ns]")
 
 
 def test_the_compiled_function_gives_the_curve(tmp_path):
@@ -41,7 +44,8 @@ def test_the_compiled_function_gives_the_curve(tmp_path):
     library = ctypes.CDLL(tmp_path / "curves.so")
     for k, (curve, x) in enumerate(curves):
         function = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)((f"curve_{k}", library))
-        assert_same_curve([*map(function, x)], curve(x))
+        numbers = x.astype(np.int64) // DAY_STEP / 2**16 if x.dtype.kind == "M" else x
+        assert_same_curve([*map(function, numbers)], curve(x))
     assert np.isnan(function(0))
     assert "#include" not in curves[2][0].to_c("f")
 

@@ -85,10 +85,10 @@ def test_functions_must_be_given_again():
 
 def test_the_envelope_is_as_documented():
     data = stream_and_fit("sums")[0].to_bytes()
-    assert struct.unpack("<8sQ", data[:16]) == (b"LSTWISEA", 1)
+    assert struct.unpack("<8sQ", data[:16]) == (b"LSTWISEA", 2)
     assert data[-4:] == struct.pack("<I", zlib.crc32(data[:-4]))
-    newer = data[:8] + struct.pack("<Q", 2) + data[16:]
-    with pytest.raises(ValueError, match=r"version 2, which is newer.*upgrade"):
+    newer = data[:8] + struct.pack("<Q", 3) + data[16:]
+    with pytest.raises(ValueError, match=r"version 3, which is newer.*upgrade"):
         lw.Accumulator.from_bytes(newer)
     with pytest.raises(ValueError, match="an accumulator, not a fit"):
         lw.Fit.from_bytes(data)

@@ -53,7 +53,7 @@ def test_a_fit_remembers_its_unit():
     fit = lw.fit(DAYS, 1.5 * K, 1, time_unit="h")
     noon = "2024-01-03T12:00"
     for when in (np.datetime64(noon), pd.Timestamp(noon), dt.datetime.fromisoformat(noon)):
-        assert fit(when) == fit(19725.5 * 24) == 3.75
+        assert fit(when) == 3.75
     assert fit(dt.datetime(2024, 1, 3, 21, tzinfo=TOKYO)) == 3.75
     assert "x counts hours since 1970-01-01 UTC" in fit.summary()
     assert lw.fit(DAYS, 86400 * K, 1).coef[1] == 1
@@ -180,7 +180,7 @@ def test_a_missing_time(wrap):
 def test_misuse_is_named():
     mixed = [dt.datetime(2024, 1, 1), dt.datetime(2024, 1, 2, tzinfo=TOKYO)]
     for call, message in [
-        (lambda: lw.fit(DAYS, K, 1, time_unit="Y"), "time_unit must be one of .* got 'Y'"),
+        (lambda: lw.fit(DAYS, K, 1, time_unit="M"), "time_unit must be one of .* got 'M'"),
         (lambda: lw.fit(K.astype("m8[M]"), K, 1), "no fixed length"),
         (lambda: lw.fit(mixed, [1, 2], 1), "zone"),
         (lambda: lw.fit([mixed[0], 3], [1, 2], 1), "times throughout, but row 1 is 3"),

@@ -1,6 +1,7 @@
 #include <pthread.h>
 #include <pybind11/stl.h>
 
+#include <cmath>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -84,11 +85,11 @@ class Shared {
   std::size_t fork_depth_ = 0;
 };
 
-// A float, or an integer that one holds exactly.
+// A float, or an integer that one holds exactly. NaN may stand for a missing time, so is not plain.
 bool read_plain(py::handle object, double& value) {
   if (PyFloat_Check(object.ptr())) {
     value = PyFloat_AS_DOUBLE(object.ptr());
-    return true;
+    return !std::isnan(value);
   }
   int overflow = 0;
   const std::string_view type = Py_TYPE(object.ptr())->tp_name;
@@ -124,7 +125,7 @@ bool update_row(Shared& self, py::handle x, py::handle y, py::handle weight, py:
   if (read_plain(x, values[0])) return add(View(&values[0], 1));
 
   std::vector<double> row;
-  if (PyList_Check(x.ptr()) || PyTuple_Check(x.ptr())) {
+  if (PyList_CheckExact(x.ptr()) || PyTuple_CheckExact(x.ptr())) {  // a named tuple has labels
     row.resize(py::len(x));
     for (std::size_t i = 0; i < row.size(); ++i) {
       if (!read_plain(PySequence_Fast_ITEMS(x.ptr())[i], row[i])) return false;
@@ -177,8 +178,8 @@ void bind_accumulator(py::module_& module) {
       .def("omits_missing", [](const Shared& self) { return self.nan_policy == NanPolicy::kOmit; })
       .def("model", [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::model)); })
       .def("n", [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::n)); })
-      .def("input_names",
-           [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::input_names)); })
+      .def("variables",
+           [](Shared& self) { return to_list(self.use(0, std::mem_fn(&Accumulator::variables))); })
       .def("to_bytes",
            [](Shared& self) { return py::bytes(self.use(0, std::mem_fn(&Accumulator::to_bytes))); })
       .def("fit",

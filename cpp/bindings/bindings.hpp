@@ -24,7 +24,10 @@ Inputs inputs_of(py::handle columns);
 
 py::array_t<double> to_array(std::span<const double> values);
 
-// From a leastwise._table.Settings, or None for the defaults.
+// Each as (name, kind of dtype, time unit, unit or calendar).
+py::list to_list(const std::vector<Variable>& variables);
+
+// From a leastwise._data.settings.Settings, or None for the defaults.
 Options options_of(py::handle settings);
 
 // From a leastwise._adjustments.Adjustments.

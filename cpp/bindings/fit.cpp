@@ -71,14 +71,6 @@ py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle set
                         move(found.cooks_distance));
 }
 
-py::list variables(const Fit& fit) {
-  py::list all;
-  for (const Variable& variable : fit.variables()) {
-    all.append(py::make_tuple(variable.name, kind_of(variable.quantity), variable.unit));
-  }
-  return all;
-}
-
 const char* weighting(const Fit& fit) {
   if (fit.weighting() == Weighting::kNone) return nullptr;
   return fit.weighting() == Weighting::kSigma ? "sigma" : "weights";
@@ -104,6 +96,10 @@ void bind_fit(py::module_& module) {
       .def("adjusted", [](const Fit& fit) { return fit.adjusted(); })
       .def("method", [](const Fit& fit) { return fit.method() == Method::kQr ? "qr" : "sums"; })
       .def("n", &Fit::n)
+      .def("omitted",
+           [](const Fit& fit) {
+             return std::pair(fit.omitted().missing, fit.omitted().zero_weight);
+           })
       .def("dof", &Fit::dof)
       .def("rss", &Fit::rss)
       .def("rss_error", &Fit::rss_error)
@@ -124,14 +120,7 @@ void bind_fit(py::module_& module) {
              return to_array(fit.coef_about(centres));
            })
       .def("range", &Fit::range)
-      .def("variables", variables)
-      .def("input_names",
-           [](const Fit& fit) {
-             std::vector<std::string> names;
-             for (Variable& variable : fit.variables()) names.push_back(std::move(variable.name));
-             names.resize(names[0].empty() ? 0 : fit.inputs());
-             return names;
-           })
+      .def("variables", [](const Fit& fit) { return to_list(fit.variables()); })
       .def("weighting", weighting)
       .def("at", evaluate_one)
       .def("evaluate", evaluate)

@@ -39,6 +39,7 @@ void bind_fits(py::module_& module) {
       .def("values", results<double, &Fits::values>)
       .def("slopes", results<double, &Fits::slopes>)
       .def("terms", &Fits::terms)
+      .def("variables", [](const Fits& fits) { return to_list(fits.variables()); })
       .def("doubtful", &Fits::doubtful)
       .def("most_cancelling", &Fits::most_cancelling)
       .def("at", &Fits::at)

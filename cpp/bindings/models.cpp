@@ -36,8 +36,9 @@ struct Callable {
   }
 };
 
-Model function_model(std::string name, py::object function, py::object convert,
-                     std::int64_t identity) {
+Model function_model(std::string name, py::object convert, std::int64_t identity,
+                     py::object function, std::vector<std::string> parameters,
+                     std::size_t required) {
   // Copies of the callback share the references, so that only their release needs the GIL.
   const std::shared_ptr<Callable> shared(new Callable{std::move(function), std::move(convert)},
                                          [](Callable* callable) {
@@ -45,9 +46,12 @@ Model function_model(std::string name, py::object function, py::object convert,
                                            delete callable;
                                          });
   return Function(
-      std::move(name),
-      [shared](std::span<const double* const> x, std::span<double> out) { (*shared)(x, out); },
-      static_cast<std::uint64_t>(identity));
+             std::move(name),
+             [shared](std::span<const double* const> x, std::span<double> out) {
+               (*shared)(x, out);
+             },
+             static_cast<std::uint64_t>(identity))
+      .with_parameters(std::move(parameters), required);
 }
 
 // The parameters of each built-in part.

@@ -8,10 +8,10 @@ namespace leastwise::python {
 Options options_of(py::handle settings) {
   if (settings.is_none()) return {.execution = interruptible(0)};
   auto [weights, sigma, root_weights, omit, method, threads, time_unit, input_names, response_name,
-        relay] =
-      settings.cast<
-          std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned, std::optional<double>,
-                     std::vector<std::string>, std::string, py::handle>>();
+        input_units, response_unit, relay] =
+      settings.cast<std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned,
+                               std::optional<double>, std::vector<std::string>, std::string,
+                               std::vector<std::string>, std::string, py::handle>>();
   const auto optional_view = [](py::handle column) {
     return column.is_none() ? std::nullopt : std::optional(view_of(column));
   };
@@ -24,11 +24,20 @@ Options options_of(py::handle settings) {
           .time_unit = time_unit,
           .input_names = std::move(input_names),
           .response_name = std::move(response_name),
+          .input_units = std::move(input_units),
+          .response_unit = std::move(response_unit),
           .relay = relay.is_none() ? nullptr : relay.cast<Relay*>()};
 }
 
 Table::Table(py::handle inputs, py::handle values, py::handle settings)
     : x(inputs_of(inputs)), y(view_of(values)), options(options_of(settings)) {}
+
+py::list to_list(const std::vector<Variable>& variables) {
+  py::list all;
+  for (const auto& [name, quantity, unit, unit_name] : variables)
+    all.append(py::make_tuple(name, kind_of(quantity), unit, unit_name));
+  return all;
+}
 
 Execution interruptible(unsigned threads) {
   return {.threads = threads, .poll = [] {

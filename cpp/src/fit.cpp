@@ -55,7 +55,7 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   Rows rows = Rows::of(x, y, options);
   Problem problem = Problem::of(rows, model, options);
   rows.read_in(problem.units);
-  Solved solved = solve(rows, model, options.method, Purpose::kFit, runner);
+  Solved solved = solve(rows, problem.model, options.method, Purpose::kFit, runner);
   return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
 }
 
@@ -76,16 +76,7 @@ Method Fit::method() const noexcept { return state_->solution.method; }
 
 Weighting Fit::weighting() const noexcept { return state_->weighting; }
 
-std::vector<Variable> Fit::variables() const {
-  std::vector<Variable> all;
-  for (std::size_t input = 0; input < inputs(); ++input) {
-    const Axis axis = state_->units.axis(input);
-    all.push_back(
-        {state_->input_names.empty() ? "" : state_->input_names[input], axis.quantity, axis.unit});
-  }
-  all.push_back({state_->response_name, state_->units.y.quantity, state_->units.y.unit});
-  return all;
-}
+std::vector<Variable> Fit::variables() const { return state_->variables(); }
 
 std::pair<double, double> Fit::range(std::size_t input) const {
   if (input >= inputs()) throw InputError(text("the fit has no input number ", input));
@@ -115,6 +106,8 @@ std::vector<double> Fit::unscaled_cov() const {
 }
 
 std::size_t Fit::n() const noexcept { return state_->solution.rows; }
+
+Omitted Fit::omitted() const noexcept { return state_->solution.omitted; }
 
 std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
 

@@ -54,7 +54,7 @@ class Trial {
     const auto call = [&](std::size_t first, std::size_t count) {
       for (std::size_t input = 0; input < inputs_; ++input)
         x_[input] = space_.column(input) + first;
-      if (count > 0) function.callback()(x_, {together + first, count});
+      if (count > 0) function(x_, {together + first, count});
     };
     if (!has_values_) call(0, size_);
     const Extent extent = kernel().scan(together, size_);
@@ -105,7 +105,7 @@ void FunctionValues::compute(const Block& block) {
   }
   for (std::size_t f = 0; f < functions_.size(); ++f) {
     double* const out = values_.column(f);
-    functions_[f].callback()(x_, {out, block.rows});
+    functions_[f](x_, {out, block.rows});
     if (std::isfinite(kernel().scan(out, block.rows).sum)) continue;
     for (std::size_t i = 0; i < block.rows; ++i) {
       if (std::isfinite(out[i])) continue;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "leastwise/errors.hpp"
+#include "short_array.hpp"
 #include "text.hpp"
 
 namespace leastwise {
@@ -85,6 +86,63 @@ Function::Function(std::string name, Callback callback, std::uint64_t identity)
       callback_(std::make_shared<const Callback>(std::move(callback))),
       identity_(identity) {
   if (!*callback_) throw InputError(text("basis function ", name_, " is empty"));
+}
+
+Function Function::with_parameters(std::vector<std::string> names, std::size_t required) const {
+  Function named = *this;
+  named.required_ = std::min(std::max<std::size_t>(required, 1), names.size());
+  named.parameters_ = std::move(names);
+  return named;
+}
+
+Function Function::of_columns(std::vector<std::size_t> columns) const {
+  Function chosen = *this;
+  chosen.columns_ = std::move(columns);
+  return chosen;
+}
+
+Function Function::bound_to(std::span<const std::string> input_names) const {
+  const auto column_of = [&](const std::string& parameter) {
+    return static_cast<std::size_t>(std::ranges::find(input_names, parameter) -
+                                    input_names.begin());
+  };
+  std::vector<std::size_t> columns;
+  for (const std::string& parameter : parameters_) {
+    const auto count = std::ranges::count(input_names, parameter);
+    if (count == 0) break;
+    if (count > 1) {
+      throw InputError(text("basis function ", name_, " takes ", parameter, ", but ", count,
+                            " columns have that name; rename them"));
+    }
+    columns.push_back(column_of(parameter));
+  }
+  if (!columns.empty() && columns.size() >= required_) {
+    const bool takes_all_in_order =
+        columns.size() == input_names.size() && std::ranges::is_sorted(columns);
+    return of_columns(takes_all_in_order ? std::vector<std::size_t>() : std::move(columns));
+  }
+  // The inputs then go by position, which no name may contradict.
+  for (std::size_t k = 0; k < std::min(parameters_.size(), input_names.size()); ++k) {
+    const std::size_t column = column_of(parameters_[k]);
+    if (column == k || column == input_names.size()) continue;
+    throw InputError(text("basis function ", name_, " would get the column ", input_names[k],
+                          " as its parameter ", parameters_[k], ", because no column is named ",
+                          parameters_[columns.size()], "; name every parameter after a column"));
+  }
+  return *this;
+}
+
+void Function::operator()(std::span<const double* const> x, std::span<double> out) const {
+  if (columns_.empty()) return (*callback_)(x, out);
+  ShortArray<const double*> chosen(columns_.size());
+  for (std::size_t k = 0; k < columns_.size(); ++k) {
+    if (columns_[k] >= x.size()) {
+      throw InputError(text("basis function ", name_, " takes input ", columns_[k], ", but x has ",
+                            count_of(x.size(), "column")));
+    }
+    chosen[k] = x[columns_[k]];
+  }
+  (*callback_)(chosen, out);
 }
 
 Model::Model(std::vector<Part> parts) : size_(parts.size()) {

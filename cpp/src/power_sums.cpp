@@ -81,6 +81,7 @@ PowerSums::PowerSums(std::size_t degree) : degree_(degree) { clear(); }
 
 void PowerSums::clear() {
   rows_ = 0;
+  omitted_ = {};
   for (std::size_t i = 0; i < box_.size(); ++i) box_[i] = {};
   y_range_ = {};
   std::fill_n(sums_.begin(), count(), Pair{});
@@ -131,6 +132,7 @@ void PowerSums::add(const Block& block) {
 }
 
 void PowerSums::merge(const PowerSums& other) {
+  omitted_ += other.omitted_;
   if (other.rows_ == 0) return;
   cover(other.box_[0], other.y_range_, other.w_exponent_);
   box_.resize(other.box_.size());
@@ -147,6 +149,7 @@ void PowerSums::merge(const PowerSums& other) {
 // Of a degree at least as high, and only the first input.
 void PowerSums::copy_sums(const PowerSums& other) {
   rows_ = other.rows_;
+  omitted_ = other.omitted_;
   box_[0] = other.box_[0];
   y_range_ = other.y_range_;
   x_frame_ = other.x_frame_;
@@ -166,7 +169,7 @@ PowerSums PowerSums::truncated(std::size_t degree) const {
 }
 
 void PowerSums::serialize(Archive& archive) {
-  archive(rows_);
+  archive(rows_, omitted_);
   if (rows_ == 0) return;
   archive(box_, y_range_, w_exponent_, x_frame_.exponent, x_frame_.centre, y_frame_.exponent,
           y_frame_.centre, std::span(sums_).first(count()),

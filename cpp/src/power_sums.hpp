@@ -39,6 +39,7 @@ class PowerSums {
   // One pass over the rows. Throws NoRows if none of them is usable.
   static PowerSums of(const Rows& rows, std::size_t degree, TaskRunner& runner);
 
+  void inspect(const Block& block, std::size_t /*rows_read*/) { omitted_ += block.omitted; }
   void add(const Block& block);
   void merge(const PowerSums& other);
   void clear();
@@ -57,6 +58,7 @@ class PowerSums {
 
   [[nodiscard]] std::size_t degree() const { return degree_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] Omitted omitted() const { return omitted_; }
   [[nodiscard]] const Range& x_range() const { return box_[0]; }
   [[nodiscard]] const Box& box() const { return box_; }
   [[nodiscard]] const Range& y_range() const { return y_range_; }
@@ -83,6 +85,7 @@ class PowerSums {
 
   std::size_t degree_;
   std::size_t rows_ = 0;
+  Omitted omitted_;
   Box box_;  // the sums are of the first input
   Range y_range_;
   Frame x_frame_{};

@@ -44,6 +44,7 @@ double* RowReader::buffer(std::size_t column) {
 const Block& RowReader::read(std::size_t first, std::size_t count) {
   const std::size_t start = block_.first_row = rows_->first_row + first;
   block_.kept = nullptr;
+  block_.omitted = {};
   block_.source = rows_;
   bool holds_out = false;
   if (const std::optional<Subset>& subset = rows_->subset) {
@@ -143,7 +144,7 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
     kept[size] = dropped[i - size] = i;
     size += static_cast<std::size_t>(flaws[i] <= 0);
   }
-  for (std::size_t i = 0; may_refuse && i < count - size; ++i) check_dropped_row(dropped[i]);
+  for (std::size_t i = 0; may_refuse && i < count - size; ++i) account_for_dropped_row(dropped[i]);
 
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double* const source = columns_[column].values;
@@ -154,8 +155,8 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
   return size;
 }
 
-// Throws unless the row may be left out silently.
-void RowReader::check_dropped_row(std::size_t i) const {
+// Counts the row under its cause, or throws if it may not be left out.
+void RowReader::account_for_dropped_row(std::size_t i) {
   const auto refuse = [&](std::size_t column, const char* advice) {
     const double value = columns_[column].values[i];
     throw InputError(text(column_name(*rows_, column), " is ",
@@ -168,15 +169,21 @@ void RowReader::check_dropped_row(std::size_t i) const {
     if (rows_->weighting == Weighting::kSigma && weight <= 0)
       refuse(last, "; sigma must be positive");
     if (weight < 0) refuse(last, "; weights must not be negative");
-    if (weight == 0) return;
+    if (weight == 0) {
+      ++block_.omitted.zero_weight;
+      return;
+    }
   }
+  bool has_gap = false;
   for (std::size_t column = 0; column < columns_.size(); ++column) {
     const double value = columns_[column].values[i];
     if (std::isinf(value)) refuse(column, "; values must be finite");
     if (rows_->nan_policy == NanPolicy::kRaise && std::isnan(value)) {
       refuse(column, "; nan_policy=\"omit\" leaves such rows out");
     }
+    has_gap = has_gap || std::isnan(value);
   }
+  if (has_gap) ++block_.omitted.missing;
 }
 
 void RowReader::weigh(std::size_t count) {

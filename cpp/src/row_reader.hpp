@@ -32,6 +32,7 @@ struct Block {
   }
 
   std::size_t rows = 0;
+  Omitted omitted = {};
   std::span<const Column> x;
   Column y{};
   Column w{};  // null values where every weight is one
@@ -61,7 +62,7 @@ class RowReader {
   bool scan(std::size_t count);
   void mark_excluded_rows(std::size_t first, std::span<double> flaws) const;
   std::size_t drop_unusable_rows(std::size_t first, std::size_t count);
-  void check_dropped_row(std::size_t i) const;
+  void account_for_dropped_row(std::size_t i);
   void weigh(std::size_t count);
 
   const Rows* rows_ = nullptr;

@@ -60,10 +60,13 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
                           count_of(view.size(), "value"), " and y has ", y.size()));
   };
   if (rows.x.empty()) throw InputError("x has no columns");
-  if (!rows.input_names.empty() && rows.input_names.size() != rows.x.size()) {
-    throw InputError(text("x has ", count_of(rows.x.size(), "column"), " but ",
-                          count_of(rows.input_names.size(), "name")));
-  }
+  const auto check_labels = [&](std::size_t count, const char* noun) {
+    if (count == 0 || count == rows.x.size()) return;
+    throw InputError(
+        text("x has ", count_of(rows.x.size(), "column"), " but ", count_of(count, noun)));
+  };
+  check_labels(options.input_names.size(), "name");
+  check_labels(options.input_units.size(), "unit");
   for (std::size_t column = 0; column < rows.x.size(); ++column) {
     check_length(rows.x[column], column);
   }
@@ -118,8 +121,8 @@ Rows Rows::slice(std::size_t first, std::size_t count) const {
   return rows;
 }
 
-Units choose_units(const Rows& rows, std::span<const Model> models,
-                   std::optional<double> time_unit) {
+Units choose_units(const Rows& rows, std::span<const Model> models, const Options& options) {
+  const std::optional<double> time_unit = options.time_unit;
   if (time_unit && (!std::isfinite(*time_unit) || *time_unit <= 0)) {
     throw InputError(text("time_unit must be positive and finite, got ", *time_unit));
   }
@@ -127,10 +130,11 @@ Units choose_units(const Rows& rows, std::span<const Model> models,
       std::ranges::none_of(rows.x, may_need_origin)) {
     return {.x = {}, .y = {}, .unit_given = time_unit.has_value()};
   }
+  const double unit = time_unit == kYear ? year_of_calendar(options) : time_unit.value_or(1e9);
   const auto axis_for = [&](const View& column, bool shift) {
     const double origin = shift ? origin_for(column) : 0;
     return Axis{column.quantity(), std::isnan(origin) ? 0 : origin,
-                column.quantity() == Quantity::kNumber ? 1 : time_unit.value_or(1e9)};
+                column.quantity() == Quantity::kNumber ? 1 : unit};
   };
   Units units{.x = {}, .y = {}, .unit_given = time_unit.has_value()};
   for (std::size_t input = 0; input < rows.x.size(); ++input) {

@@ -71,8 +71,12 @@ struct Rows {
 };
 
 // Origins near the data. y gets one only if every model has a constant to take it up.
-Units choose_units(const Rows& rows, std::span<const Model> models,
-                   std::optional<double> time_unit);
+Units choose_units(const Rows& rows, std::span<const Model> models, const Options& options);
+
+// One input's name or unit, from a list that is empty if none has any.
+inline std::string label_at(std::span<const std::string> labels, std::size_t input) {
+  return labels.empty() ? std::string() : labels[input];
+}
 
 View zeros(std::size_t size);
 

@@ -33,6 +33,7 @@ struct Sample {
   int y_exponent = 0;
   int w_exponent = 0;
   std::size_t rows = 0;
+  Omitted omitted;
   Box box;
   double total_weight = 0;
   Pair y_squares{};  // Σw·y²

@@ -76,6 +76,7 @@ void summarize_y(const PowerSums& sums, double error, Solution& solution) {
   const Pair total = sums.products()[0];
   const Frame& frame = sums.y_frame();
   solution.rows = sums.rows();
+  solution.omitted = sums.omitted();
   solution.box = sums.box();
   // In the frame of zeros, any other y would overflow.
   solution.y_exponent = sums.y_range().magnitude() > 0 ? frame.exponent : 0;

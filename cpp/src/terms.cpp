@@ -143,6 +143,16 @@ bool has_spline(const Model& model) { return has_part<Spline>(model); }
 
 bool has_functions(const Model& model) { return has_part<Function>(model); }
 
+Model bound_to(const Model& model, std::span<const std::string> input_names) {
+  if (input_names.empty() || !has_functions(model)) return model;
+  std::vector<Model::Part> parts(model.parts().begin(), model.parts().end());
+  for (Model::Part& part : parts) {
+    if (auto* const function = std::get_if<Function>(&part))
+      *function = function->bound_to(input_names);
+  }
+  return Model(std::move(parts));
+}
+
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
   return inputs == 1 && model.parts().size() == 1 ? std::get_if<Polynomial>(model.parts().data())
                                                   : nullptr;

@@ -41,6 +41,9 @@ bool has_spline(const Model& model);
 // Those run on the caller's thread.
 bool has_functions(const Model& model);
 
+// The model with each function tied to the inputs that its parameters name.
+Model bound_to(const Model& model, std::span<const std::string> input_names);
+
 // The model itself if it is a single polynomial in one input, else null.
 const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs);
 

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <cmath>
 #include <iomanip>
+#include <string_view>
+#include <utility>
 
 #include "leastwise/errors.hpp"
 #include "scaling.hpp"
@@ -16,6 +18,19 @@ namespace leastwise::detail {
 const char* name_of(Quantity quantity) {
   if (quantity == Quantity::kNumber) return "numbers";
   return quantity == Quantity::kTime ? "times" : "durations";
+}
+
+double year_of_calendar(const Options& options) {
+  constexpr std::pair<std::string_view, double> kDays[] = {
+      {"noleap", 365}, {"all_leap", 366}, {"360_day", 360}, {"julian", 365.25}};
+  std::vector<std::string> names = options.input_units;
+  names.push_back(options.response_unit);
+  for (const std::string& name : names) {
+    for (const auto& [calendar, days] : kDays) {
+      if (name == calendar) return days * 86400 * 1e9;
+    }
+  }
+  return kYear;
 }
 
 std::string Axis::describe(double value) const {

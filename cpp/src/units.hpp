@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "leastwise/options.hpp"
 #include "leastwise/view.hpp"
 #include "pair.hpp"
 #include "saved/archive.hpp"
@@ -60,6 +61,9 @@ bool may_need_origin(const View& column);
 
 // A typical value of the column if that is large, else zero. NaN if every value is missing.
 double origin_for(const View& column);
+
+// The nanoseconds in a year of the first calendar that the options name, else kYear.
+double year_of_calendar(const Options& options);
 
 const char* name_of(Quantity quantity);
 

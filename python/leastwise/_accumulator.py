@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
+from leastwise._data.columns import Column, Data
+from leastwise._data.containers import read_bare
+from leastwise._data.dataset import are_plain, read_dataset
+from leastwise._data.lazy import is_lazy
+from leastwise._data.schema import Schema
+from leastwise._data.settings import DEFAULTS, NanPolicy, as_settings, whole_number
+from leastwise._data.times import TimeUnit
 from leastwise._fitting import checked
-from leastwise._inputs import Data, unconverted, whole_number
-from leastwise._labelled import frame_columns, is_lazy
-from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
+from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of, native_for
 from leastwise._result import Fit
-from leastwise._table import NanPolicy, Settings, as_settings, as_table, in_order, per_row
-from leastwise._times import TIME_TYPES, TimeUnit, from_objects
 
 
 class Accumulator:
@@ -39,12 +42,8 @@ class Accumulator:
     ) -> None:
         settings = as_settings(nan_policy, "auto", time_unit, threads)
         if not weights is sigma is None:
-            if unconverted(weights).ndim or unconverted(sigma).ndim:
-                raise TypeError(
-                    "give each chunk's weights or sigma to update; here only one number fits"
-                )
-            settings = (settings or Settings())._replace(
-                weights=per_row(weights, "weights", 1), sigma=per_row(sigma, "sigma", 1)
+            settings = (settings or DEFAULTS)._replace(
+                weights=_one_number(weights, "weights"), sigma=_one_number(sigma, "sigma")
             )
         self._model = as_model(model)
         self._native = _core.Accumulator(self._model._native, settings)
@@ -84,20 +83,18 @@ class Accumulator:
         settings = as_settings(
             policy, "auto", time_unit, self._threads if threads is None else threads
         )
-        if isinstance(y, float) and isinstance(x, TIME_TYPES):
-            x, y = from_objects([x], "x"), np.array([y])
-        elif not type(x) is type(y) is np.ndarray or y.ndim == 0:
-            x = in_order(x, native.input_names())
-            if any(map(is_lazy, (x, y, weights, sigma))):
-                from leastwise._dask import accumulate  # needs Dask
+        # The core itself refuses plain numbers where earlier rows had times or units.
+        variables = [] if are_plain(x, y) and sigma is weights is None else native.variables()
+        schema = Schema(variables) if variables else None
+        if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
+            from leastwise._dask import accumulate  # needs Dask
 
-                native.merge(
-                    accumulate(self._model, native.emptied(), (x, y, weights, sigma), settings)
-                )
-                return
-            if not hasattr(y, "__len__") or getattr(y, "ndim", 1) == 0:
-                x, y = _as_one_row(x), unconverted(y).reshape(1)
-        native.update(*as_table(x, y, weights, sigma, settings))
+            rows = x, y, weights, sigma
+            native.merge(accumulate(self._model, native.emptied(), rows, settings, schema))
+            return
+        dataset = read_dataset(x, y, weights, sigma, settings, schema)
+        native_for(self._model, dataset[2])
+        native.update(*dataset)
 
     def merge(self, other: "Accumulator") -> None:
         """Adds the rows of another accumulator, which stays as it is."""
@@ -110,7 +107,9 @@ class Accumulator:
     def fit(self, degree: int | None = None) -> Fit:
         """The fit to the rows so far. A polynomial can also be fitted at any lower degree."""
         native = self._native.fit(None if degree is None else whole_number(degree, "degree"))
-        return checked(native, self._model if degree is None else model_of(native.model()))
+        return checked(
+            native, self._model if degree is None else model_of(native.model(), native.variables())
+        )
 
     def normal_equations(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """AᵀWA and AᵀWy in the model's terms: for a polynomial, the matrix of power sums.
@@ -134,7 +133,7 @@ class Accumulator:
         native = _core.Accumulator.from_bytes(
             bytes(memoryview(data)), given._native if given else None
         )
-        return cls._of(native, given or model_of(native.model()))
+        return cls._of(native, given or model_of(native.model(), native.variables()))
 
     def __add__(self, other: "Accumulator") -> Self:
         if not isinstance(other, Accumulator):
@@ -160,10 +159,10 @@ class Accumulator:
         return f"Accumulator({self._model}, n={self.n})"
 
 
-def _as_one_row(x: Data) -> Data:
-    if frame := frame_columns(x):
-        return {name: unconverted(value).reshape(-1) for name, value in frame}
-    array = unconverted(x)
-    if array.ndim == 1 and array.size > 1:
-        return array[None]
-    return array.reshape(-1) if array.ndim == 0 else array
+def _one_number(given: Data, name: str) -> Column | None:
+    if given is None:
+        return None
+    number = read_bare(given, name, "give it to update, where y's unit is known")
+    if number.ndim:
+        raise TypeError("give each chunk's weights or sigma to update; here only one number fits")
+    return number.rearranged(np.ravel).column()

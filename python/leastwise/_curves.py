@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
-from leastwise._inputs import Column, Data, as_column, thread_count, unconverted, whole_number
-from leastwise._table import as_points
-from leastwise._times import from_counts
+from leastwise._data.columns import Columns, Data
+from leastwise._data.lazy import in_memory, is_lazy
+from leastwise._data.points import read_levels, read_points
+from leastwise._data.schema import Schema
+from leastwise._data.settings import thread_count, whole_number
+from leastwise._data.times import from_counts, in_calendar
 from leastwise._warnings import warn_of_extrapolation
 
 if TYPE_CHECKING:
@@ -20,21 +24,38 @@ if TYPE_CHECKING:
 _HIGHEST_DEGREE_IN_POWERS = 12
 
 
-def as_levels(y: Data) -> tuple[Column, tuple[int, ...]]:
-    array = unconverted(y)
-    return as_column(array.reshape(-1), "y"), array.shape
-
-
 class CurveMethods:
-    __slots__ = ()
+    __slots__ = ("_known_schema",)
     _native: _core.Fit
+    _known_schema: Schema
+
+    @property
+    def _schema(self) -> Schema:
+        try:
+            return self._known_schema
+        except AttributeError:
+            self._known_schema = Schema(self._native.variables())
+            return self._known_schema
 
     def _curve(self) -> _core.Curve:
         raise NotImplementedError
 
+    def _evaluate(self, points: Columns, threads: int) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def _values_at(self, x: Data, threads: int | None) -> Any:
+        if is_lazy(x):
+            from leastwise._data.lazy_points import evaluate  # needs Dask
+
+            return evaluate(partial(self._values_at, threads=1), x, self._schema)
+        points, grid = read_points(x, self._schema)
+        return self._evaluate(points, thread_count(threads)).reshape(grid.shape)[()]
+
     def _as_x(self, values: NDArray[np.float64]) -> Any:
-        _, kind, unit = self._native.variables()[0]
-        return (values if kind == "f" else from_counts(values, kind, unit))[()]
+        x = self._schema.inputs[0]
+        if x.kind == "f":
+            return values[()]
+        return in_calendar(np.asarray(from_counts(values, x.kind, x.time_unit)), x.calendar)[()]
 
     def deriv(self, m: int = 1) -> "Curve":
         """The m-th derivative. Where x holds times, it is per `time_unit`."""
@@ -52,8 +73,8 @@ class CurveMethods:
 
     def inverse(self, y: Data, *, threads: int | None = None) -> Any:
         """The x in the data's range that gives each y. None, or several, is a ValueError."""
-        levels, shape = as_levels(y)
-        return self._as_x(self._curve().inverse(levels, thread_count(threads)).reshape(shape))
+        levels, grid = read_levels(in_memory(y, "y"), self._schema)
+        return self._as_x(self._curve().inverse(levels, thread_count(threads)).reshape(grid.shape))
 
     def to_numpy(self) -> "Polynomial | Chebyshev":
         """On a domain about the data. Above degree 12 it may be a Chebyshev series."""
@@ -96,11 +117,13 @@ class Curve(CurveMethods):
         return self._function
 
     def __call__(self, x: Data, *, threads: int | None = None) -> Any:
-        points, shape = as_points(x, self._native.input_names(), 1)
-        values, leverage, row = self._function.evaluate(points, thread_count(threads))
+        return self._values_at(x, threads)
+
+    def _evaluate(self, points: Columns, threads: int) -> NDArray[np.float64]:
+        values, leverage, row = self._function.evaluate(points, threads)
         if leverage:
             warn_of_extrapolation(points, row, leverage)
-        return values.reshape(shape)[()]
+        return values
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
         source, method, arguments = self._recipe

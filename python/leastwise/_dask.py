@@ -8,17 +8,17 @@ from functools import partial
 from typing import Any, cast
 
 import dask
-import numpy as np
 
 from leastwise import _core
 from leastwise._adjustments import Adjustments
-from leastwise._inputs import Data, count_columns
-from leastwise._labelled import frame_columns, library_of
-from leastwise._models import Model
-from leastwise._partitions import Partitions
+from leastwise._data.columns import Data
+from leastwise._data.dataset import read_dataset, schema_of
+from leastwise._data.partitions import Partitions
+from leastwise._data.schema import Schema
+from leastwise._data.settings import Settings
+from leastwise._models import Model, native_for
 from leastwise._relay import Call, Outcome, Part, Result
 from leastwise._sources import check_folds
-from leastwise._table import Settings, as_table
 
 _FAN_IN = 16
 
@@ -40,11 +40,15 @@ class Partitioned:
     def __init__(
         self, x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None
     ) -> None:
-        self._partitions = Partitions(x, y, weights, sigma)
+        self._partitions = Partitions.of_rows(x, y, weights, sigma, None)
         self._settings = _one_thread_each(settings)
 
+    def schema(self) -> Schema:
+        empty: Part = self._partitions.empty()
+        return schema_of(read_dataset(*empty, None))
+
     def shape(self) -> tuple[int, int]:
-        inputs = count_columns(as_table(*self._partitions.empty(), None)[0])
+        inputs = len(self.schema().inputs)
         return self._partitions.aligned()[1][-1], inputs
 
     def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
@@ -78,11 +82,12 @@ class Partitioned:
         return call.scores(self._relay(call, *self._partitions.aligned()))
 
     def _relay(self, call: Call, parts: list[Part], starts: list[int]) -> Outcome:
-        jobs = list(zip(parts, starts, strict=False)) or [(call.empty, 0)]
+        nothing = dask.delayed(call.empty, traverse=False), 0
+        jobs = list(zip(parts, starts, strict=False)) or [nothing]
         # The first pass only picks an origin for times and large integers. A few parts settle it.
         sampled = [jobs[k] for k in dict.fromkeys([len(jobs) // 2, 0, len(jobs) - 1])]
         if not call.needs_origins():
-            sampled = [(call.empty, 0)]
+            sampled = [nothing]
         while True:
             shared = dask.delayed(call, traverse=False)
             steps = [
@@ -96,9 +101,13 @@ class Partitioned:
             call = call.after(outcome)
 
 
-def _saved_rows(model: Model, start: bytes, settings: Settings, data: Part) -> bytes:
+def _saved_rows(
+    model: Model, start: bytes, settings: Settings, schema: Schema | None, data: Part
+) -> bytes:
     native = _core.Accumulator.from_bytes(start, model._native)
-    native.update(*as_table(*data, settings))
+    dataset = read_dataset(*data, settings, schema)
+    native_for(model, dataset[2])
+    native.update(*dataset)
     return native.to_bytes()
 
 
@@ -110,47 +119,18 @@ def _saved_sum(model: Model, *parts: bytes) -> bytes:
 
 
 def accumulate(
-    model: Model, start: _core.Accumulator, rows: Part, settings: Settings | None
+    model: Model,
+    start: _core.Accumulator,
+    rows: Part,
+    settings: Settings | None,
+    schema: Schema | None,
 ) -> _core.Accumulator:
     """The rows, each partition of which is added to a copy of the empty `start`."""
-    partitions = Partitions(*rows)
-    shared, options = (dask.delayed(v, traverse=False) for v in (model, _one_thread_each(settings)))
-    parts = partitions.aligned()[0] or [partitions.empty()]
-    leaves = [dask.delayed(_saved_rows)(shared, start.to_bytes(), options, data) for data in parts]
+    partitions = Partitions.of_rows(*rows, schema, is_read_once=True)
+    shared, *options = (
+        dask.delayed(v, traverse=False) for v in (model, _one_thread_each(settings), schema)
+    )
+    parts = partitions.aligned()[0] or [dask.delayed(partitions.empty(), traverse=False)]
+    leaves = [dask.delayed(_saved_rows)(shared, start.to_bytes(), *options, data) for data in parts]
     saved = _tree(partial(dask.delayed(_saved_sum), shared), leaves).compute()
     return _core.Accumulator.from_bytes(saved, model._native)
-
-
-def _on_partition(frame: Any, curve: Callable[..., Any]) -> Any:
-    import pandas as pd
-
-    return pd.Series(curve(frame, threads=1), getattr(frame, "index", frame))
-
-
-def evaluate(curve: Callable[..., Any], inputs: int, is_named: bool, x: Data) -> Any:
-    """The curve at x, as a lazy array or series."""
-    if hasattr(x, "divisions"):
-        return x.map_partitions(_on_partition, curve, meta=(None, "f8"))
-    if frame := frame_columns(x):
-        import dask.array as da
-
-        names = [name for name, _ in frame]
-        arrays = da.broadcast_arrays(
-            *(column.data if library_of(column) == "xarray" else column for _, column in frame)
-        )
-        return da.map_blocks(
-            lambda *blocks: curve(dict(zip(names, blocks, strict=True)), threads=1),
-            *arrays,
-            meta=np.empty(0),
-        )
-    array = x.data if library_of(x) == "xarray" else x
-    at = partial(curve, threads=1)
-    if inputs == 1 and not (is_named and array.shape[1:] == (1,)):
-        return array.map_blocks(
-            lambda block: at(block.ravel()).reshape(block.shape), meta=np.empty(0)
-        )
-    if array.shape[-1:] != (inputs,):
-        raise ValueError(f"x must have {inputs} inputs on its last axis, got shape {array.shape}")
-    last = array.ndim - 1
-    whole = array if array.numblocks[last] == 1 else array.rechunk({last: -1})
-    return whole.map_blocks(at, drop_axis=last, meta=np.empty(0))

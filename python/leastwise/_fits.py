@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,18 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
-from leastwise._inputs import (
-    Columns,
-    Data,
-    changed,
-    count_columns,
-    each_column,
-    thread_count,
-    values_of,
-)
-from leastwise._models import Model
+from leastwise._data.columns import Columns, Data, changed, each_column, values_of
+from leastwise._data.dataset import Dataset, take_rows
+from leastwise._data.group_keys import Keys
+from leastwise._data.lazy import in_memory
+from leastwise._data.points import read_points
+from leastwise._data.schema import Schema
+from leastwise._data.settings import thread_count
+from leastwise._models import Model, native_for
 from leastwise._result import Fit
-from leastwise._table import Settings, Table, as_points, take_rows
 from leastwise._warnings import AccuracyWarning, warn, warn_of_extrapolation
 
 Array = NDArray[np.float64]
@@ -47,19 +44,21 @@ class Fits:
         native: _core.Fits,
         model: Model,
         shape: tuple[int, ...],
-        input_names: Sequence[str],
-        inputs: int,
-        keys: NDArray[Any] | None = None,
+        keys: Keys | None = None,
     ) -> None:
-        self._native, self._input_names, self._inputs = native, input_names, inputs
+        self._native, self._keys = native, keys
         self.model = model
         self.shape = shape
-        self.keys = keys
+        self.keys = None if keys is None else keys.values
         """The sorted keys of groups, else None."""
         if count := native.doubtful():
             warn(
                 AccuracyWarning(f"{count} of the fits have fewer than six digits that are certain")
             )
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return Schema(self._native.variables())
 
     def _by_term(self, values: Array) -> Array:
         return values.reshape(*self.shape, self._native.terms())
@@ -96,13 +95,12 @@ class Fits:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each term."""
-        defaults = [f"x{i}" for i in range(self._inputs)] if self._inputs > 1 else ["x"]
-        return tuple(self.model._native.names(self._input_names or defaults))
+        return tuple(self.model._native.names(self._schema.names))
 
     def __call__(self, x: Data, *, threads: int | None = None) -> Array:
         """Every curve at every x. The axes of the fits come first, and then those of x."""
-        points, shape = as_points(x, self._input_names, self._inputs)
-        return self._evaluate(points, thread_count(threads)).reshape(self.shape + shape)
+        points, grid = read_points(in_memory(x, "x"), self._schema)
+        return self._evaluate(points, thread_count(threads)).reshape(self.shape + grid.shape)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -129,10 +127,10 @@ class Fits:
 
     def of(self, key: object) -> Fit:
         """The fit of the group with this key."""
-        found = np.flatnonzero(self.keys is not None and self.keys == key)
-        if not len(found):
+        position = None if self._keys is None else self._keys.position(key)
+        if position is None:
             raise KeyError(key)
-        return self[found[0]]
+        return self[position]
 
     def table(self) -> dict[str, NDArray[Any]]:
         """One row for each fit, as columns that `pandas.DataFrame` and `polars.DataFrame` take."""
@@ -160,7 +158,10 @@ class Fits:
 
     def __repr__(self) -> str:
         failed = math.prod(self.shape) - np.count_nonzero(self.ok)
-        return f"{type(self).__name__}({self.model}, shape={self.shape}, failed={failed})"
+        figures = f"shape={self.shape}, failed={failed}"
+        if self._keys is not None and self._keys.rows_without:
+            figures += f", rows left out for a missing key={self._keys.rows_without}"
+        return f"{type(self).__name__}({self.model}, {figures})"
 
 
 class RollingFits(Fits):
@@ -168,11 +169,10 @@ class RollingFits(Fits):
 
     _figures = ("value", "slope", *Fits._figures)
 
-    def __init__(self, table: Table, model: Model, window: int) -> None:
-        native = _core.fit_rolling(*table, model._native, window, None)
-        names = (table[2] or Settings()).input_names
-        super().__init__(native, model, (len(values_of(table[1])),), names, count_columns(table[0]))
-        self._table = table
+    def __init__(self, dataset: Dataset, model: Model, window: int) -> None:
+        native = _core.fit_rolling(*dataset, native_for(model, dataset[2]), window, None)
+        super().__init__(native, model, (len(values_of(dataset[1])),))
+        self._dataset = dataset
         self.window = window
         self.value: Array = native.values()
         """The curve at the last row of each window."""
@@ -180,7 +180,7 @@ class RollingFits(Fits):
         """Its derivative there. NaN where there are several inputs."""
 
     def _fit_at(self, index: int) -> _core.Fit:
-        rows = take_rows(self._table, slice(index + 1 - self.window, index + 1))
+        rows = take_rows(self._dataset, slice(index + 1 - self.window, index + 1))
         return _core.fit(*rows, self.model._native, None)[0]
 
     def _evaluate(self, points: Columns, threads: int) -> Array:
@@ -193,6 +193,6 @@ class RollingFits(Fits):
         for k in range(values.shape[1]):
             at = [changed(column, partial(for_every_window, k)) for column in columns]
             values[:, k] = _core.fit_rolling(
-                *self._table, self.model._native, self.window, at
+                *self._dataset, self.model._native, self.window, at
             ).values()
         return values

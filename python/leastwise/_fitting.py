@@ -1,16 +1,15 @@
 """The `fit` call."""
 
-from numpy import ndarray
-
 from leastwise import _core
 from leastwise._adjustments import Ridge, Robust, as_adjustments
-from leastwise._inputs import Data
-from leastwise._labelled import is_lazy
+from leastwise._data.columns import Data
+from leastwise._data.dataset import are_plain, read_dataset
+from leastwise._data.lazy import is_lazy
+from leastwise._data.settings import Method, NanPolicy, Settings, as_settings
+from leastwise._data.times import TimeUnit
 from leastwise._models import Model, ModelLike, as_model
 from leastwise._result import Fit
 from leastwise._sources import InMemory, Source
-from leastwise._table import Method, NanPolicy, Settings, as_settings, as_table
-from leastwise._times import TimeUnit
 from leastwise._warnings import warn_of_few_digits
 
 
@@ -35,12 +34,12 @@ def fit(
 
     Args:
         x: One value for each row, or an array or frame with one column for each input.
-        y: One value for each row.
+        y: One value for each row. On a grid, x is a dict of arrays or has one more axis.
         model: A model, or an integer for the polynomial of that degree.
         weights: Relative weights of the squared residuals. A zero deletes its row.
         sigma: Known standard deviations of y, in place of weights.
         nan_policy: "raise" refuses rows with missing values, and "omit" leaves them out.
-        time_unit: What times and durations count in, from "ns" to "W". By default seconds.
+        time_unit: What times and durations count in, from "ns" to "Y". By default seconds.
         method: "sums", "qr", or "auto" for the sums wherever they keep every digit.
         threads: The most threads to use. The result does not depend on it.
         through: Points (x, y) that the curve must pass through exactly.
@@ -57,24 +56,26 @@ def fit(
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
+    is_adjusted = not (through is bounds is ridge is None and robust is None)
+    if not is_adjusted and weights is sigma is None and are_plain(x, y):
+        # The same as below with fewer calls, which would double the time of a small fit.
+        native, digits = _core.fit(x, y, settings, model._native, None)
+        return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
+    source = as_source(x, y, weights, sigma, settings)
     adjustments = None
-    if not (through is bounds is ridge is None and robust is None):
-        adjustments = as_adjustments(through, bounds, ridge, robust, max_iterations)
-    if not (type(x) is type(y) is ndarray and weights is sigma is None):
-        return checked(as_source(x, y, weights, sigma, settings).fit(model, adjustments), model)
-    # The same, with fewer calls, which would double the time of a small fit.
-    x, y, settings = as_table(x, y, None, None, settings)
-    native, digits = _core.fit(x, y, settings, model._native, adjustments)
-    return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
+    if is_adjusted:
+        adjustments = as_adjustments(
+            through, bounds, ridge, robust, max_iterations, model, source.schema
+        )
+    return checked(source.fit(model, adjustments), model)
 
 
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
-    for data in (x, y, weights, sigma):
-        if data is not None and type(data) is not ndarray and is_lazy(data):
-            from leastwise._dask import Partitioned  # needs Dask
+    if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
+        from leastwise._dask import Partitioned  # needs Dask
 
-            return Partitioned(x, y, weights, sigma, settings)
-    return InMemory(as_table(x, y, weights, sigma, settings))
+        return Partitioned(x, y, weights, sigma, settings)
+    return InMemory(read_dataset(x, y, weights, sigma, settings))
 
 
 def checked(native: _core.Fit, model: Model) -> Fit:

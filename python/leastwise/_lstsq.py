@@ -7,6 +7,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
+from leastwise._data.matrices import read_equations
 from leastwise._systems import (
     Dependent,
     Matrix,
@@ -88,11 +89,20 @@ def lstsq(
     """The least-squares solution of a @ x = b, as `numpy.linalg.lstsq` returns it.
 
     Unless `rcond` is given, the rank does not depend on the columns' units. Rows with a masked
-    value are left out.
+    or null value are left out.
 
     Returns:
         x, the sums of squared residuals, the rank of a, and its singular values.
     """
+    plain = type(a) is type(b) is np.ndarray
+    # NumPy gives the results the type of b, which must not hand them its unit.
+    wrap = (
+        b.__array_wrap__
+        if not plain and isinstance(b, np.ndarray) and not hasattr(b, "unit")
+        else None
+    )
+    if not plain:
+        a, b = read_equations({"a": a, "b": b})
     matrix, given = np.asarray(a), np.asarray(b)
     sides = given[:, None] if given.ndim == 1 else given
     for array in (matrix, sides):
@@ -102,7 +112,6 @@ def lstsq(
             )
     if len(matrix) != len(sides):
         raise LinAlgError(f"Incompatible dimensions: a has {len(matrix)} rows and b {len(sides)}")
-    plain = matrix is a and given is b
     dtype = _result_dtype(matrix.dtype, sides.dtype)
 
     if plain or sides.size == 0 or (mask_of(a) is None and mask_of(b) is None):
@@ -117,7 +126,6 @@ def lstsq(
     if x.dtype != dtype:
         real = dtype.char.lower()
         x, rss, singular = x.astype(dtype), rss.astype(real), singular.astype(real)
-    if given is not b:
-        wrap = getattr(b, "__array_wrap__", np.asarray)
+    if wrap is not None:
         x, rss = wrap(x), wrap(rss)
     return x, rss, _as_int32(rank), singular

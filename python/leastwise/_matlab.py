@@ -3,6 +3,7 @@ r"""MATLAB's `A\B` and `B/A`."""
 import numpy as np
 from numpy.typing import ArrayLike
 
+from leastwise._data.matrices import read_equations
 from leastwise._lstsq import mask_of, result_dtype
 from leastwise._systems import Matrix, Solved, basic_solution, solve_independent
 from leastwise._warnings import warn
@@ -15,6 +16,10 @@ def mldivide(A: ArrayLike, B: ArrayLike) -> Matrix:
     pivoting, and deficiency gives a `numpy.exceptions.RankWarning`. A one-dimensional B gives a
     one-dimensional result. A one-dimensional A is a column, or a row if B has a single row.
     """
+    return _divide(*read_equations({"A": A, "B": B}))
+
+
+def _divide(A: Matrix, B: Matrix) -> Matrix:
     if mask_of(A) is not None or mask_of(B) is not None:
         raise ValueError("MATLAB's division has no masked values; lstsq leaves their rows out")
     a, b = np.asarray(A), np.array(B, copy=None, ndmin=1)
@@ -42,4 +47,4 @@ def mldivide(A: ArrayLike, B: ArrayLike) -> Matrix:
 
 def mrdivide(B: ArrayLike, A: ArrayLike) -> Matrix:
     """MATLAB's `B/A`: the least-squares solution X of X @ A = B. It is `mldivide(A.T, B.T).T`."""
-    return mldivide(np.transpose(A), np.transpose(B)).T
+    return _divide(*read_equations({"A": A, "B": B}, transposed=True)).T

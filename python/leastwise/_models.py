@@ -7,20 +7,29 @@ from functools import cache, cached_property, partial
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from leastwise import _core
-from leastwise._callables import as_values, identity, term_names
-from leastwise._inputs import Data, as_array, as_column, whole_number
-from leastwise._times import coarsest, from_nanoseconds
+from leastwise._callables import as_values, identity, term_names, with_parameters
+from leastwise._data.columns import Data
+from leastwise._data.containers import read_bare
+from leastwise._data.labelled import Labelled
+from leastwise._data.schema import Variable
+from leastwise._data.settings import Settings, whole_number
+from leastwise._data.times import coarsest, from_nanoseconds, in_calendar
 
 
-def _exact_values(array: NDArray[Any]) -> tuple[Any, ...]:
+def _read_parameter(values: Data, name: str) -> Labelled:
+    return read_bare(values, name, "give a model bare numbers in the unit of x")
+
+
+def _exact_values(given: Labelled) -> tuple[Any, ...]:
     """Floats, unless they would lose something."""
-    if np.any(getattr(array, "mask", False)):
-        raise ValueError(f"a model's parameters cannot be missing, got {array}")
+    if given.mask is not None:
+        raise ValueError(f"{given.title} cannot be missing, as value {given.mask.argmax()} is")
+    array = given.values.reshape(-1)
     if array.dtype.kind in "Mm":
-        return tuple(coarsest(array))
+        return tuple(in_calendar(coarsest(array), given.unit))
     if array.dtype.kind in "iu" and abs(array).max(initial=0) > 2**53:
         return tuple(array.tolist())
     return tuple(array.astype(np.float64).tolist())
@@ -42,6 +51,15 @@ class Model:
         functions = [f for p in self._parts if isinstance(p, Functions) for f in p.functions]
         names = iter(term_names(functions))
         return _core.Model.sum([native for p in self._parts for native in p._native_parts(names)])
+
+    @cached_property
+    def _calendars(self) -> list[str]:
+        """Those of any knots that are times, where the ordinary calendar has no name."""
+        knots = [part.knots[0] for part in self._parts if isinstance(part, Spline)]
+        times = [
+            knot for knot in knots if isinstance(knot, np.datetime64) or hasattr(knot, "calendar")
+        ]
+        return [getattr(knot, "calendar", "") for knot in times]
 
     def _set(self, **values: object) -> None:
         """Stores checked fields, and has the core check the model as a whole."""
@@ -100,11 +118,11 @@ class Fourier(Model):
     harmonics: int
 
     def __init__(self, period: Data, harmonics: SupportsIndex = 1) -> None:
-        number = as_array(period, "period")
+        number = _read_parameter(period, "period")
         if number.ndim != 0:
             raise TypeError(f"period must be one number, got {period!r}")
         self._set(
-            period=_exact_values(number.reshape(1))[0],
+            period=_exact_values(number)[0],
             harmonics=whole_number(harmonics, "harmonics"),
         )
 
@@ -126,7 +144,7 @@ class Spline(Model):
     degree: int
 
     def __init__(self, knots: Data, degree: SupportsIndex = 3) -> None:
-        array = as_array(knots, "knots")
+        array = _read_parameter(knots, "knots")
         if array.ndim != 1:
             raise ValueError(f"knots must be a sequence of breakpoints, got shape {array.shape}")
         if len(array) > _core.MAX_TERMS + 1:
@@ -136,7 +154,7 @@ class Spline(Model):
         self._set(knots=_exact_values(array), degree=whole_number(degree, "degree"))
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
-        return [_core.Model.spline(as_column(self.knots, "knots"), self.degree)]
+        return [_core.Model.spline(_read_parameter(self.knots, "knots").values, self.degree)]
 
     def __repr__(self) -> str:
         shown = [*map(str, self.knots)]
@@ -149,6 +167,7 @@ class Spline(Model):
 class Functions(Model):
     """One term for each callable, which gets one array per input and may return a scalar.
 
+    One whose parameters are all names of columns gets those columns, and no others.
     The callables run on blocks of rows, on the caller's thread, and must treat each row alone.
     """
 
@@ -163,7 +182,7 @@ class Functions(Model):
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
         named = zip(self.functions, function_names, strict=False)
         return [
-            _core.Model.function(name, f, partial(as_values, name), identity(f))
+            _core.Model.function(name, partial(as_values, name), identity(f), *with_parameters(f))
             for f, name in named
         ]
 
@@ -200,8 +219,21 @@ def as_model(model: ModelLike) -> Model:
     return _cached_polynomial(operator.index(model))
 
 
-def model_of(native: _core.Model) -> Model:
+def native_for(model: Model, settings: Settings | None) -> _core.Model:
+    """The core's model, which counts times and so cannot tell their calendars apart."""
+    for calendar in model._calendars:
+        own = settings.input_units[0] if settings and settings.input_units else ""
+        if calendar != own:
+            raise ValueError(
+                f"the knots are in the calendar {calendar or 'standard'}, but x is in "
+                f"{own or 'standard'}; give knots of the same kind as x"
+            )
+    return model._native
+
+
+def model_of(native: _core.Model, variables: Sequence[tuple[Any, ...]]) -> Model:
     """The model that the core has loaded, which has no functions."""
+    calendar = Variable(*variables[0]).calendar if variables else ""
     parts: list[Model] = []
     for kind, order, *rest in native.parameters():
         if kind == "polynomial":
@@ -211,14 +243,15 @@ def model_of(native: _core.Model) -> Model:
         if quantity != "f" or any(rests):
             values = [int(high) + int(low) for high, low in zip(values, rests, strict=True)]
         if quantity != "f":
-            values = from_nanoseconds(values, quantity)
+            values = in_calendar(from_nanoseconds(values, quantity), calendar * (quantity == "M"))
         parts.append(Fourier(values[0], order) if kind == "fourier" else Spline(values, order))
     return parts[0] if len(parts) == 1 else Sum(tuple(parts))
 
 
 def model_for_bytes(model: Model) -> Model | None:
     """The model, if saved bytes cannot be opened without it."""
-    return model if any(isinstance(part, Functions) for part in model._parts) else None
+    has_functions = any(isinstance(part, Functions) for part in model._parts)
+    return model if has_functions or any(model._calendars) else None
 
 
 # Pickles then name only what is public.

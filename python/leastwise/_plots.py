@@ -1,18 +1,20 @@
 """Pictures of fits and selections. Only this module needs Matplotlib."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
 from leastwise._criteria import INFORMATION_CRITERIA, TITLES
-from leastwise._inputs import Column, Data, as_column, each_column, values_of
+from leastwise._data.columns import Column, Data, each_column, values_of
+from leastwise._data.containers import read_real
+from leastwise._data.dataset import Dataset
+from leastwise._data.schema import Variable
+from leastwise._data.times import DAYS_IN_YEAR, NANOSECONDS, tick_of
 from leastwise._models import Model, ModelLike, Polynomial, Spline, as_model
 from leastwise._summary import variable_names
-from leastwise._table import Table
-from leastwise._times import tick_of
 
 try:
     from matplotlib import dates, pyplot, ticker
@@ -30,27 +32,27 @@ _MOST_POINTS = 5000
 _CURVE_POINTS = 1000
 
 
-class _Variable(NamedTuple):
+class _Variable(Variable):
     """One input or y, converting among the user's data, counts of its unit, and the axis."""
-
-    name: str
-    kind: str
-    unit: float
 
     def counts(self, column: Column) -> Vector:
         values = values_of(column)
         counts = values.astype(np.float64, copy=False)
         if values.dtype.kind in "Mm":
-            counts = np.where(np.isnat(values), np.nan, counts * tick_of(values.dtype) / self.unit)
+            counts = np.where(
+                np.isnat(values), np.nan, counts * tick_of(values.dtype) / self.time_unit
+            )
         return np.where(column[1], np.nan, counts) if isinstance(column, tuple) else counts
 
     def on_axis(self, counts: Vector) -> Any:
-        return (counts * (self.unit / 1e3)).astype("datetime64[us]") if self.kind == "M" else counts
+        if self.calendar:  # Matplotlib knows only the ordinary one, so these are years
+            return 1970 + counts * (self.time_unit / NANOSECONDS["D"] / DAYS_IN_YEAR[self.calendar])
+        return (counts * (self.time_unit / 1e3)).astype("M8[us]") if self.kind == "M" else counts
 
     def label(self, axis: Any) -> None:
-        axis.set_label_text(self.name, **AS_TEXT)
+        axis.set_label_text(f"{self.name} ({self.unit})" if self.unit else self.name, **AS_TEXT)
         locator = axis.get_major_locator()
-        if self.kind == "M":
+        if self.kind == "M" and not self.calendar:
             axis.set_major_formatter(dates.ConciseDateFormatter(locator))
         elif isinstance(locator, ticker.AutoLocator):
             locator.set_params(nbins=6)  # ticks are most of the time that drawing takes
@@ -84,7 +86,7 @@ def _scatter(ax: Axes, variables: list[_Variable], columns: list[Vector], **styl
 def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vector:
     low, high = fit.range(0)
     if xlim is not None:
-        start, end = sorted(x.counts(as_column(xlim, "xlim")))
+        start, end = sorted(x.counts(x.conform(read_real(xlim, "xlim")).column()))
     elif any(isinstance(part, Spline) for part in model._parts):
         start, end = low, high
     else:
@@ -147,7 +149,7 @@ def _draw_surface(
 def plot_fit(
     fit: _core.Fit,
     model: Model,
-    table: Table | None,
+    dataset: Dataset | None,
     ax: Axes | None,
     level: float,
     factor: float,
@@ -157,9 +159,9 @@ def plot_fit(
     names = variable_names(fit)
     variables = [_Variable(n, *v[1:]) for n, v in zip(names, fit.variables(), strict=True)]
     data = residuals = None
-    if table is not None:
-        residuals = fit.residuals(table[0], table[1], 0)
-        columns = [*each_column(table[0]), table[1]]
+    if dataset is not None:
+        residuals = fit.residuals(dataset[0], dataset[1], 0)
+        columns = [*each_column(dataset[0]), dataset[1]]
         data = [variable.counts(c) for variable, c in zip(variables, columns, strict=True)]
     if fit.inputs() == 2:
         ax = ax or pyplot.figure().add_subplot(projection="3d")
@@ -191,7 +193,7 @@ def plot_fit(
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
         ax.tick_params(labelbottom=False)
         ax.xaxis.offsetText.set_visible(False)
-        _scatter(bottom, [variables[0], _Variable("", "f", 1)], [data[0], residuals])
+        _scatter(bottom, [variables[0], _Variable()], [data[0], residuals])
         bottom.axhline(0, color=_CURVE, lw=1)
         bottom.set_ylabel("residual")
         bottom.locator_params("y", nbins=3)

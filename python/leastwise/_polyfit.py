@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from leastwise import _core
+from leastwise._data.matrices import read_equations
+from leastwise._data.settings import Settings
 from leastwise._lstsq import mask_of, solve
 from leastwise._models import as_model
 from leastwise._systems import Matrix, refuse_non_finite, singular_values
-from leastwise._table import Settings
 from leastwise._warnings import AccuracyWarning, warn
 
 
@@ -146,6 +147,9 @@ def _checked(
     x: ArrayLike, y: ArrayLike, w: ArrayLike | None
 ) -> tuple[Matrix, Matrix, Matrix | None]:
     """x, y and the weight of each value of y, in which masked values weigh nothing."""
+    if not (type(x) is type(y) is np.ndarray and w is None):
+        x, y, *given = read_equations({"x": x, "y": y} | ({} if w is None else {"w": w}))
+        w = given[0] if given else None
     xs, ys = _numbers(x), _numbers(y)
     if xs.ndim != 1:
         raise TypeError("expected 1D vector for x")

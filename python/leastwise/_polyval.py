@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from leastwise import _core
+from leastwise._data.labelled import library_of
+from leastwise._data.matrices import read_array
 
 
 @lru_cache(64)
@@ -19,8 +21,12 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Any:
 
     A float64 result is computed in twice that precision and rounded once.
     """
-    coef = np.asarray(p)
-    points = x if isinstance(x, np.poly1d) else np.asanyarray(x)
+    coef = p if type(p) is np.ndarray else read_array(p, "p")
+    if type(coef) is not np.ndarray:
+        position = np.ma.getmaskarray(coef).argmax()
+        raise ValueError(f"p is missing at position {position}; give every coefficient")
+    is_numpys = isinstance(x, np.poly1d) or (isinstance(x, np.ndarray) and not library_of(x))
+    points: Any = x if is_numpys else read_array(x, "x")
     if type(points) is np.ndarray and coef.ndim == 1 and _give_float64(coef.dtype, points.dtype):
         values = _core.polyval(coef, points if points.ndim == 1 else points.reshape(-1))
         if values is not None:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, cast
 
-import numpy as np
-
 from leastwise import _core
 from leastwise._adjustments import Adjustments
-from leastwise._labelled import frame_columns
+from leastwise._data.columns import each_column, values_of
+from leastwise._data.dataset import read_dataset, schema_of
+from leastwise._data.schema import Schema
+from leastwise._data.settings import Settings
 from leastwise._models import Model
 from leastwise._sources import InMemory, deal, natives
-from leastwise._table import Settings, as_table
 
 _SCORE_FIELDS = "held_out standard_errors training resolution rows mean_log_weight log_mean_weight"
 
@@ -49,11 +49,12 @@ class Call:
         self.name, self.models, self.settings, self.empty = name, models, settings, empty
         self.folds, self.seed, self.adjustments = folds, seed, adjustments
         self.finished: list[bytes] = []
+        self.schema: Schema = schema_of(read_dataset(*empty, settings))
 
     def needs_origins(self) -> bool:
         """Whether the first pass, which picks origins for times and large integers, needs rows."""
-        columns = [c for data in self.empty[:2] for _, c in frame_columns(data) or [("", data)]]
-        return any(getattr(c, "dtype", None) not in (np.float32, np.float64) for c in columns)
+        x, y, _ = read_dataset(*self.empty, None)
+        return any(values_of(c).dtype.char not in "fd" for c in [*each_column(x), y])
 
     def after(self, summary: bytes) -> "Call":
         later = copy(self)
@@ -63,14 +64,19 @@ class Call:
     def step(self, data: Part, first_row: int = 0, parts: Sequence[bytes] = ()) -> Outcome:
         relay = _core.Relay(self.finished, parts, first_row)
         try:
-            x, y, settings = as_table(*data, self.settings)
-            table = x, y, (settings or self.settings)._replace(relay=relay)
+            x, y, settings = read_dataset(*data, self.settings)
+            settings = (settings or self.settings)._replace(relay=relay)
+            self._check_units(settings)
+            dataset = x, y, settings
             if self.name == "fit":
-                return Result(InMemory(table).fit(self.models[0], self.adjustments).to_bytes())
+                return Result(InMemory(dataset).fit(self.models[0], self.adjustments).to_bytes())
             extra = []
             if self.name == "k_fold":
-                extra = [deal(table, self.folds, [self.seed, first_row], first_row)[0], self.folds]
-            scores = getattr(_core, self.name)(*table, natives(self.models), *extra)
+                extra = [
+                    deal(dataset, self.folds, [self.seed, first_row], first_row)[0],
+                    self.folds,
+                ]
+            scores = getattr(_core, self.name)(*dataset, natives(self.models, settings), *extra)
             fields = {field: getattr(scores, field) for field in _SCORE_FIELDS.split()}
             fits = map(scores.fit, range(len(self.models)))
             return Result((fields, [fit and fit.to_bytes() for fit in fits]))
@@ -78,6 +84,15 @@ class Call:
             return cast(bytes, summary.args[0])
         except (ValueError, TypeError) as error:
             return error
+
+    def _check_units(self, settings: Settings) -> None:
+        """The result gets the units of `empty`, which a lazy collection may have guessed."""
+        declared = {variable.unit for variable in (*self.schema.inputs, self.schema.response)}
+        if hidden := {*settings.input_units, settings.response_unit} - declared - {""}:
+            raise ValueError(
+                f"a partition holds values in {hidden.pop()}, which its collection does not "
+                "declare; compute the collection first"
+            )
 
     def merge(self, *parts: Outcome) -> Outcome:
         summaries = [part for part in parts if isinstance(part, bytes)]

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from leastwise import _core, _summary
 from leastwise._adjustments import describe, why_no_errors
-from leastwise._curves import CurveMethods, as_levels
-from leastwise._inputs import Columns, Data, as_array, thread_count
-from leastwise._labelled import check_indexes, is_lazy
+from leastwise._curves import CurveMethods
+from leastwise._data.columns import Columns, Data
+from leastwise._data.dataset import Dataset, are_plain, read_rows
+from leastwise._data.grid import Grid
+from leastwise._data.lazy import gathered, in_memory
+from leastwise._data.points import read_levels, read_noise, read_points
+from leastwise._data.settings import as_settings, thread_count
 from leastwise._models import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._statistics import critical_value
-from leastwise._table import Table, as_points, as_settings, as_table, in_order
-from leastwise._times import tick_of
 from leastwise._warnings import AccuracyWarning, warn, warn_of_extrapolation, warn_of_unresolved_rss
 
 if TYPE_CHECKING:
@@ -36,6 +38,13 @@ class Diagnostics(NamedTuple):
     studentized: Vector
     """The same with the noise estimated from the other rows (externally studentised)."""
     cooks_distance: Vector
+
+
+class Omitted(NamedTuple):
+    """How many rows were left out of a fit, by cause. A zero weight comes first."""
+
+    missing: int
+    zero_weight: int
 
 
 class Fit(CurveMethods):
@@ -79,6 +88,11 @@ class Fit(CurveMethods):
     def n(self) -> int:
         """The number of rows that were used."""
         return self._native.n()
+
+    @property
+    def omitted(self) -> Omitted:
+        """How many rows were left out for a missing value, and how many for a zero weight."""
+        return Omitted(*self._native.omitted())
 
     @property
     def dof(self) -> int:
@@ -132,26 +146,17 @@ class Fit(CurveMethods):
     def __call__(self, x: Data, *, threads: int | None = None) -> Any:
         """The fitted curve at x, whose last axis holds the inputs if there are several.
 
-        A frame's columns are matched by name. Missing x gives NaN, and Dask data a lazy result. Far
-        outside the data, this gives an `ExtrapolationWarning`.
+        Labelled points are matched by name, and converted to the fit's units. Missing x gives NaN,
+        and Dask data a lazy result. Far outside the data, this gives an `ExtrapolationWarning`.
         """
-        if type(x) is np.ndarray and x.dtype.kind == "f" and 0 < x.ndim < 3:
-            inputs = self._native.inputs()
-            if x.shape[1:] == (() if inputs == 1 else (inputs,)):  # columns as the core takes them
-                return self._evaluate(x, 0 if threads is None else thread_count(threads))
-            if x.shape == (inputs,) and threads is None:
-                return self._evaluate(x[None], 0)[0]
-        if isinstance(x, float) or (type(x) is int and abs(x) < 2**53):
+        if (
+            isinstance(x, float) or (type(x) is int and abs(x) < 2**53)
+        ) and self._schema.takes_numbers:
             value, leverage = self._native.at(x)
             if leverage:
                 warn_of_extrapolation(np.array([x]), 0, leverage)
             return value
-        if type(x) is not np.ndarray and is_lazy(x):
-            from leastwise._dask import evaluate  # needs Dask
-
-            return evaluate(self, self._native.inputs(), bool(self._input_names), x)
-        points, shape = self._points(x)
-        return self._evaluate(points, thread_count(threads)).reshape(shape)[()]
+        return self._values_at(x, threads)
 
     def interval(
         self,
@@ -173,12 +178,12 @@ class Fit(CurveMethods):
         if kind == "confidence" and not (weights is sigma is None):
             raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
         factor = self._interval_factor(level)
-        points, shape = self._points(x)
-        spread = self._native.curve_errors(points, thread_count(threads)).reshape(shape)
+        x, weights, sigma = gathered({"x": x, "weights": weights, "sigma": sigma})
+        points, grid = read_points(x, self._schema)
+        spread = self._native.curve_errors(points, thread_count(threads)).reshape(grid.shape)
         if kind == "prediction":
-            check_indexes([("x", x), ("weights", weights), ("sigma", sigma)])
-            spread = np.hypot(spread, self._noise(weights, sigma, shape))
-        centre = self._evaluate(points, thread_count(threads)).reshape(shape)
+            spread = np.hypot(spread, self._noise(weights, sigma, grid))
+        centre = self._evaluate(points, thread_count(threads)).reshape(grid.shape)
         return centre - factor * spread, centre + factor * spread
 
     def coef_interval(self, *, level: float = 0.95) -> tuple[Vector, Vector]:
@@ -201,22 +206,22 @@ class Fit(CurveMethods):
         and `sigma` as they do. An end that the fit cannot bound is infinite.
         """
         factor = self._interval_factor(level)
-        check_indexes([("y", y), ("weights", weights), ("sigma", sigma)])
-        levels, shape = as_levels(y)
-        noise = np.broadcast_to(self._noise(weights, sigma, shape), shape).reshape(-1)
+        y, weights, sigma = gathered({"y": y, "weights": weights, "sigma": sigma})
+        levels, grid = read_levels(y, self._schema)
+        noise = np.broadcast_to(self._noise(weights, sigma, grid), grid.shape).reshape(-1)
         ends = _core.inverse_interval(self._native, levels, noise, factor, thread_count(threads))
-        lower, upper = self._as_x(ends.reshape(2, *shape))
+        lower, upper = self._as_x(ends.reshape(2, *grid.shape))
         return lower, upper
 
     def leverage(self, x: Data, *, threads: int | None = None) -> Any:
         """The variance of the curve at x, over that of a measurement of the mean weight."""
-        points, shape = self._points(x)
-        return self._native.leverage(points, thread_count(threads)).reshape(shape)[()]
+        points, grid = read_points(in_memory(x, "x"), self._schema)
+        return self._native.leverage(points, thread_count(threads)).reshape(grid.shape)[()]
 
     def residuals(self, x: Data, y: Data, *, threads: int | None = None) -> Vector:
         """y − fit(x), rounded only once. A row with a missing value gives NaN."""
-        inputs, values, _ = self._table(x, y)
-        return self._native.residuals(inputs, values, thread_count(threads))
+        (inputs, values, _), shape = self._rows(x, y)
+        return self._native.residuals(inputs, values, thread_count(threads)).reshape(shape)[()]
 
     def diagnostics(
         self,
@@ -228,13 +233,15 @@ class Fit(CurveMethods):
         threads: int | None = None,
     ) -> Diagnostics:
         """How much each row matters. Give the rows and the weights that were fitted."""
-        return Diagnostics(*self._native.diagnostics(*self._table(x, y, weights, sigma, threads)))
+        dataset, shape = self._rows(x, y, weights, sigma, threads)
+        return Diagnostics(*(each.reshape(shape) for each in self._native.diagnostics(*dataset)))
 
     def robust_weights(
         self, x: Data, y: Data, *, weights: Data = None, threads: int | None = None
     ) -> Vector:
         """The share of its weight, from 0 to 1, that a robust fit leaves to each row."""
-        return _core.robust_weights(*self._table(x, y, weights, None, threads), self._native)
+        dataset, shape = self._rows(x, y, weights, None, threads)
+        return _core.robust_weights(*dataset, self._native).reshape(shape)
 
     def summary(self, *, level: float = 0.95) -> _summary.Summary:
         """The equation, the estimates with their tests, and the quality of the fit, as text."""
@@ -259,9 +266,11 @@ class Fit(CurveMethods):
 
         if (x is None) != (y is None):
             raise TypeError("give both x and y, or neither")
-        table = None if x is None else self._table(x, y)
+        dataset = None if x is None else self._rows(x, y)[0]
         factor = critical_value(level, self._noise_dof)
-        return _plots.plot_fit(self._native, self._model, table, ax, level, factor, xlim, residuals)
+        return _plots.plot_fit(
+            self._native, self._model, dataset, ax, level, factor, xlim, residuals
+        )
 
     def to_bytes(self) -> bytes:
         """The fit, in a versioned and checksummed format that is the same on every machine."""
@@ -272,7 +281,7 @@ class Fit(CurveMethods):
         """Opens a saved fit. A model with `Functions` must be given again."""
         given = None if model is None else as_model(model)
         native = _core.Fit.from_bytes(bytes(memoryview(data)), given._native if given else None)
-        return cls(native, given or model_of(native.model()))
+        return cls(native, given or model_of(native.model(), native.variables()))
 
     def _curve(self) -> _core.Curve:
         if not hasattr(self, "_as_curve"):  # it remembers where it rises and falls
@@ -295,19 +304,16 @@ class Fit(CurveMethods):
     def _noise_dof(self) -> float:
         return math.inf if self._native.weighting() == "sigma" else self.dof
 
-    @property
-    def _input_names(self) -> list[str]:
-        return self._native.input_names()
-
-    def _points(self, x: Data) -> tuple[Columns, tuple[int, ...]]:
-        return as_points(x, self._input_names, self._native.inputs())
-
-    def _table(
+    def _rows(
         self, x: Data, y: Data, weights: Data = None, sigma: Data = None, threads: int | None = None
-    ) -> Table:
+    ) -> tuple[Dataset, tuple[int, ...]]:
+        """Rows that are matched to the fit, and the shape in which y came."""
         settings = as_settings("raise", "auto", None, threads)
-        x = x if type(x) is np.ndarray else in_order(x, self._input_names)
-        return as_table(x, y, weights, sigma, settings)
+        if are_plain(x, y) and weights is sigma is None and self._schema.takes_numbers:
+            return (x, y, settings), y.shape
+        x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
+        rows = read_rows(x, y, weights, sigma, self._schema)
+        return rows.dataset(settings), rows.shape
 
     def _evaluate(self, points: Columns, threads: int) -> Vector:
         values, leverage, row = self._native.evaluate(points, threads)
@@ -315,7 +321,7 @@ class Fit(CurveMethods):
             warn_of_extrapolation(points, row, leverage)
         return values
 
-    def _noise(self, weights: Data, sigma: Data, shape: tuple[int, ...]) -> Any:
+    def _noise(self, weights: Data, sigma: Data, grid: Grid) -> Any:
         """The standard deviation of new measurements."""
         weighting = self._native.weighting()
         if weights is sigma is None and weighting is None:
@@ -323,16 +329,7 @@ class Fit(CurveMethods):
         name, given = ("sigma", sigma) if weighting == "sigma" else ("weights", weights)
         if given is None or not (weights is None or sigma is None):
             raise ValueError(f"a prediction from this fit needs the new point's {name}= alone")
-        array = as_array(given, name)
-        if array.dtype.kind == "m":
-            array = (
-                array.astype(np.float64) * tick_of(array.dtype) / self._native.variables()[-1][2]
-            )
-        values = np.ma.filled(array.astype(np.float64), np.nan)
-        if values.shape not in ((), shape):
-            raise ValueError(f"{name} has shape {values.shape}, where there are {shape} points")
-        if (bad := values[(values <= 0) | (values == np.inf)]).size:
-            raise ValueError(f"{name} must be positive and finite, got {bad[0]}")
+        values = read_noise(weights, sigma, grid, self._schema)
         return values if name == "sigma" else self.residual_sd / np.sqrt(values)
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from leastwise import _core, _criteria
 from leastwise._criteria import Criterion, Score
+from leastwise._data.columns import Data
+from leastwise._data.settings import NanPolicy, as_settings, whole_number
+from leastwise._data.times import TimeUnit
 from leastwise._fitting import as_source, checked
-from leastwise._inputs import Data, whole_number
 from leastwise._models import Model, ModelLike, as_model
 from leastwise._result import Fit
 from leastwise._sources import Fittable
 from leastwise._summary import Summary, table
-from leastwise._table import NanPolicy, as_settings
-from leastwise._times import TimeUnit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -103,7 +103,7 @@ def select(
     Args:
         candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
         criterion: The weighted root mean square error in predicting each row from all the others
-            ("loo"), from the other folds ("kfold") or from those of lower x ("forecast"); or
+            ("loo"), from the other folds ("kfold") or from the earlier ones ("forecast"); or
             "aicc" or "bic".
         parsimony: Take the fewest terms within one standard error of the lowest score.
         folds: How many folds "kfold" deals the rows into, at random from `seed`.
@@ -163,8 +163,10 @@ def select_by(
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
     chosen = models[parsimonious if parsimony else winner]
+    # A forecast is given only the usable rows, so its fits do not know of the others.
+    ready = None if criterion == "forecast" else errors.fit(entrants.index(chosen))
     return Selection(
-        best=checked(errors.fit(entrants.index(chosen)) or rows.fit(chosen), chosen),
+        best=checked(ready or rows.fit(chosen), chosen),
         scores={candidate: score.value for candidate, score in scores.items()},
         training_errors={candidate: score.training_error for candidate, score in scores.items()},
         criterion=criterion,

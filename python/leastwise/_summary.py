@@ -7,8 +7,9 @@ import numpy as np
 
 from leastwise import _core
 from leastwise._adjustments import describe, why_no_errors
+from leastwise._data.schema import Variable
+from leastwise._data.times import unit_words
 from leastwise._statistics import critical_value, p_values
-from leastwise._times import UNIT_WORDS
 
 _MOST_TERMS_IN_AN_EQUATION = 30
 
@@ -94,12 +95,25 @@ def _equations(fit: _core.Fit) -> list[str]:
 
 
 def _units(fit: _core.Fit) -> list[str]:
-    return [
-        f"{name} counts {UNIT_WORDS.get(unit, f'units of {unit:g} ns')}"
-        f"{' since 1970-01-01 UTC' if kind == 'M' else ''}."
-        for name, (_, kind, unit) in zip(variable_names(fit), fit.variables(), strict=True)
-        if kind != "f"
-    ]
+    lines = []
+    for name, variable in zip(
+        variable_names(fit), map(Variable._make, fit.variables()), strict=True
+    ):
+        if variable.kind == "f":
+            lines += [f"{name} is in {variable.unit}."] * bool(variable.unit)
+            continue
+        clock = f"of the {variable.calendar} calendar" if variable.calendar else "UTC"
+        since = f" since 1970-01-01 {clock}" if variable.kind == "M" else ""
+        lines.append(f"{name} counts {unit_words(variable.time_unit)}{since}.")
+    return lines
+
+
+def _omitted(fit: _core.Fit) -> list[str]:
+    counts = fit.omitted()
+    causes = zip(counts, ("a missing value", "a zero weight"), strict=True)
+    listed = " and ".join(f"{count} with {cause}" for count, cause in causes if count)
+    rows = "1 row was" if sum(counts) == 1 else f"{sum(counts)} rows were"
+    return [f"{rows} left out: {listed}."] if listed else []
 
 
 def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
@@ -121,6 +135,7 @@ def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Sum
     weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
     lines = [
         ", ".join([f"{model} on {fit.n()} rows{weighting}", *describe(fit.adjusted())]),
+        *_omitted(fit),
         "",
         *_equations(fit),
         *_units(fit),

@@ -5,7 +5,7 @@ import warnings
 from types import FrameType
 
 from leastwise import _core
-from leastwise._inputs import Columns, each_column, values_of
+from leastwise._data.columns import Columns, each_column, values_of
 
 
 class AccuracyWarning(UserWarning):

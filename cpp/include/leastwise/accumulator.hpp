@@ -32,6 +32,7 @@ class Accumulator {
   Accumulator& operator=(const Accumulator& other);
   ~Accumulator();
 
+  // Throws if the chunk's names, units or kinds of value differ from those of earlier rows.
   // Once it has seen chunks like these, this allocates nothing unless it is asked for threads.
   void update(const Inputs& x, const View& y);
   void update(const Inputs& x, const View& y, const Options& options);
@@ -46,7 +47,8 @@ class Accumulator {
   [[nodiscard]] Model model() const;
   [[nodiscard]] NanPolicy nan_policy() const;
   [[nodiscard]] std::size_t n() const;
-  [[nodiscard]] std::vector<std::string> input_names() const;  // as the first chunk gave them
+  [[nodiscard]] std::vector<std::string> input_names() const;  // as they were first given
+  [[nodiscard]] std::vector<Variable> variables() const;  // the inputs, then y; none before any row
 
   // A polynomial can also be fitted at any lower degree.
   [[nodiscard]] Fit fit(std::optional<std::int64_t> degree = {}) const;

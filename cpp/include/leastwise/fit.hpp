@@ -48,7 +48,20 @@ struct Diagnostics {
 struct Variable {
   std::string name;  // empty if none was given
   Quantity quantity;
-  double unit;  // in nanoseconds, for times and durations
+  double unit;            // in nanoseconds, for times and durations
+  std::string unit_name;  // as given in Options
+};
+
+// How many rows were left out of a fit, by cause. A zero weight comes first.
+struct Omitted {
+  Omitted& operator+=(const Omitted& other) noexcept {
+    missing += other.missing;
+    zero_weight += other.zero_weight;
+    return *this;
+  }
+
+  std::size_t missing = 0;
+  std::size_t zero_weight = 0;
 };
 
 // An immutable result that keeps no reference to the data. Copies are cheap.
@@ -78,6 +91,7 @@ class Fit {
   [[nodiscard]] std::vector<double> coef_about(std::span<const double> centres) const;
 
   [[nodiscard]] std::size_t n() const noexcept;
+  [[nodiscard]] Omitted omitted() const noexcept;
   [[nodiscard]] std::size_t dof() const noexcept;
   [[nodiscard]] double rss() const noexcept;
   [[nodiscard]] double residual_sd() const noexcept;

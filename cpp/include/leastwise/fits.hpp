@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "leastwise/fit.hpp"
 
@@ -31,6 +32,7 @@ class Fits {
 
   [[nodiscard]] std::size_t size() const noexcept;
   [[nodiscard]] std::size_t terms() const noexcept;
+  [[nodiscard]] std::vector<Variable> variables() const;  // the inputs, then y
   [[nodiscard]] std::span<const Status> status() const noexcept;
   [[nodiscard]] std::span<const std::int64_t> n() const noexcept;
   [[nodiscard]] std::span<const double> coef() const noexcept;

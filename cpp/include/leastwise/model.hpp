@@ -106,17 +106,36 @@ class Function {
           for (std::size_t i = 0; i < out.size(); ++i) out[i] = function(x[0][i]);
         }) {}
 
+  // Names x[0], x[1], ... If the first `required` are all among Options::input_names, the callback
+  // gets those inputs, and any later ones up to the first name that is not there.
+  [[nodiscard]] Function with_parameters(std::vector<std::string> names,
+                                         std::size_t required) const;
+
+  // The same function of the inputs at these positions. With none, it takes all of them.
+  [[nodiscard]] Function of_columns(std::vector<std::size_t> columns) const;
+
+  // The same function of the inputs that its parameters name, if they do.
+  [[nodiscard]] Function bound_to(std::span<const std::string> input_names) const;
+
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] const Callback& callback() const noexcept { return *callback_; }
+  [[nodiscard]] const std::vector<std::size_t>& columns() const noexcept { return columns_; }
+
+  // Gives the callback its columns, from all the inputs.
+  void operator()(std::span<const double* const> x, std::span<double> out) const;
 
   bool operator==(const Function& other) const noexcept {
-    return callback_ == other.callback_ || (identity_ != 0 && identity_ == other.identity_);
+    return (callback_ == other.callback_ || (identity_ != 0 && identity_ == other.identity_)) &&
+           columns_ == other.columns_;
   }
 
  private:
   std::string name_;
   std::shared_ptr<const Callback> callback_;
   std::uint64_t identity_;
+  std::vector<std::string> parameters_;
+  std::size_t required_ = 0;
+  std::vector<std::size_t> columns_;
 };
 
 // The terms of one or more parts, in order. Copies are cheap.

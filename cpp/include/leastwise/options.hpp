@@ -31,6 +31,10 @@ struct Execution {
   std::function<void()> poll = {};
 };
 
+// The mean Gregorian year, in nanoseconds. As a time unit it stands for the year of the data's own
+// calendar, if a unit names one.
+inline constexpr double kYear = 365.2425 * 86400 * 1e9;
+
 struct Options {
   // Relative weights of the squared residuals. A zero deletes its row.
   std::optional<View> weights = {};
@@ -46,6 +50,10 @@ struct Options {
   // For the names of terms. By default x, or x0, x1, ...
   std::vector<std::string> input_names = {};
   std::string response_name = {};
+  // What each input and y are measured in, such as "nm"; for times, a calendar of the CF
+  // conventions, such as "noleap". They are saved, and a stream refuses rows in other units.
+  std::vector<std::string> input_units = {};
+  std::string response_unit = {};
   Relay* relay = nullptr;  // if these are only some of the rows
 };
 

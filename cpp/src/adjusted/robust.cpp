@@ -183,6 +183,7 @@ void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
           static_cast<double>(iteration) / 4;
       solved.coefficients = user_coefficients(solution);
       solution.rows = all.rows;
+      solution.omitted = all.omitted;
       solution.box = all.box;
       const auto terms = count - static_cast<double>(solution.dof());
       state.adjusted.downweighted = all.rows - static_cast<std::size_t>(sums.kept);

@@ -217,6 +217,7 @@ struct Lanes {
   // The sums are of t = x·scale − centre and of y likewise, with weights times their scale.
   enum Field : std::uint8_t {
     kRows,
+    kZeroWeights,  // how many rows had one
     kError,
     kXMin,
     kXMax,

@@ -12,10 +12,11 @@ LEASTWISE_INLINE double* field(const Lanes& lanes, Lanes::Field which, std::size
 
 inline void survey_series(const SeriesTile& tile, const Lanes& lanes) {
   for (std::size_t first = 0; first < kBatchSeries; first += kLanes) {
-    constexpr Lanes::Field kKept[] = {Lanes::kXMin, Lanes::kXMax, Lanes::kYMin, Lanes::kYMax,
-                                      Lanes::kWMin, Lanes::kWMax, Lanes::kRows};
-    Vec kept[7];
-    for (std::size_t k = 0; k < 7; ++k) kept[k] = load(field(lanes, kKept[k], first));
+    constexpr Lanes::Field kKept[] = {Lanes::kXMin, Lanes::kXMax,       Lanes::kYMin,
+                                      Lanes::kYMax, Lanes::kWMin,       Lanes::kWMax,
+                                      Lanes::kRows, Lanes::kZeroWeights};
+    Vec kept[8];
+    for (std::size_t k = 0; k < 8; ++k) kept[k] = load(field(lanes, kKept[k], first));
     // NaN loses every comparison, and so changes no range.
     const auto widen = [&](std::size_t k, Vec value) {
       kept[k] = min(value, kept[k]);
@@ -28,13 +29,14 @@ inline void survey_series(const SeriesTile& tile, const Lanes& lanes) {
       if (tile.w != nullptr) {
         const Vec w = load(tile.w + at);
         usable &= w > 0;
+        kept[7] += w == 0 ? splat(1.0) : Vec{};
         widen(4, usable | (w < 0) | (lanes.is_sigma ? w == 0 : usable) ? w : splat(kNan));
       }
       widen(0, usable ? x : splat(kNan));
       widen(2, usable ? y : splat(kNan));
       kept[6] += usable ? splat(1.0) : Vec{};
     }
-    for (std::size_t k = 0; k < 7; ++k) store(field(lanes, kKept[k], first), kept[k]);
+    for (std::size_t k = 0; k < 8; ++k) store(field(lanes, kKept[k], first), kept[k]);
   }
 }
 

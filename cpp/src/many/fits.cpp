@@ -20,6 +20,7 @@ Fits::Fits(std::shared_ptr<const FitsState> state) noexcept : state_(std::move(s
 
 std::size_t Fits::size() const noexcept { return state_->status.size(); }
 std::size_t Fits::terms() const noexcept { return state_->terms; }
+std::vector<Variable> Fits::variables() const { return state_->problem.variables(); }
 std::span<const Status> Fits::status() const noexcept { return state_->status; }
 std::span<const std::int64_t> Fits::n() const noexcept { return state_->n; }
 std::span<const double> Fits::coef() const noexcept { return state_->coef; }

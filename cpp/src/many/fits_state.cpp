@@ -147,13 +147,18 @@ Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
     own.units.x[0].origin = kept[Lanes::kXOrigin];
   }
   own.units.y.origin = 0;
-  return solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
-                     {kept[Lanes::kXMin], kept[Lanes::kXMax]},
-                     {kept[Lanes::kYMin], kept[Lanes::kYMax]},
-                     1 - exponent_above(kept[Lanes::kWScale]),
-                     std::span(sums).first(3 * terms),
-                     kept[Lanes::kError]},
-                    *lane_polynomial(), own.units.axis(0));
+  Solution solution = solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
+                                  {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                                  {kept[Lanes::kYMin], kept[Lanes::kYMax]},
+                                  1 - exponent_above(kept[Lanes::kWScale]),
+                                  std::span(sums).first(3 * terms),
+                                  kept[Lanes::kError]},
+                                 *lane_polynomial(), own.units.axis(0));
+  const std::size_t given =
+      group_starts.empty() ? series_length : group_starts[index + 1] - group_starts[index];
+  const auto zero_weights = static_cast<std::size_t>(kept[Lanes::kZeroWeights]);
+  solution.omitted = {.missing = given - solution.rows - zero_weights, .zero_weight = zero_weights};
+  return solution;
 }
 
 Fit FitsState::fit_at(std::size_t index) const {

@@ -60,6 +60,9 @@ class FitsState {
   std::span<double> values;
   std::span<double> slopes;
   std::atomic<std::size_t> doubtful = 0;
+  // How many rows each fit was given: the steps between `group_starts`, or else `series_length`.
+  std::vector<std::size_t> group_starts;
+  std::size_t series_length = 0;
 
  private:
   static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;

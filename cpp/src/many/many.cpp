@@ -122,6 +122,7 @@ Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& mo
   Series whole(x, y, options);
   if (count == 0) whole = whole.slice(0, 0);
   auto state = std::make_shared<FitsState>(whole.problem(model), count, false);
+  state->series_length = whole.y.size();
   Dispatcher(whole, {}, *state, options.execution).run();
   return Fits(std::move(state));
 }
@@ -141,6 +142,7 @@ Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t 
   sorted.check_rows(runner);
 
   const SortedGroups order(sorted, groups, count, runner);
+  state->group_starts.assign(order.starts().begin(), order.starts().end());
   Dispatcher(sorted, order.starts(), *state, options.execution).run();
   return Fits(std::move(state));
 }

@@ -8,16 +8,21 @@
 #include <string_view>
 #include <vector>
 
+#include "leastwise/fit.hpp"
 #include "pair.hpp"
 
 namespace leastwise::detail {
 
+inline constexpr std::size_t kFormatVersion = 2;
+
 class Archive {
  public:
   Archive() = default;
-  explicit Archive(std::string_view bytes) : unread_(bytes), is_loading_(true) {}
+  explicit Archive(std::string_view bytes, std::size_t version = kFormatVersion)
+      : unread_(bytes), version_(version), is_loading_(true) {}
 
   [[nodiscard]] bool is_loading() const { return is_loading_; }
+  [[nodiscard]] std::size_t version() const { return version_; }
   [[nodiscard]] std::string& bytes() { return written_; }
 
   template <class... Values>
@@ -55,6 +60,9 @@ class Archive {
   void transfer(std::string& value);
   void transfer(bool& value) { choice(value, true); }
   void transfer(Pair& value) { (*this)(value.hi, value.lo); }
+  void transfer(Omitted& rows) {
+    if (version_ >= 2) (*this)(rows.missing, rows.zero_weight);
+  }
 
   // Of a length that both sides know.
   template <class T, std::size_t kSize>
@@ -78,6 +86,7 @@ class Archive {
 
   std::string written_;
   std::string_view unread_;
+  std::size_t version_ = kFormatVersion;
   bool is_loading_ = false;
 };
 

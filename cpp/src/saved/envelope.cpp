@@ -10,7 +10,6 @@ namespace leastwise::detail {
 namespace {
 
 constexpr std::string_view kSignature = "LSTWISE";
-constexpr std::size_t kVersion = 1;
 constexpr std::size_t kHeaderBytes = 16;
 constexpr std::size_t kChecksumBytes = 4;
 
@@ -48,7 +47,7 @@ std::string checksum(std::string_view bytes) {
 Archive start_saving(Content content) {
   Archive archive;
   archive.bytes().append(kSignature).push_back(static_cast<char>(content));
-  archive.save(kVersion);
+  archive.save(kFormatVersion);
   return archive;
 }
 
@@ -66,9 +65,9 @@ Archive unseal(std::string_view bytes, Content content) {
   }
   std::size_t version = 0;
   Archive(bytes.substr(kSignature.size() + 1))(version);
-  if (version > kVersion) {
+  if (version > kFormatVersion) {
     throw FormatError(text("the saved bytes have format version ", version,
-                           ", which is newer than this release's ", kVersion,
+                           ", which is newer than this release's ", kFormatVersion,
                            "; upgrade leastwise"));
   }
   const std::string_view body = bytes.substr(0, bytes.size() - kChecksumBytes);
@@ -79,7 +78,7 @@ Archive unseal(std::string_view bytes, Content content) {
     throw FormatError(content == Content::kFit ? "the saved bytes hold an accumulator, not a fit"
                                                : "the saved bytes hold a fit, not an accumulator");
   }
-  return Archive(body.substr(kHeaderBytes));
+  return Archive(body.substr(kHeaderBytes), version);
 }
 
 }  // namespace leastwise::detail

@@ -45,9 +45,9 @@ void serialize_adjustments(Archive& archive, FitState& state) {
 
 void serialize(Archive& archive, FitState& state) {
   Solution& solution = state.solution;
-  archive(static_cast<Problem&>(state), solution.rows, solution.box, solution.y_exponent,
-          solution.w_exponent, solution.total_weight, solution.y_squares, solution.spread.value,
-          solution.spread.error);
+  archive(static_cast<Problem&>(state), solution.rows, solution.omitted, solution.box,
+          solution.y_exponent, solution.w_exponent, solution.total_weight, solution.y_squares,
+          solution.spread.value, solution.spread.error);
   archive.require(solution.box.size() == state.inputs, "the number of inputs");
   serialize_basis(archive, state);
   archive.choice(solution.method, Method::kSums);

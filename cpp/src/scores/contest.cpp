@@ -15,15 +15,17 @@ constexpr std::size_t kManyRows = 10000;
 Contest::Contest(const Inputs& x, const View& y, std::span<const Model> candidates,
                  const Options& options)
     : rows_(Rows::of(x, y, options)),
-      candidates_(candidates),
       options_(options),
       runner_(options.execution),
       is_out_(candidates.size()),
       tallies_(candidates.size()),
       rss_(candidates.size(), kInfinity),
       fits_(candidates.size()) {
-  for (const Model& model : candidates) terms_.push_back(model.terms(rows_.x.size()));
-  units_ = choose_units(rows_, candidates, options.time_unit);
+  for (const Model& model : candidates) {
+    candidates_.push_back(bound_to(model, options.input_names));
+    terms_.push_back(model.terms(rows_.x.size()));
+  }
+  units_ = choose_units(rows_, candidates, options);
   rows_.read_in(units_);
 }
 
@@ -37,8 +39,7 @@ void Contest::train(const Visit& visit) {
       }
       if (whole_.rows < kManyRows || options_.method == Method::kQr) continue;
       if (auto solved = solve_by_sums_alone(rows_, *family.first_pass, model(i))) {
-        Problem problem{
-            model(i), 1, rows_.weighting, units_, options_.input_names, options_.response_name};
+        Problem problem = Problem::of(rows_, model(i), options_, units_);
         fits_[i].emplace(std::make_shared<const FitState>(std::move(problem), std::move(*solved)));
       }
     }

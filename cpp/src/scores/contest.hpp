@@ -79,7 +79,7 @@ class Contest {
 
   Units units_;
   Rows rows_;
-  std::span<const Model> candidates_;
+  std::vector<Model> candidates_;
   const Options& options_;
   TaskRunner runner_;
   Sample whole_;

@@ -29,7 +29,7 @@ struct Contents {
     bool has_rows = summary.has_value();
     archive.choice(nan_policy, NanPolicy::kOmit);
     archive.choice(weighting, Weighting::kRoot);
-    archive(unit, default_weight, has_rows);
+    archive(unit, default_weight, omitted_at_start, has_rows);
     archive.require(unit >= 0 && default_weight >= 0, "an option");
     if (unit > 0) time_unit = unit;
     if (!has_rows) return;
@@ -46,6 +46,7 @@ struct Contents {
   std::optional<double> time_unit;
   Weighting weighting = Weighting::kNone;
   double default_weight = 0;             // of that kind; zero for none
+  Omitted omitted_at_start;              // from chunks that came before there was a summary
   std::optional<StreamSummary> summary;  // from the first usable row on
 };
 
@@ -81,6 +82,13 @@ struct Accumulator::State {
 
   void update(const Inputs& x, const View& y, const Options& options, NanPolicy nan_policy);
 
+  // The first names to arrive stay, so that later chunks can be matched to them.
+  void adopt_names(const std::vector<std::string>& names) {
+    if (names.empty() || !contents->summary->problem()->input_names.empty()) return;
+    contents->summary->name_inputs(names);
+    feeder.reset();
+  }
+
   std::mutex mutex;
   std::unique_ptr<Contents> contents;
   std::unique_ptr<Feeder> feeder;
@@ -105,7 +113,9 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
 
   std::optional<StreamSummary> first;
   Options first_options;
-  if (!own.summary) {
+  if (own.summary) {
+    check_chunk(*own.summary->problem(), rows, options);
+  } else {
     static_cast<void>(own.model.terms(rows.x.size()));
     first_options = options;
     if (own.time_unit) first_options.time_unit = own.time_unit;
@@ -113,7 +123,7 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
   }
   StreamSummary& summary = first ? *first : *own.summary;
   if (!functions_were_tried && rows.size() > 1) {
-    for (const Model::Part& part : own.model.parts()) {
+    for (const Model::Part& part : summary.problem()->model.parts()) {
       if (const auto* const function = std::get_if<Function>(&part)) {
         refuse_row_mixing({function, 1}, summary.problem()->adapt(rows));
       }
@@ -123,9 +133,12 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
   if (first || !feeder) feeder = std::make_unique<Feeder>();
   const std::size_t rows_before = summary.rows();
   feeder->add(rows, summary, options.execution);
-  if (summary.rows() == rows_before) return;
+  if (summary.rows() == rows_before) {
+    if (first) own.omitted_at_start += first->omitted();
+    return;
+  }
   own.weighting = weighting;
-  if (!first) return;
+  if (!first) return adopt_names(options.input_names);
   own.summary.emplace(*first);
   own.time_unit = first_options.time_unit;
 }
@@ -180,11 +193,15 @@ void Accumulator::merge(const Accumulator& other) {
   Contents& own = *state_->contents;
   if (own.model != theirs.model) throw InputError("accumulators of different models cannot merge");
   check_same_unit(own.time_unit, theirs.time_unit);
-  if (!theirs.summary) return;
+  if (!theirs.summary) {
+    own.omitted_at_start += theirs.omitted_at_start;
+    return;
+  }
   const Weighting weighting = joined(own.weighting, own.summary.has_value(), theirs.weighting);
   if (own.summary) {
     check_same_inputs(*own.summary->problem(), *theirs.summary->problem());
     own.summary->merge(*theirs.summary);
+    state_->adopt_names(theirs.summary->problem()->input_names);
   } else {
     const Units& units = theirs.summary->problem()->units;
     if (!units.are_plain()) check_same_unit(own.time_unit, theirs.time_unit.value_or(1e9));
@@ -193,6 +210,7 @@ void Accumulator::merge(const Accumulator& other) {
     state_->feeder.reset();
   }
   own.weighting = weighting;
+  own.omitted_at_start += theirs.omitted_at_start;
 }
 
 Accumulator operator+(const Accumulator& a, const Accumulator& b) {
@@ -205,6 +223,7 @@ Accumulator Accumulator::emptied() const {
   Accumulator empty = *this;
   Contents& contents = *empty.state_->contents;
   contents.summary.reset();
+  contents.omitted_at_start = {};
   if (contents.default_weight == 0) contents.weighting = Weighting::kNone;
   return empty;
 }
@@ -230,6 +249,12 @@ std::vector<std::string> Accumulator::input_names() const {
   return summary ? summary->problem()->input_names : std::vector<std::string>();
 }
 
+std::vector<Variable> Accumulator::variables() const {
+  const std::scoped_lock lock(state_->mutex);
+  const std::optional<StreamSummary>& summary = state_->contents->summary;
+  return summary ? summary->problem()->variables() : std::vector<Variable>();
+}
+
 Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
   const Contents contents = state_->snapshot();
   if (!contents.summary) throw InputError("the accumulator is empty: there are 0 rows to fit");
@@ -237,6 +262,8 @@ Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
   problem.weighting = contents.weighting;
   if (degree) problem.model = with_degree(problem.model, *degree, problem.inputs);
   Solved solved = contents.summary->solve(problem.model);
+  solved.solution.omitted = contents.summary->omitted();
+  solved.solution.omitted += contents.omitted_at_start;
   return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
 }
 

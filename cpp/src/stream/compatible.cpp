@@ -1,6 +1,9 @@
 #include "stream/compatible.hpp"
 
+#include <algorithm>
+
 #include "leastwise/errors.hpp"
+#include "terms.hpp"
 #include "text.hpp"
 
 namespace leastwise::detail {
@@ -9,6 +12,48 @@ namespace {
 const char* describe(Weighting weighting) {
   if (weighting == Weighting::kNone) return "no weights";
   return weighting == Weighting::kSigma ? "sigma" : "relative weights";
+}
+
+constexpr const char* kOtherColumns =
+    "a basis function takes some rows' inputs by name and others' by position; name the inputs in "
+    "every chunk";
+
+// The inputs come first, and then y.
+Axis axis_of(const Problem& problem, std::size_t variable) {
+  return variable < problem.inputs ? problem.units.axis(variable) : problem.units.y;
+}
+
+std::string unit_of(const Problem& problem, std::size_t variable) {
+  return variable < problem.inputs ? label_at(problem.input_units, variable)
+                                   : problem.response_unit;
+}
+
+void check_same_kind(const Problem& ours, std::size_t variable, Quantity quantity,
+                     const std::string& unit) {
+  if (axis_of(ours, variable).quantity == quantity && unit_of(ours, variable) == unit) return;
+  const auto kind = [](Quantity held, const std::string& name) {
+    return name.empty() ? name_of(held) : text(name_of(held), " in ", name);
+  };
+  const std::string name =
+      variable < ours.inputs ? input_names(ours.input_names, ours.inputs)[variable] : "y";
+  throw InputError(text("the accumulator's ", name, " holds ",
+                        kind(axis_of(ours, variable).quantity, unit_of(ours, variable)),
+                        " where the other holds ", kind(quantity, unit),
+                        "; give all rows in the same form"));
+}
+
+// A single input cannot be mistaken for another, so its name may change.
+void check_same_names(const Problem& ours, const std::vector<std::string>& names) {
+  if (ours.inputs == 1 || names.empty()) return;
+  if (ours.input_names.empty()) {
+    if (bound_to(ours.model, names) != ours.model) throw InputError(kOtherColumns);
+    return;
+  }
+  const auto [own, other] = std::ranges::mismatch(ours.input_names, names);
+  if (own == ours.input_names.end()) return;
+  throw InputError(text("input ", own - ours.input_names.begin(), " is ", *own,
+                        " in one accumulator and ", *other,
+                        " in the other; give the columns in the same order"));
 }
 
 }  // namespace
@@ -28,25 +73,25 @@ void check_same_unit(std::optional<double> ours, std::optional<double> theirs) {
   }
 }
 
+void check_chunk(const Problem& ours, const Rows& rows, const Options& options) {
+  if (rows.x.size() != ours.inputs) return;  // reading the rows says so
+  for (std::size_t i = 0; i < ours.inputs; ++i)
+    check_same_kind(ours, i, rows.x[i].quantity(), label_at(options.input_units, i));
+  check_same_kind(ours, ours.inputs, rows.y.quantity(), options.response_unit);
+  check_same_names(ours, options.input_names);
+}
+
 void check_same_inputs(const Problem& ours, const Problem& theirs) {
   if (ours.inputs != theirs.inputs) {
     throw InputError(
         text("the accumulators have ", ours.inputs, " and ", theirs.inputs, " inputs"));
   }
   for (std::size_t i = 0; i <= ours.inputs; ++i) {
-    const Axis a = i < ours.inputs ? ours.units.axis(i) : ours.units.y;
-    const Axis b = i < ours.inputs ? theirs.units.axis(i) : theirs.units.y;
-    if (a.quantity != b.quantity) {
-      throw InputError(text("one accumulator holds ", name_of(a.quantity),
-                            " where the other holds ", name_of(b.quantity)));
-    }
-    check_same_unit(a.unit, b.unit);
-    const bool named = ours.inputs > 1 && !ours.input_names.empty() && !theirs.input_names.empty();
-    if (named && i < ours.inputs && ours.input_names[i] != theirs.input_names[i]) {
-      throw InputError(text("input ", i, " is ", ours.input_names[i], " in one accumulator and ",
-                            theirs.input_names[i], " in the other"));
-    }
+    check_same_kind(ours, i, axis_of(theirs, i).quantity, unit_of(theirs, i));
+    check_same_unit(axis_of(ours, i).unit, axis_of(theirs, i).unit);
   }
+  check_same_names(ours, theirs.input_names);
+  if (ours.model != theirs.model) throw InputError(kOtherColumns);
 }
 
 }  // namespace leastwise::detail

@@ -10,6 +10,7 @@ void Feeder::add(const Rows& given, StreamSummary& summary, const Execution& exe
   if (rows.size() <= pace.block_rows) {
     const Block& block = reader_.read(0, rows.size());
     if (block.rows > 0) summary.add(block);
+    summary.inspect(block, rows.size());
     return;
   }
   TaskRunner runner(execution, &crew_);

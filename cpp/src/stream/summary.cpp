@@ -46,6 +46,13 @@ void StreamSummary::clear_like(const StreamSummary& other) {
   if (qr_) qr_->clear_like(*other.qr_);
 }
 
+void StreamSummary::name_inputs(const std::vector<std::string>& names) {
+  auto named = std::make_shared<Problem>(*problem_);
+  named->input_names = names;
+  problem_ = std::move(named);
+  curve_ = as_curve_polynomial(problem_->model, problem_->inputs);
+}
+
 void StreamSummary::note_value(double x) {
   const bool counts = curve_->intercept() || x != -problem_->units.axis(0).origin;
   if (counts && distinct_.size() < terms_of(*curve_) &&
@@ -70,7 +77,7 @@ void StreamSummary::finish() {
 }
 
 void StreamSummary::merge(const StreamSummary& other) {
-  if (other.rows() == 0) return;
+  if (other.rows() == 0) return sums_.merge(other.sums_);  // it may have left rows out
   const Units& theirs = other.problem_->units;
   if (other.problem_ == problem_) {
     sums_.merge(other.sums_);

@@ -22,12 +22,17 @@ class StreamSummary {
 
   [[nodiscard]] const std::shared_ptr<const Problem>& problem() const { return problem_; }
   [[nodiscard]] std::size_t rows() const { return sums_.rows(); }
+  [[nodiscard]] Omitted omitted() const { return sums_.omitted(); }
   [[nodiscard]] std::size_t inputs() const { return sums_.box().size(); }
   [[nodiscard]] Pace pace(const Rows& rows) const;
 
   // Starts again with no rows, ready to merge cheaply into the other.
   void clear_like(const StreamSummary& other);
 
+  // Gives names to inputs that had none.
+  void name_inputs(const std::vector<std::string>& names);
+
+  void inspect(const Block& block, std::size_t rows_read) { sums_.inspect(block, rows_read); }
   // If this throws, nothing has changed.
   void add(const Block& block);
   void finish();

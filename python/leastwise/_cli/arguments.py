@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 
 from leastwise import _core
-from leastwise._times import NANOSECONDS
+from leastwise._data.times import NANOSECONDS
 
 
 def _level(text: str) -> float:

@@ -28,7 +28,7 @@ def thinned(report: Report, parts: Iterable[Part]) -> list[Any]:
 
 def _draw(ax: Any, report: Report, data: list[Any]) -> None:
     *inputs, y = data
-    x = dict(zip(report.fit._input_names, inputs, strict=True))
+    x = dict(zip(report.fit._schema.names, inputs, strict=True))
     if len(x) > 1 or not report.points:
         report.fit.plot(x, y, ax=ax, level=report.level)
         return

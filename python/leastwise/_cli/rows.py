@@ -9,11 +9,12 @@ import numpy as np
 
 from leastwise import _core
 from leastwise._cli.reader import Chunk, Reader
+from leastwise._data.dataset import read_dataset
+from leastwise._data.settings import Settings, as_settings
 from leastwise._fitting import as_source
 from leastwise._models import Model
 from leastwise._relay import Call, Outcome, Part
 from leastwise._sources import Source
-from leastwise._table import Settings, as_settings, as_table
 
 MOST_BYTES_HELD = 160 * 2**20
 # One pass that leaves a fit with fewer digits than this is followed by more.
@@ -79,7 +80,7 @@ class Rows:
         if len(self._names) == 2:
             sums = _core.Accumulator(model._native, self._settings)
             for part in self:
-                sums.update(*as_table(*part, self._settings))
+                sums.update(*read_dataset(*part, self._settings))
             fit = sums.fit(None)
             if fit.digits() >= _ENOUGH_DIGITS and fit.rss_is_resolved():
                 return fit

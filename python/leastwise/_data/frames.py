@@ -1,0 +1,166 @@
+"""Tables and their columns. Narwhals reads those of pandas, Polars, Arrow and their like."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise._data.columns import Data
+from leastwise._data.labelled import Axis, Labelled, column_names, library_of
+
+TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "narwhals")
+
+
+class Frame(NamedTuple):
+    """Columns that have not been read yet."""
+
+    keys: Any  # a pandas index, or a tuple
+    columns: Sequence[Data]
+    is_table: bool  # else the columns may have any shape
+
+    @property
+    def names(self) -> list[str]:
+        return column_names(self.keys)
+
+
+def is_column(values: Data) -> bool:
+    kind = type(values)
+    is_sized = library_of(values) in TABLE_LIBRARIES and hasattr(kind, "__len__")
+    return is_sized and not hasattr(kind, "columns") and not hasattr(kind, "as_py")
+
+
+def frame_of(values: Data, title: str) -> Frame | None:
+    """The columns of a table, a mapping, a named tuple or a structured array. Else None."""
+    if isinstance(values, Frame):
+        return values
+    if isinstance(values, Mapping):
+        return Frame(tuple(values), [values[key] for key in values], False)
+    if isinstance(values, tuple) and hasattr(values, "_fields"):
+        return Frame(values._fields, values, False)
+    library = library_of(values)
+    if library == "pandas":  # Narwhals takes four times as long, and refuses repeated names
+        if getattr(values, "ndim", 1) != 2:
+            return None
+        return Frame(values.columns, [column for _, column in values.items()], True)
+    if library in TABLE_LIBRARIES:
+        return _frame_by_narwhals(values, title) if hasattr(type(values), "columns") else None
+    names = getattr(values, "colnames", None) if library == "astropy" else None
+    if isinstance(values, np.ndarray | np.void):
+        names = values.dtype.names
+    return Frame(tuple(names), [values[name] for name in names], False) if names else None
+
+
+def _frame_by_narwhals(values: Data, title: str) -> Frame:
+    import narwhals as nw
+
+    if type(values).__name__ == "RecordBatch":
+        import pyarrow as pa
+
+        values = pa.table(values)
+    frame = nw.from_native(values)
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError(f"{title} must have shape and values, but is lazy; call collect() first")
+    return Frame(tuple(frame.columns), [*frame.iter_columns()], True)
+
+
+def matrix_in_place(frame: Data, title: str) -> Labelled | None:
+    """A pandas frame that is one block of numbers, without taking out each of its columns."""
+    if library_of(frame) != "pandas" or getattr(frame, "ndim", 1) != 2 or frame.shape[1] < 2:
+        return None
+    head = frame if frame.size <= 2**10 else frame.iloc[:1]
+    sample = head.to_numpy()
+    if sample.dtype.kind not in "fiub" or not np.may_share_memory(sample, head.to_numpy()):
+        return None
+    matrix = Labelled(sample if head is frame else frame.to_numpy(), title)
+    matrix.axes = Axis(frame.index, role="rows"), Axis(frame.columns, role="columns")
+    return matrix
+
+
+def _as_series(values: Data) -> Any:
+    """A Narwhals series, also for the bare arrays that the libraries keep inside their columns."""
+    import narwhals as nw
+
+    library = library_of(values)
+    if library == "pandas" and not hasattr(values, "iloc"):
+        import pandas as pd
+
+        values = pd.Series(values, copy=False)
+    elif library == "pyarrow":
+        import pyarrow as pa
+
+        values = pa.chunked_array([values]) if isinstance(values, pa.Array) else values
+    return nw.from_native(values, series_only=True)
+
+
+def labels_of_series(values: Data, array: Labelled) -> Labelled:
+    """Gives an array the name and the row labels of the column that it was read from."""
+    name = getattr(values, "name", None)
+    array.name = name if isinstance(name, str) else ""
+    if hasattr(values, "iloc"):
+        rows = Axis(values.index, role="rows")
+    elif hasattr(values, "get_loc"):
+        rows = Axis(values, role="own values")
+    else:
+        rows = Axis(role="rows")
+    array.axes = (rows, *[Axis()] * (array.values.ndim - 1))
+    return array
+
+
+def read_series(values: Data, title: str) -> Labelled:
+    """One column's values, masked where they are null. Integers keep all of their bits."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype):  # Narwhals would take thirty times as long to hand this over
+        return Labelled(values.to_numpy(), title)
+    if str(dtype).startswith("period["):
+        periods = values.array if hasattr(values, "array") else values
+        return Labelled(periods.to_timestamp().to_numpy(), title)
+    import narwhals as nw
+
+    series = _as_series(values)
+    kind = series.dtype
+    if kind == nw.Date and library_of(values) == "pandas":  # would come as Python objects
+        series = series.cast(nw.Datetime("ms"))
+    is_category = kind in (nw.Categorical, nw.Enum)
+    # Arrow does not count a null that stands among the categories.
+    mask = series.is_null().to_numpy() if is_category or series.null_count() else None
+    if mask is not None and not mask.any():
+        mask = None
+    if kind in (nw.Int128, nw.UInt128):
+        found = np.array(series.to_list(), object)
+    elif mask is None or kind.is_float():
+        found = series.to_numpy()
+    else:  # beside a null, integers would become floats
+        present = series.filter(~series.is_null()).to_numpy()
+        found = np.zeros((len(mask), *present.shape[1:]), present.dtype)
+        found[~mask] = present
+    array = Labelled(found, title)
+    array.is_category = is_category
+    if mask is not None:
+        array.mask = np.broadcast_to(mask, found.shape[::-1]).T
+    return array
+
+
+def factorize_text(values: Data) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """A column's distinct keys and each row's number among them, or −1, without Python objects.
+
+    None for numbers and times, which NumPy sorts as quickly.
+    """
+    library = library_of(values)
+    if not is_column(values):
+        return None
+    if library == "pandas":
+        if values.dtype.kind not in "OU":
+            return None
+        codes, distinct = values.factorize()
+        return distinct, codes
+    import narwhals as nw
+
+    series = _as_series(values)
+    if series.dtype not in (nw.String, nw.Categorical, nw.Enum):
+        return None
+    if library == "pyarrow" and series.dtype != nw.String:  # each chunk has its own dictionary
+        return factorize_text(values.cast(values.type.value_type))
+    distinct = series.drop_nulls().unique()
+    numbers = series.replace_strict(distinct.to_list(), range(len(distinct)), default=-1)
+    return distinct, numbers.fill_null(-1).to_numpy()

@@ -1,0 +1,132 @@
+"""Finds the inputs in x: a frame's columns, a tuple's arrays, or one axis of an array."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from leastwise import _core
+from leastwise._data.columns import Columns, Data
+from leastwise._data.containers import read
+from leastwise._data.frames import frame_of, is_column, matrix_in_place
+from leastwise._data.labelled import Axis, Labelled
+from leastwise._data.scalars import as_real
+from leastwise._data.schema import Schema
+
+
+class Inputs(NamedTuple):
+    arrays: list[Labelled]  # one for each input, or one matrix of bare numbers
+    names: Sequence[str] = ()
+    is_matrix: bool = False  # its last axis, which has no `Axis`, then runs over the inputs
+    is_table: bool = False
+
+    def columns(self) -> Columns:
+        return self.arrays[0].values if self.is_matrix else [a.column() for a in self.arrays]
+
+    def conformed(self, schema: Schema | None) -> "Inputs":
+        """As real numbers or times: in the units of a fit, or else ready to be fitted."""
+        arrays = [*map(as_real, self.arrays)]
+        if self.is_matrix:
+            if _is_bare(arrays[0]) and (schema is None or schema.takes_numbers):
+                return self
+            return each_along(arrays[0], arrays[0].ndim - 1, None, self.names).conformed(schema)
+        if schema is None:
+            for array in arrays:
+                refuse_categories(array)
+            return self._replace(arrays=arrays)
+        if len(arrays) == len(schema.inputs):  # else the core gives both counts
+            arrays = [v.conform(array) for v, array in zip(schema.inputs, arrays, strict=True)]
+        return self._replace(arrays=arrays)
+
+
+def _is_bare(array: Labelled) -> bool:
+    return array.mask is None and array.quantity is None and array.dtype.kind in "fiub"
+
+
+def refuse_categories(array: Labelled) -> None:
+    if array.is_category:
+        raise TypeError(
+            f"{array.name or array.title} holds categories, which one slope would misread; make an "
+            "indicator for each level, as pandas.get_dummies does, or cast the column to numbers"
+        )
+
+
+def has_text_labels(axis: Axis) -> bool:
+    labels = axis.labels
+    is_data = axis.role == "own values"
+    return labels is not None and not is_data and len(labels) > 0 and isinstance(labels[0], str)
+
+
+def holds_columns(items: Sequence[Data]) -> bool:
+    """Whether a tuple or a list holds one array for each input, and not the rows."""
+    if not 0 < len(items) <= _core.MAX_TERMS:
+        return False
+    if not any(getattr(item, "ndim", 0) or is_column(item) for item in (items[0], items[-1])):
+        return False
+    first = read(items[0], "x")
+    is_row = bool(first.axes) and has_text_labels(first.axes[-1])  # as those of a frame are
+    if type(items) is tuple:
+        return bool(first.name) or not is_row
+    return bool(first.name) and not is_row
+
+
+def separate_inputs(x: Data, schema: Schema | None) -> Inputs | None:
+    """The inputs, if x holds them apart. With a schema, only those that it names."""
+    if isinstance(x, Inputs):
+        return x
+    if (matrix := matrix_in_place(x, "x")) is not None:
+        return inputs_along(matrix, 1, schema)._replace(is_table=True)
+    if frame := frame_of(x, "x"):
+        names = frame.names
+        order = (schema and schema.positions_in(names)) or range(len(names))
+        if not order:
+            raise ValueError("x has no columns")
+        arrays = [read(frame.columns[k], names[k]).replace(name=names[k]) for k in order]
+        return Inputs(arrays, [names[k] for k in order], is_table=frame.is_table)
+    takes_several = schema is None or len(schema.inputs) > 1
+    if type(x) not in (tuple, list) or not takes_several or not holds_columns(x):
+        return None
+    arrays = [read(item, f"input {k} of x") for k, item in enumerate(x)]
+    names = [array.name for array in arrays]
+    if not all(names) or len(set(names)) < len(names):
+        return Inputs(arrays)
+    order = (schema and schema.positions_in(names)) or range(len(names))
+    return Inputs([arrays[k].replace(title=names[k]) for k in order], [names[k] for k in order])
+
+
+def axis_naming_inputs(array: Labelled, schema: Schema) -> int | None:
+    """The axis whose labels name every input of a fit, as those of a frame's row do."""
+    is_single = len(schema.inputs) == 1
+    if is_single and (not schema.is_named or array.name == schema.names[0]):
+        return None
+    for k in reversed(range(len(array.axes))):
+        axis = array.axes[k]
+        if axis.is_numbering() and axis.dim is None:
+            continue
+        is_short = array.shape[k] <= _core.MAX_TERMS
+        if is_short and schema.is_among(axis.input_names(array.shape[k]) or ()):
+            return k
+    return None
+
+
+def inputs_along(array: Labelled, axis: int, schema: Schema | None) -> Inputs:
+    """The inputs that lie along one axis, in the order of any schema."""
+    size, own = array.shape[axis], array.axes[axis] if array.axes else Axis()
+    names = own.input_names(size)
+    is_positional = own.labels is None or (own.role != "columns" and own.is_numbering())
+    order = None
+    if schema is not None and names is not None:
+        if is_positional and not schema.is_among(names):
+            names = None
+        order = schema.positions_in(names)
+    if size == 1 and names is None and schema is None:
+        names = ["x0"]  # so that such a matrix later predicts one value for each row
+    is_last = axis == array.ndim - 1 and (axis == 1 or not array.axes)
+    if _is_bare(array) and is_last and order is None:
+        title = names[0] if names else array.title
+        return Inputs([array.replace(axes=array.axes[:-1], title=title)], names or (), True)
+    return each_along(array, axis, order, names or ())
+
+
+def each_along(array: Labelled, axis: int, order: list[int] | None, names: Sequence[str]) -> Inputs:
+    chosen = order or range(array.shape[axis])
+    arrays = [array.along(axis, k, names[k] if names else "") for k in chosen]
+    return Inputs(arrays, [names[k] for k in chosen] if names else ())

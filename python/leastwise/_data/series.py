@@ -1,0 +1,150 @@
+"""The series of `fit_many`: which axis they run along, and what each one's x and weights are."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
+
+from leastwise._data.columns import Column, Data
+from leastwise._data.containers import read, read_real
+from leastwise._data.dataset import Dataset, read_weighting, with_labels
+from leastwise._data.frames import frame_of
+from leastwise._data.grid import Grid
+from leastwise._data.inputs import Inputs, each_along, separate_inputs
+from leastwise._data.labelled import Labelled
+from leastwise._data.settings import Settings, whole_number
+
+
+def read_series(
+    x: Data,
+    y: Data,
+    weights: Data,
+    sigma: Data,
+    settings: Settings | None,
+    axis: int | None,
+    dim: Hashable | None,
+) -> tuple[Dataset, tuple[int, ...]]:
+    """Arrays with the rows on their first axis and any series on a second, and the fits' shape."""
+    response = read_real(y, "y")
+    shape = response.shape
+    weighting = read_weighting(weights, sigma, response.unit)
+    separate = _separate_inputs(x, response)
+    arrays = separate.arrays if separate else [read(x, "x")]
+    grid = Grid(shape, [response, *arrays, *(a for a in weighting if a is not None)])
+    grid.place(response)
+    along = _chosen_axis(grid, axis, dim)
+    if along is None:
+        along = _shared_axis(grid, arrays)
+    inputs = (separate or _inputs_in(arrays[0], grid, along)).conformed(None)
+
+    def by_series(array: Labelled, is_input: bool = False) -> Column:
+        placed = grid.place(array, along)
+        if is_input and placed is not array and placed.shape[along] != shape[along]:
+            raise ValueError(
+                f"the labels of {array.title} run along another axis of y than {along}, which was "
+                "asked for; leave out axis and dim to follow them"
+            )
+        return placed.rearranged(
+            lambda values: _arranged(values, shape, along, array.title)
+        ).column()
+
+    columns = [by_series(array, True) for array in inputs.arrays]
+    weights, sigma = (None if array is None else by_series(array) for array in weighting)
+    settings = with_labels(settings, inputs, response, weights, sigma)
+    return (columns, by_series(response), settings), shape[:along] + shape[along + 1 :]
+
+
+def _separate_inputs(x: Data, y: Labelled) -> Inputs | None:
+    """A frame's columns, unless they have the names of y's, and so are each series' own x."""
+    if type(x) in (np.ndarray, list, tuple) or (frame := frame_of(x, "x")) is None:
+        return None
+    if y.axes and y.axes[-1].role == "columns" and set(frame.keys) == set(y.axes[-1].labels):
+        return None
+    return separate_inputs(frame, None)
+
+
+def _chosen_axis(grid: Grid, axis: int | None, dim: Hashable | None) -> int | None:
+    if axis is not None:
+        axis = normalize_axis_index(whole_number(axis, "axis"), len(grid.shape))
+    if dim is None:
+        return axis
+    names = grid.axis_names()
+    if dim not in names:
+        known = [name for name in names if name is not None]
+        raise ValueError(
+            f"y has no dimension {dim!r}, only {known}; name one of them, or give axis"
+        )
+    if axis not in (None, names.index(dim)):
+        raise ValueError(
+            f"dim {dim!r} is axis {names.index(dim)}, not {axis}; give only one of them"
+        )
+    return names.index(dim)
+
+
+def _shared_axis(grid: Grid, inputs: list[Labelled]) -> int:
+    """The one axis of y that the labels of every input point to, or else the last."""
+    every: list[int] = [*range(normalize_axis_index(-1, len(grid.shape)) + 1)]
+    shared = set(every)
+    # The arrays of a dict, like the columns of two frames that match, are the series.
+    holds_series = grid.axes[-1].role == "columns" and len(every) > 1
+    if holds_series and grid.axes[0].role != "rows":
+        shared.remove(every.pop())
+    for array in inputs:
+        if holds_series and len(array.axes) > 1 and array.axes[-1].role == "columns":
+            shared.discard(len(grid.shape) - 1)
+        found = {k for axis in array.axes if axis.role != "columns" for k in grid.matches(axis)}
+        if found:
+            shared &= found
+        elif len(array.axes) == 1 and array.axes[0].role == "rows" and grid.axes[0].role == "rows":
+            shared &= {0}  # where their indexes will be found to differ
+    if len(shared) == 1:
+        return shared.pop()
+    if shared == set(every) and all(
+        len(array.axes) != 1 or not grid.matches(array.axes[0]) for array in inputs
+    ):
+        return every[-1]
+    names = [name if name is not None else k for k, name in enumerate(grid.axis_names())]
+    raise ValueError(
+        f"the labels of x do not single out one of y's axes {names}; say with dim= or axis= along "
+        "which the series run"
+    )
+
+
+def _inputs_in(x: Labelled, grid: Grid, along: int) -> Inputs:
+    shape, last = grid.shape, x.ndim - 1
+    if x.dims and grid.dims:
+        extra = [k for k, axis in enumerate(x.axes) if not grid.matches(axis)]
+        axis = extra[0] if len(extra) == 1 and last > 0 else None
+    else:
+        is_shared_matrix = last == 1 and x.shape[0] == shape[along] and x.shape != shape
+        has_inputs = is_shared_matrix and (len(shape) != 2 or x.shape[1] > 1)
+        axis = last if has_inputs or (x.shape and x.shape[:-1] == shape) else None
+    if axis is None:
+        return Inputs([x], [x.name] if x.name else ())
+    size = x.shape[axis]
+    names = x.axes[axis].input_names(size) if x.axes else None
+    return each_along(x, axis, None, names or [f"x{i}" for i in range(size)])
+
+
+def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int, name: str) -> NDArray[Any]:
+    """Rows along the first axis, and series along a second unless they all share the values."""
+    rows = shape[axis]
+    if values.ndim == 0:
+        return np.broadcast_to(values, rows)
+    if values.shape == (rows,):
+        return values
+    if values.ndim == 2 and values.shape == shape:  # the same as below, and much quicker
+        return values.T if axis else values
+    pairs = zip(values.shape, shape, strict=False)
+    if values.ndim != len(shape) or any(a not in (1, b) for a, b in pairs):
+        raise ValueError(
+            f"{name} must have one value for each of the {rows} rows along axis {axis}, or y's "
+            f"shape {shape}; got {values.shape}"
+        )
+    if values.size == values.shape[axis] == rows:
+        return values.reshape(rows)
+    spread = np.moveaxis(np.broadcast_to(values, shape), axis, 0)
+    return spread.reshape(rows, math.prod(spread.shape[1:]))
