@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24...4.1)
-project(leastwise VERSION 0.1.0 LANGUAGES CXX)
+project(leastwise VERSION 0.2.0 LANGUAGES CXX)
 
 option(LEASTWISE_PYTHON "Build the Python extension" OFF)
 option(LEASTWISE_TESTS "Build the C++ tests and the example" OFF)

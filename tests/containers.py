@@ -13,7 +13,6 @@ import pandas as pd
 import pint
 import polars as pl
 import pyarrow as pa
-import xarray as xr
 
 PINT = pint.get_application_registry()
 

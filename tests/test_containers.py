@@ -11,6 +11,7 @@ import pytest
 import xarray as xr
 
 import leastwise as lw
+from leastwise._data.dataset import read_dataset
 
 K = np.arange(20)
 WITH_GAP = [None if k == 4 else 3 * int(k) for k in K]
@@ -163,3 +164,15 @@ def test_a_frame_of_one_column_with_a_null_far_down(dtype, rows):
 def test_a_lazy_frame_is_refused_without_being_run():
     with pytest.raises(ValueError, match="x must have shape"):
         lw.fit(pl.LazyFrame({"a": K}), K, 1)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.Series, pl.Series, pa.array, xr.DataArray])
+def test_columns_are_read_in_place(wrap):
+    column = wrap(np.arange(5000.0))
+    (x,), y, settings = read_dataset({"x": column}, column, column, None, None)
+    assert all(np.shares_memory(read, np.asarray(column)) for read in (x, y, settings.weights))
+
+
+def test_categories_of_y_are_its_values():
+    y = pd.Series(WITH_GAP, dtype="category")
+    assert lw.fit(K, y, 1, nan_policy="omit").coef.tolist() == [0, 3]

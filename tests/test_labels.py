@@ -80,6 +80,8 @@ def test_labels_that_do_not_match_are_named():
         (lambda: line(PEOPLE[["educ"]]), r"\['age'\], but has \['educ'\]"),
         (lambda: fit(PEOPLE[["educ", "age", "age"]]), "several columns are named age"),
         (lambda: lw.fit(PEOPLE, WAGE, 1, bounds=({"agee": 0}, None)), "name agee, but the terms"),
+        (lambda: fit({"age": PEOPLE.age[:1], "educ": PEOPLE.educ}), r"age has shape \(1,\)"),
+        (lambda: lw.polyval(xr.DataArray([1, 2], {"degree": [0, 1]}), 3), "from the highest"),
         (lambda: lw.fit(PEOPLE, PEOPLE, 1), "one column.*fit_many"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -134,7 +136,7 @@ def test_functions_get_the_columns_that_they_name():
 
 def test_a_parameter_never_gets_another_column_than_its_own():
     with pytest.raises(
-        ValueError, match="column age as its parameter educ.*no column is named agee"
+        ValueError, match=r"column age as its parameter educ.*no column is named agee"
     ):
         lw.fit(PEOPLE, WAGE, lw.Functions(lambda educ, agee: educ))
     stream = lw.Accumulator(lw.Functions(reversed_parameters))
@@ -251,7 +253,7 @@ def test_dimensions_and_coordinates_must_agree(lazily):
     bare = x.drop_indexes("time").rename(time="row").assign_coords(when=("row", K))
     fit = lw.fit(x, 2 * x, 1, weights=1)
     for own, other, message in [
-        (x, x[::-1], "time indexes of . and .* differ: position 0 is labelled"),
+        (x, x[::-1], "indexes along time of . and .* differ: position 0 is labelled"),
         (x, x.rename(time="lon"), r"dimensions \['.*'\], which are not among"),
         (bare, bare[::-1], "coordinates (when|row) of . and .* differ"),
     ]:
@@ -275,7 +277,7 @@ def test_dimensions_and_coordinates_must_agree(lazily):
 def test_indexes_are_compared_across_libraries_and_when_given_as_data():
     series = pd.Series(K, pd.date_range("2024-01-01", periods=12, name="day"))
     for x, y in [(series, series[::-1].to_xarray()), (series.index, series[::-1])]:
-        with pytest.raises(ValueError, match="indexes of x and y differ"):
+        with pytest.raises(ValueError, match=r"indexes .*of x and y differ"):
             lw.fit(x, y, 1)
     assert lw.fit(series.index.day, series, 1).coef.tolist() == [-1, 1]
 

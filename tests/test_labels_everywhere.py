@@ -140,5 +140,13 @@ def test_in_memory(container, call):
 
 @pytest.mark.parametrize("call", CALLS)
 @pytest.mark.parametrize("container", IN_DASK)
-def test_on_dask(container, call, scheduler):
+def test_on_dask(container, call):
     check(container, IN_DASK[container], CALLS[call])
+
+
+@pytest.mark.parametrize("container", IN_DASK)
+def test_on_a_cluster(container, on_cluster):
+    """A cluster takes a second for each call, so the containers share the calls among them."""
+    first = [*IN_DASK].index(container) % 5
+    for call in dict.fromkeys(["fit", *[*CALLS][first::5]]):
+        check(container, IN_DASK[container], CALLS[call])

@@ -74,6 +74,8 @@ def test_axes_that_the_labels_contradict_or_leave_open():
         (lambda: lw.fit_many(cube.time, cube, 1, dim="day"), "no dimension 'day'"),
         (lambda: lw.fit_many(cube.time, cube, 1, dim="time", axis=1), "is axis 0, not 1"),
         (lambda: lw.fit_many(cube.isel(lon=0), cube, 1), "say with dim= or axis="),
+        (lambda: lw.fit_many(named.s0[::-1], cube.drop_vars("lon"), 1), "say with dim= or axis="),
+        (lambda: lw.fit_many(named.index + 7, named, 1), "say with dim= or axis="),
         (lambda: lw.fit_many(frame[0], frame, 1), "say with dim= or axis="),
         (lambda: lw.fit_many(named.s0[::-1], named, 1), "indexes of y and x differ"),
         (lambda: lw.fit_many(named.s0, named, 1, weights=named[::-1]), "y and weights differ"),
@@ -153,7 +155,9 @@ WITH_GAPS = {
 
 
 @pytest.mark.parametrize("form", WITH_GAPS)
-def test_missing_keys_join_no_group_and_merge_none(form):
+@pytest.mark.parametrize("few_rows", [0, 99])
+def test_missing_keys_join_no_group_and_merge_none(form, few_rows, monkeypatch):
+    monkeypatch.setattr("leastwise._data.frames._FEW_ROWS", few_rows)  # forces each route
     fits = lw.fit_groups(range(5), [1, 3, 99, 99, 7], 0, by=WITH_GAPS[form])
     keys = fits.keys.tolist()
     assert keys in (["a", "b"], [BIG + 1, BIG + 2])

@@ -22,4 +22,13 @@ def test_the_stub_lists_every_name():
 def test_a_fit_loads_no_optional_library():
     script = "import sys; from leastwise import *; fit([0, 1], [1, 2], 1)(0.5); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"scipy", "pandas", "matplotlib", "dask", "pyarrow"} & set(loaded)
+    assert not {
+        "scipy",
+        "pandas",
+        "matplotlib",
+        "dask",
+        "pyarrow",
+        "narwhals",
+        "xarray",
+        "polars",
+    } & set(loaded)

@@ -1,7 +1,6 @@
 #include <pthread.h>
 #include <pybind11/stl.h>
 
-#include <cmath>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -85,11 +84,11 @@ class Shared {
   std::size_t fork_depth_ = 0;
 };
 
-// A float, or an integer that one holds exactly. NaN may stand for a missing time, so is not plain.
+// A float, or an integer that one holds exactly.
 bool read_plain(py::handle object, double& value) {
   if (PyFloat_Check(object.ptr())) {
     value = PyFloat_AS_DOUBLE(object.ptr());
-    return !std::isnan(value);
+    return true;
   }
   int overflow = 0;
   const std::string_view type = Py_TYPE(object.ptr())->tp_name;

@@ -10,7 +10,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/leastwise)
 install(TARGETS leastwise EXPORT leastwise INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/leastwise TYPE INCLUDE)
 install(EXPORT leastwise NAMESPACE leastwise:: FILE leastwiseTargets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(leastwiseConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(leastwiseConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/leastwiseConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/leastwiseConfigVersion.cmake
   DESTINATION ${package_dir})
 if(NOT SKBUILD)

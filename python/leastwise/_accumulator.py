@@ -28,7 +28,7 @@ class Accumulator:
     """
 
     __module__ = "leastwise"
-    __slots__ = ("_model", "_native", "_threads")
+    __slots__ = ("_holds_numbers", "_model", "_native", "_threads")
 
     def __init__(
         self,
@@ -48,11 +48,13 @@ class Accumulator:
         self._model = as_model(model)
         self._native = _core.Accumulator(self._model._native, settings)
         self._threads = threads
+        self._holds_numbers = False  # true once rows are known to have come, without times
 
     @classmethod
     def _of(cls, native: _core.Accumulator, model: Model, threads: int | None = None) -> Self:
         made = cls.__new__(cls)
         made._native, made._model, made._threads = native, model, threads
+        made._holds_numbers = False
         return made
 
     @property
@@ -77,15 +79,18 @@ class Accumulator:
     ) -> None:
         """Adds a chunk of rows, or one row if y is a single value."""
         native = self._native
-        if nan_policy is None and time_unit is None and native.update_row(x, y, weights, sigma):
+        is_quick = self._holds_numbers and nan_policy is None and time_unit is None
+        if is_quick and native.update_row(x, y, weights, sigma):
             return
         policy = nan_policy or ("omit" if native.omits_missing() else "raise")
         settings = as_settings(
             policy, "auto", time_unit, self._threads if threads is None else threads
         )
-        # The core itself refuses plain numbers where earlier rows had times or units.
-        variables = [] if are_plain(x, y) and sigma is weights is None else native.variables()
-        schema = Schema(variables) if variables else None
+        schema = None
+        is_plain = self._holds_numbers and weights is sigma is None and are_plain(x, y)
+        if not is_plain and (variables := native.variables()):
+            schema = Schema(variables, is_stream=True)
+            self._holds_numbers = schema.takes_numbers
         if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
             from leastwise._dask import accumulate  # needs Dask
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from leastwise import _core
 from leastwise._data.labelled import library_of
-from leastwise._data.matrices import read_array
+from leastwise._data.matrices import read_array, read_coefficients
 
 
 @lru_cache(64)
@@ -21,10 +21,7 @@ def polyval(p: ArrayLike, x: ArrayLike) -> Any:
 
     A float64 result is computed in twice that precision and rounded once.
     """
-    coef = p if type(p) is np.ndarray else read_array(p, "p")
-    if type(coef) is not np.ndarray:
-        position = np.ma.getmaskarray(coef).argmax()
-        raise ValueError(f"p is missing at position {position}; give every coefficient")
+    coef = p if type(p) is np.ndarray else read_coefficients(p)
     is_numpys = isinstance(x, np.poly1d) or (isinstance(x, np.ndarray) and not library_of(x))
     points: Any = x if is_numpys else read_array(x, "x")
     if type(points) is np.ndarray and coef.ndim == 1 and _give_float64(coef.dtype, points.dtype):

@@ -97,7 +97,10 @@ void use(Accumulator stream) {
   stream.merge(stream);
   const Fit fit = stream.fit();
   std::vector<double> point;
-  stream.update(middle_of(fit, point), std::array{1.0});
+  const std::array one{1.0};
+  Options options;
+  if (fit.weighting() == Weighting::kSigma) options.sigma = one;
+  stream.update(middle_of(fit, point), one, options);
   use(stream.fit());
 }
 
@@ -108,10 +111,13 @@ TEST(forged_bytes_never_crash) {
   for (const char* name : kCases) {
     for (const bool is_fit : {false, true}) {
       const std::string original = saved(name, is_fit ? "fit" : "accumulator");
+      const std::string current =
+          is_fit ? Fit::from_bytes(original, model_for(name)).to_bytes()
+                 : Accumulator::from_bytes(original, model_for(name)).to_bytes();
       std::mt19937_64 random(original.size());
       std::uint64_t refused = 0;
       for (std::uint64_t run = 0; run < runs; ++run) {
-        const std::string bytes = forged(original, random);
+        const std::string bytes = forged(run % 2 == 0 ? original : current, random);
         try {
           is_fit ? use(Fit::from_bytes(bytes, model_for(name)))
                  : use(Accumulator::from_bytes(bytes, model_for(name)));

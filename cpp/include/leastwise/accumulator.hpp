@@ -32,7 +32,7 @@ class Accumulator {
   Accumulator& operator=(const Accumulator& other);
   ~Accumulator();
 
-  // Throws if the chunk's names, units or kinds of value differ from those of earlier rows.
+  // Throws if the chunk's names or units differ from those of earlier rows.
   // Once it has seen chunks like these, this allocates nothing unless it is asked for threads.
   void update(const Inputs& x, const View& y);
   void update(const Inputs& x, const View& y, const Options& options);

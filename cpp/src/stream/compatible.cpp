@@ -75,9 +75,11 @@ void check_same_unit(std::optional<double> ours, std::optional<double> theirs) {
 
 void check_chunk(const Problem& ours, const Rows& rows, const Options& options) {
   if (rows.x.size() != ours.inputs) return;  // reading the rows says so
-  for (std::size_t i = 0; i < ours.inputs; ++i)
-    check_same_kind(ours, i, rows.x[i].quantity(), label_at(options.input_units, i));
-  check_same_kind(ours, ours.inputs, rows.y.quantity(), options.response_unit);
+  // Whether a column holds times is checked as it is read.
+  for (std::size_t i = 0; i <= ours.inputs; ++i) {
+    check_same_kind(ours, i, axis_of(ours, i).quantity,
+                    i < ours.inputs ? label_at(options.input_units, i) : options.response_unit);
+  }
   check_same_names(ours, options.input_names);
 }
 

@@ -14,6 +14,7 @@ from leastwise._data.quantities import in_unit, split_quantity, without_unit
 from leastwise._data.scalars import as_real, unwrap_scalars
 
 _NUMBERS = (float, int, complex, np.number, np.bool_)
+_SCALARS = (*_NUMBERS, np.datetime64)
 
 
 def read(values: Data, title: str) -> Labelled:
@@ -25,7 +26,9 @@ def read(values: Data, title: str) -> Labelled:
         return values  # type: ignore[no-any-return]
     if kind is list or kind is tuple:
         return _from_sequence(values, title)
-    if isinstance(values, _NUMBERS):
+    if frames.is_column(values):
+        return frames.labels_of_series(values, frames.read_series(values, title))
+    if isinstance(values, _SCALARS):
         return Labelled(np.asarray(values), title)
     library = library_of(values)
     if library == "pandas" and (matrix := frames.matrix_in_place(values, title)) is not None:
@@ -34,10 +37,6 @@ def read(values: Data, title: str) -> Labelled:
         return _from_frame(frame, title)
     if library == "xarray":
         return _from_xarray(values, title)
-    if frames.is_column(values):
-        if str(getattr(values, "dtype", "")).startswith("pint["):  # of pint-pandas
-            return frames.labels_of_series(values, read(values.array.quantity, title))
-        return frames.labels_of_series(values, frames.read_series(values, title))
     return _from_array(values, library, title)
 
 
@@ -92,6 +91,8 @@ def _from_sequence(items: Sequence[Any], title: str) -> Labelled:
     """NumPy would drop the masks and units of the items, and turn a NaN among text into text."""
     kinds: set[type] = set(map(type, items))
     only = next(iter(kinds)) if len(kinds) == 1 else object
+    if only is float:
+        return Labelled(np.fromiter(items, np.float64, len(items)), title)
     if all(issubclass(kind, _NUMBERS) for kind in kinds) and np.timedelta64 not in kinds:
         values = np.asarray(items)
         has_integers = any(issubclass(kind, int | np.integer) for kind in kinds)
@@ -105,7 +106,8 @@ def _from_sequence(items: Sequence[Any], title: str) -> Labelled:
         getattr(i, "ndim", 0) or frames.is_column(i) or type(i) is list
         for i in (items[0], items[-1])
     ):
-        return _stacked([read(item, title) for item in items], 0, Axis(), title)
+        arrays = [read(item, f"item {k} of {title}") for k, item in enumerate(items)]
+        return _stacked(arrays, 0, Axis(), title)
     return Labelled(np.fromiter(items, object, len(items)), title)
 
 

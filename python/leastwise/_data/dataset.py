@@ -28,7 +28,7 @@ _ARRAY = np.ndarray
 
 
 class Rows(NamedTuple):
-    """Arrays of one dimension, in memory or in Dask, and the grid that they were taken from."""
+    """Single values and flat arrays, in memory or in Dask, and the grid that they came from."""
 
     inputs: Inputs
     response: Labelled
@@ -38,12 +38,19 @@ class Rows(NamedTuple):
     shape: tuple[int, ...]  # of y as it was given
 
     def dataset(self, settings: Settings | None) -> Dataset:
-        inputs, response = self.inputs, self.response
-        columns = [None if a is None else a.column() for a in (self.weights, self.sigma)]
+        size = self.response.values.size
+
+        def column(array: Labelled) -> Column:
+            whole = array if array.ndim else array.rearranged(lambda v: np.broadcast_to(v, size))
+            return whole.column()
+
+        arrays = self.inputs.arrays
+        x = arrays[0].values if self.inputs.is_matrix else [*map(column, arrays)]
+        weights, sigma = (None if a is None else column(a) for a in (self.weights, self.sigma))
         return (
-            inputs.columns(),
-            response.column(),
-            with_labels(settings, inputs, response, *columns),
+            x,
+            column(self.response),
+            with_labels(settings, self.inputs, self.response, weights, sigma),
         )
 
 
@@ -56,13 +63,18 @@ def with_labels(
 ) -> Settings:
     settings = settings or DEFAULTS
     units = [array.unit for array in inputs.arrays]
-    return settings._replace(
-        weights=weights,
-        sigma=sigma,
-        input_names=inputs.names,
-        response_name=response.name or settings.response_name,
-        input_units=units if any(units) else (),
-        response_unit=response.unit,
+    return Settings(
+        weights,
+        sigma,
+        None,
+        settings.omit_missing,
+        settings.method,
+        settings.threads,
+        settings.time_unit,
+        inputs.names,
+        response.name or settings.response_name,
+        units if any(units) else (),
+        response.unit,
     )
 
 
@@ -102,7 +114,7 @@ def read_weighting(weights: Data, sigma: Data, unit: str) -> list[Labelled | Non
 def read_rows(x: Data, y: Data, weights: Data, sigma: Data, schema: Schema | None = None) -> Rows:
     response = single_column(read_real(y, "y"))
     if schema is not None:
-        response = schema.response.conform(response, may_be_bare=True)
+        response = schema.conform_y(response)
     shape = response.shape
     inputs = _inputs_beside(x, response, schema).conformed(schema)
     unit = response.unit if schema is None else schema.response.unit
@@ -111,8 +123,7 @@ def read_rows(x: Data, y: Data, weights: Data, sigma: Data, schema: Schema | Non
     ]
     arrays = [response, *inputs.arrays, *(a for a in weighting if a is not None)]
     grid = Grid(shape or (1,), arrays)
-    lazy = next((a.values for a in arrays if type(a.values) is not _ARRAY), None)
-    like = None if lazy is None or len(shape) < 2 else _lazy_grid(arrays, grid)
+    like = _lazy_grid(arrays, grid) if len(shape) > 1 else None
     if inputs.is_matrix:
         matrix = grid.place(inputs.arrays[0])
         width = matrix.shape[-1]
@@ -121,7 +132,7 @@ def read_rows(x: Data, y: Data, weights: Data, sigma: Data, schema: Schema | Non
         flat = [flattened(array, grid, like) for array in inputs.arrays]
     response = flattened(response, grid, like)
     weights, sigma = (None if a is None else flattened(a, grid, like) for a in weighting)
-    return Rows(inputs._replace(arrays=flat), response, weights, sigma, grid, shape)
+    return Rows(Inputs(flat, inputs.names, inputs.is_matrix), response, weights, sigma, grid, shape)
 
 
 def _lazy_grid(arrays: list[Labelled], grid: Grid) -> Any:
@@ -131,17 +142,16 @@ def _lazy_grid(arrays: list[Labelled], grid: Grid) -> Any:
 
 
 def flattened(array: Labelled, grid: Grid, like: Any = None) -> Labelled:
-    """One value for each point of the grid, in C order."""
+    """One value for each point of the grid, in C order. A single value stays one."""
     array = grid.place(array)
-    if len(grid.shape) == 1:
-        if array.ndim > 1:
-            raise ValueError(f"{array.title} must be one-dimensional, got shape {array.shape}")
-        if array.shape or grid.shape[0] != grid.shape[0]:  # Dask has NaN for an unknown length
-            return array.replace(axes=(), quantity=None)
+    if len(grid.shape) == 1 and array.ndim > 1:
+        raise ValueError(f"{array.title} must be one-dimensional, got shape {array.shape}")
+    if len(grid.shape) == 1 or not array.ndim:
+        return array
     whole = grid.broadcast(array)
     if like is not None:
         whole = array.rearranged(lambda values: np.broadcast_arrays(values, like)[0])
-    return whole.rearranged(lambda values: values.reshape(-1)).replace(quantity=None)
+    return whole.rearranged(lambda values: values.reshape(-1))
 
 
 def single_column(array: Labelled) -> Labelled:

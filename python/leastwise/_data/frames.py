@@ -1,6 +1,12 @@
-"""Tables and their columns. Narwhals reads those of pandas, Polars, Arrow and their like."""
+"""Tables and their columns: those of pandas, Polars, Arrow and their like.
 
+Narwhals reads every kind of column. It takes 40 to 100 µs to wrap one, which is the time to fit
+50,000 rows, so columns that NumPy can view as they are go around it.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +14,11 @@ from numpy.typing import NDArray
 
 from leastwise._data.columns import Data
 from leastwise._data.labelled import Axis, Labelled, column_names, library_of
+from leastwise._data.quantities import read_quantity
 
 TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "narwhals")
+# For so few, a dictionary of Python objects is quicker than three queries of a library.
+_FEW_ROWS = 2500
 
 
 class Frame(NamedTuple):
@@ -25,48 +34,57 @@ class Frame(NamedTuple):
 
 
 def is_column(values: Data) -> bool:
-    kind = type(values)
-    is_sized = library_of(values) in TABLE_LIBRARIES and hasattr(kind, "__len__")
-    return is_sized and not hasattr(kind, "columns") and not hasattr(kind, "as_py")
+    kind: type = type(values)
+    return library_of(values) in TABLE_LIBRARIES and _is_column_type(kind)
+
+
+@lru_cache(256)
+def _is_column_type(kind: type) -> bool:
+    return hasattr(kind, "to_numpy") and hasattr(kind, "__len__") and not hasattr(kind, "columns")
 
 
 def frame_of(values: Data, title: str) -> Frame | None:
     """The columns of a table, a mapping, a named tuple or a structured array. Else None."""
+    library = library_of(values)
+    if library in TABLE_LIBRARIES:
+        return _table(values, library, title) if hasattr(type(values), "columns") else None
     if isinstance(values, Frame):
         return values
     if isinstance(values, Mapping):
         return Frame(tuple(values), [values[key] for key in values], False)
     if isinstance(values, tuple) and hasattr(values, "_fields"):
         return Frame(values._fields, values, False)
-    library = library_of(values)
-    if library == "pandas":  # Narwhals takes four times as long, and refuses repeated names
-        if getattr(values, "ndim", 1) != 2:
-            return None
-        return Frame(values.columns, [column for _, column in values.items()], True)
-    if library in TABLE_LIBRARIES:
-        return _frame_by_narwhals(values, title) if hasattr(type(values), "columns") else None
     names = getattr(values, "colnames", None) if library == "astropy" else None
     if isinstance(values, np.ndarray | np.void):
         names = values.dtype.names
     return Frame(tuple(names), [values[name] for name in names], False) if names else None
 
 
-def _frame_by_narwhals(values: Data, title: str) -> Frame:
+def _table(values: Data, library: str, title: str) -> Frame:
+    if library == "pandas":
+        return Frame(values.columns, [column for _, column in values.items()], True)
+    if library == "pyarrow":
+        return Frame(tuple(values.column_names), values.columns, True)
+    if hasattr(values, "get_columns"):
+        return Frame(tuple(values.columns), values.get_columns(), True)
     import narwhals as nw
 
-    if type(values).__name__ == "RecordBatch":
-        import pyarrow as pa
-
-        values = pa.table(values)
     frame = nw.from_native(values)
     if isinstance(frame, nw.LazyFrame):
         raise ValueError(f"{title} must have shape and values, but is lazy; call collect() first")
-    return Frame(tuple(frame.columns), [*frame.iter_columns()], True)
+    return Frame(
+        tuple(frame.columns), [column.to_native() for column in frame.iter_columns()], True
+    )
 
 
 def matrix_in_place(frame: Data, title: str) -> Labelled | None:
     """A pandas frame that is one block of numbers, without taking out each of its columns."""
-    if library_of(frame) != "pandas" or getattr(frame, "ndim", 1) != 2 or frame.shape[1] < 2:
+    if (
+        library_of(frame) != "pandas"
+        or is_column(frame)
+        or getattr(frame, "ndim", 0) != 2
+        or frame.shape[1] < 2
+    ):
         return None
     head = frame if frame.size <= 2**10 else frame.iloc[:1]
     sample = head.to_numpy()
@@ -107,18 +125,41 @@ def labels_of_series(values: Data, array: Labelled) -> Labelled:
     return array
 
 
+@lru_cache(256)
+def _is_machine_number(dtype: Any) -> bool:
+    """Whether this type of Polars or Arrow is one of NumPy's."""
+    return re.fullmatch(r"(float|u?int)(8|16|32|64)|float|double", str(dtype).lower()) is not None
+
+
+def _viewed(values: Data) -> NDArray[Any] | None:
+    library = library_of(values)
+    if library == "pandas":
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else None
+    if library == "polars" and not values.null_count() and _is_machine_number(values.dtype):
+        return np.asarray(values.to_numpy())
+    if library == "pyarrow" and not values.null_count and _is_machine_number(values.type):
+        return np.asarray(values)
+    return None
+
+
 def read_series(values: Data, title: str) -> Labelled:
     """One column's values, masked where they are null. Integers keep all of their bits."""
-    dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype):  # Narwhals would take thirty times as long to hand this over
-        return Labelled(values.to_numpy(), title)
-    if str(dtype).startswith("period["):
+    if (viewed := _viewed(values)) is not None:
+        return Labelled(viewed, title)
+    dtype = str(getattr(values, "dtype", ""))
+    if dtype.startswith("period["):
         periods = values.array if hasattr(values, "array") else values
         return Labelled(periods.to_timestamp().to_numpy(), title)
+    if dtype.startswith("pint["):  # of pint-pandas
+        return read_quantity(values.array.quantity, title)
     import narwhals as nw
 
     series = _as_series(values)
     kind = series.dtype
+    if kind == nw.Struct:
+        raise TypeError(
+            f"{title} is a column of structs; unnest it, so that its fields keep their names"
+        )
     if kind == nw.Date and library_of(values) == "pandas":  # would come as Python objects
         series = series.cast(nw.Datetime("ms"))
     is_category = kind in (nw.Categorical, nw.Enum)
@@ -130,7 +171,9 @@ def read_series(values: Data, title: str) -> Labelled:
         found = np.array(series.to_list(), object)
     elif mask is None or kind.is_float():
         found = series.to_numpy()
-    else:  # beside a null, integers would become floats
+    elif kind.is_integer():  # beside a null, they would become floats
+        found = series.fill_null(0).to_numpy()
+    else:
         present = series.filter(~series.is_null()).to_numpy()
         found = np.zeros((len(mask), *present.shape[1:]), present.dtype)
         found[~mask] = present
@@ -147,7 +190,7 @@ def factorize_text(values: Data) -> tuple[NDArray[Any], NDArray[Any]] | None:
     None for numbers and times, which NumPy sorts as quickly.
     """
     library = library_of(values)
-    if not is_column(values):
+    if not is_column(values) or len(values) < _FEW_ROWS:
         return None
     if library == "pandas":
         if values.dtype.kind not in "OU":

@@ -61,13 +61,16 @@ class Grid:
         self.axes = [Axis()] * len(shape)
         self._owners = [""] * len(shape)
         self._indexes_as_data: list[tuple[int, Labelled]] = []
-        whole = [array for array in arrays if len(array.axes) == len(shape) > 1]
-        if whole:
-            self.axes, self._owners = list(whole[0].axes), [whole[0].title] * len(shape)
+        for array in arrays if len(shape) > 1 else ():
+            if len(array.axes) == len(shape):
+                self.axes, self._owners = list(array.axes), [array.title] * len(shape)
+                break
 
     @classmethod
     def spanning(cls, arrays: Sequence[Labelled]) -> "Grid":
         """The grid that the arrays broadcast to: by name where they have dimensions."""
+        if len(arrays) == 1:
+            return cls(arrays[0].shape, arrays)
         named = sorted((a for a in arrays if a.dims), key=lambda array: -array.ndim)
         sizes = {dim: size for a in named for dim, size in zip(a.dims, a.shape, strict=False)}
         shapes = {tuple(sizes.values()), *(a.shape for a in arrays if not a.dims)} - {()}
@@ -111,7 +114,9 @@ class Grid:
         One whose labels say nothing is returned as it is, for the caller's rule of positions. A
         single axis runs `along` the grid's, unless its labels point to another.
         """
-        targets = self._targets(array, along) if array.axes else None
+        if not array.axes or (len(self.shape) == 1 and self._adds_nothing(array.axes)):
+            return array
+        targets = self._targets(array, along)
         if targets is None:
             return array
         for own, target in enumerate(targets):
@@ -119,6 +124,15 @@ class Grid:
         if targets == [*range(len(self.shape))]:
             return array
         return array.rearranged(lambda values: _with_axes(values, targets, len(self.shape)))
+
+    def _adds_nothing(self, axes: tuple[Axis, ...]) -> bool:
+        """Whether it is one more column of a table whose rows are known, as most are."""
+        axis, known = axes[0], self.axes[0]
+        if len(axes) > 1 or not axis.role == known.role == "rows":
+            return False
+        return axis.labels is None or (
+            known.labels is not None and _same_labels(known.labels, axis.labels)
+        )
 
     def _targets(self, array: Labelled, along: int | None) -> list[int] | None:
         """The grid's axis for each of the array's."""
@@ -165,8 +179,8 @@ class Grid:
             raise ValueError(
                 f"lengths differ: {array.title} has {size} along {along}, not {wanted}"
             )
-        for name in axis.coords.keys() & known.coords.keys():
-            _check_labels(known.coords[name], axis.coords[name], f"coordinates {name}", titles)
+        for name, labels in axis.coords.items():
+            _check_labels(known.coords.get(name, labels), labels, f"coordinates {name}", titles)
         self.axes[target] = Axis(
             axis.labels if known.labels is None else known.labels,
             axis.dim if known.dim is None else known.dim,
@@ -179,7 +193,7 @@ class Grid:
         elif axis.labels is not None and not _same_labels(known.labels, axis.labels):
             if "columns" in (known.role, axis.role):
                 return _in_order_of(array, own, known.labels, titles[0])
-            what = "indexes" if axis.dim is None else f"{axis.dim} indexes"
+            what = "indexes" if axis.dim is None else f"indexes along {axis.dim}"
             _check_labels(known.labels, axis.labels, what, titles)
         return array
 
@@ -195,7 +209,9 @@ class Grid:
         if array.shape == self.shape:
             return array
         pairs = zip(array.shape[::-1], self.shape[::-1], strict=False)
-        if array.ndim > len(self.shape) or any(a not in (1, b) for a, b in pairs):
+        # One labelled row does not stand for all the others.
+        is_labelled = len(array.axes) == len(self.shape) > 0
+        if is_labelled or array.ndim > len(self.shape) or any(a not in (1, b) for a, b in pairs):
             raise ValueError(
                 f"{array.title} has shape {array.shape}, which does not broadcast to {self.shape}"
             )

@@ -1,5 +1,6 @@
 """Turns the keys of groups into numbers, and finds a group by its key."""
 
+from contextlib import suppress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -27,7 +28,8 @@ class Keys(NamedTuple):
         keys = self.values
         (key,) = unwrap_scalars([key])
         if isinstance(key, str) and keys.dtype.kind == "M":
-            key = np.datetime64(key)
+            with suppress(ValueError):
+                key = np.datetime64(key)
         if is_time_type(type(key)):
             if keys.dtype.kind not in "Mm" and not all(is_time_type(type(k)) for k in keys):
                 return None
@@ -35,10 +37,10 @@ class Keys(NamedTuple):
             if (ours.dtype.kind, ours.unit) != (theirs.dtype.kind, theirs.unit):
                 return None
             found = ours.values == theirs.values
-        elif keys.dtype.kind in "Mm":
-            return None
         elif keys.dtype.kind == "O":
             found = np.array([own == key for own in keys], bool)
+        elif keys.dtype.kind in "Mm" or np.ndim(key):
+            return None
         else:
             if keys.dtype.kind in "iu" and isinstance(key, Real) and key % 1 == 0:
                 key = int(key)  # type: ignore[call-overload]  # floats would merge large integers
@@ -55,12 +57,11 @@ def read_keys(by: Data, grid: Grid) -> tuple[Keys, NDArray[Any]]:
         keys, codes = _in_order(_present(read(text[0], "by")), text[1])
     else:
         array = read(by, "by")
-        if array.axes and array.axes[-1].role == "columns" and array.shape[-1] > 1:
+        array = single_column(array) if array.shape[1:] == (1,) else array
+        is_frame = bool(array.axes) and array.axes[-1].role == "columns"
+        if not array.ndim or (array.ndim > 1 and (is_frame or len(grid.shape) == 1)):
             raise ValueError(f"by must have one key for each row, got shape {array.shape}")
-        array = single_column(array)
         keys, codes = _factorize(array.rearranged(np.ravel))
-    if not array.shape or (array.ndim > 1 and len(grid.shape) == 1):
-        raise ValueError(f"by must have one key for each row, got shape {array.shape}")
     codes = flattened(array.replace(values=codes.reshape(array.shape), mask=None), grid).values
     rows_without = int(np.count_nonzero(codes < 0)) if codes.dtype.kind == "i" else 0
     return Keys(keys, array.unit, rows_without), codes

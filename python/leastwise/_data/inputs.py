@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from leastwise import _core
-from leastwise._data.columns import Columns, Data
+from leastwise._data.columns import Data
 from leastwise._data.containers import read
 from leastwise._data.frames import frame_of, is_column, matrix_in_place
 from leastwise._data.labelled import Axis, Labelled
@@ -18,23 +20,19 @@ class Inputs(NamedTuple):
     is_matrix: bool = False  # its last axis, which has no `Axis`, then runs over the inputs
     is_table: bool = False
 
-    def columns(self) -> Columns:
-        return self.arrays[0].values if self.is_matrix else [a.column() for a in self.arrays]
-
     def conformed(self, schema: Schema | None) -> "Inputs":
         """As real numbers or times: in the units of a fit, or else ready to be fitted."""
+        for array in self.arrays if schema is None else ():
+            refuse_categories(array)
         arrays = [*map(as_real, self.arrays)]
         if self.is_matrix:
             if _is_bare(arrays[0]) and (schema is None or schema.takes_numbers):
                 return self
             return each_along(arrays[0], arrays[0].ndim - 1, None, self.names).conformed(schema)
-        if schema is None:
-            for array in arrays:
-                refuse_categories(array)
-            return self._replace(arrays=arrays)
-        if len(arrays) == len(schema.inputs):  # else the core gives both counts
+        # Where their number is wrong, the core says so.
+        if schema is not None and len(arrays) == len(schema.inputs):
             arrays = [v.conform(array) for v, array in zip(schema.inputs, arrays, strict=True)]
-        return self._replace(arrays=arrays)
+        return Inputs(arrays, self.names)
 
 
 def _is_bare(array: Labelled) -> bool:
@@ -43,8 +41,9 @@ def _is_bare(array: Labelled) -> bool:
 
 def refuse_categories(array: Labelled) -> None:
     if array.is_category:
+        name = array.name if array.name and array.title == "x" else array.title
         raise TypeError(
-            f"{array.name or array.title} holds categories, which one slope would misread; make an "
+            f"{name} holds categories, which one slope would misread; make an "
             "indicator for each level, as pandas.get_dummies does, or cast the column to numbers"
         )
 
@@ -70,6 +69,8 @@ def holds_columns(items: Sequence[Data]) -> bool:
 
 def separate_inputs(x: Data, schema: Schema | None) -> Inputs | None:
     """The inputs, if x holds them apart. With a schema, only those that it names."""
+    if (type(x) is np.ndarray and x.dtype.names is None) or is_column(x):
+        return None
     if isinstance(x, Inputs):
         return x
     if (matrix := matrix_in_place(x, "x")) is not None:
@@ -79,7 +80,7 @@ def separate_inputs(x: Data, schema: Schema | None) -> Inputs | None:
         order = (schema and schema.positions_in(names)) or range(len(names))
         if not order:
             raise ValueError("x has no columns")
-        arrays = [read(frame.columns[k], names[k]).replace(name=names[k]) for k in order]
+        arrays = [read(frame.columns[k], names[k]) for k in order]
         return Inputs(arrays, [names[k] for k in order], is_table=frame.is_table)
     takes_several = schema is None or len(schema.inputs) > 1
     if type(x) not in (tuple, list) or not takes_several or not holds_columns(x):

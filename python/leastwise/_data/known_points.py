@@ -63,7 +63,7 @@ def read_known_points(through: Data, schema: Schema) -> tuple[Columns, Column] |
     *x, y = [read_real([*values], "through") for values in zip(*points, strict=True)]
     if len(x) == len(schema.inputs):  # else the core gives both counts
         x = [variable.conform(array) for variable, array in zip(schema.inputs, x, strict=True)]
-    return [array.column() for array in x], schema.response.conform(y, may_be_bare=True).column()
+    return [array.column() for array in x], schema.conform_y(y).column()
 
 
 def read_limits(

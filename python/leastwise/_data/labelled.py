@@ -8,7 +8,6 @@ import numpy as np
 
 from leastwise._data.columns import Column
 
-
 # In order of precedence: an index of xarray's is one of pandas'.
 _LIBRARIES = (
     *("pandas", "polars", "pyarrow", "modin", "cudf", "narwhals", "xarray", "dask"),

@@ -20,6 +20,8 @@ def is_lazy(values: object) -> bool:
         holds_values = not values or isinstance(values[0], float | int | str | list)
         return not holds_values and any(map(is_lazy, values[:_MOST_ITEMS]))
     library = library_of(values)
+    if library in ("pandas", "polars", "pyarrow"):
+        return False
     if library in ("xarray", "pint") and hasattr(type(values), "__dask_graph__"):
         wrapper: Any = values
         return wrapper.__dask_graph__() is not None

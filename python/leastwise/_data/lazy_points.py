@@ -22,7 +22,7 @@ def evaluate(curve: Curve, x: Data, schema: Schema) -> Any:
     layout = Layout()
     arrays = layout.take_apart({"x": x})
     if not any(map(is_dataframe, arrays)):
-        return _on_arrays(curve, x, schema)
+        return _on_arrays(curve, layout.put_together(arrays)[0], schema)
     import dask.dataframe as dd
 
     if all(map(is_dataframe, arrays)) and are_co_aligned(arrays):

@@ -9,7 +9,7 @@ from leastwise._data.columns import Data
 from leastwise._data.containers import read
 from leastwise._data.grid import Grid
 from leastwise._data.inputs import refuse_categories
-from leastwise._data.labelled import Labelled
+from leastwise._data.labelled import Axis, Labelled
 from leastwise._data.lazy import gathered, in_memory
 from leastwise._data.quantities import without_unit
 from leastwise._data.scalars import from_objects
@@ -38,6 +38,24 @@ def _moved_first(array: Labelled, axis: int) -> Labelled:
 def read_array(values: Data, title: str) -> NDArray[Any]:
     """Masked where values are null."""
     return _as_numpy(_read(in_memory(values, title), title))
+
+
+def read_coefficients(p: Data) -> NDArray[Any]:
+    """A polynomial's, which must come with the highest power first."""
+    array = _read(in_memory(p, "p"), "p")
+    if array.mask is not None:
+        raise ValueError(f"p is missing at position {array.mask.argmax()}; give every coefficient")
+    axis = array.axes[0] if array.axes else Axis()
+    # xarray's polyfit labels its result so.
+    if (
+        axis.name == "degree"
+        and axis.labels is not None
+        and [*axis.labels][::-1] != [*range(len(array))]
+    ):
+        raise ValueError(
+            f"p has the degrees {[*axis.labels]}; give every power, from the highest to 0"
+        )
+    return _as_numpy(array)
 
 
 def read_equations(given: dict[str, Data], transposed: bool = False) -> list[NDArray[Any]]:

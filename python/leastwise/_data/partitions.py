@@ -47,11 +47,15 @@ class Layout:
             self.titles += titles
             arrays += own
         # A single value, such as a column's mean, is the same for every partition.
-        return [a.compute() if is_lazy(a) and getattr(a, "ndim", 1) == 0 else a for a in arrays]
+        return [array.compute() if _is_lazy_scalar(array) else array for array in arrays]
 
     def put_together(self, arrays: Iterable[Data]) -> list[Data]:
         remaining = iter(arrays)
         return [_filled(shell, remaining) for shell in self._shells]
+
+
+def _is_lazy_scalar(data: Data) -> bool:
+    return is_lazy(data) and (is_dataframe(data) or hasattr(type(data), "ndim")) and data.ndim == 0
 
 
 def _filled(shell: Any, arrays: Iterator[Data]) -> Data:
@@ -65,7 +69,7 @@ def _filled(shell: Any, arrays: Iterator[Data]) -> Data:
 def _read_unless_frame(data: Data, title: str) -> Data:
     if data is None or is_dataframe(data):
         return data
-    if is_lazy(data) and not hasattr(data, "chunks") and library_of(data) != "pint":
+    if is_lazy(data) and library_of(data) == "dask" and not hasattr(type(data), "chunks"):
         raise TypeError(
             f"{title} must be a Dask array, series or dataframe, got {type(data).__name__}"
         )
@@ -185,7 +189,11 @@ class Partitions:
             return cls(dict(zip(given, layout.put_together(arrays), strict=True)), is_read_once)
         checked = map(_read_unless_frame, arrays, layout.titles)
         rows = read_rows(*layout.put_together(checked), schema)  # type: ignore[call-arg]
-        return cls(dict(zip(given, rows, strict=False)), is_read_once)
+        inputs = rows.inputs._replace(arrays=[*map(_settled, rows.inputs.arrays)])
+        others = (
+            None if a is None else _settled(a) for a in (rows.response, rows.weights, rows.sigma)
+        )
+        return cls(dict(zip(given, (inputs, *others), strict=True)), is_read_once)
 
     def empty(self) -> Any:
         return self._assembler.assemble(*(column.empty for column in self._columns.values()))
@@ -229,6 +237,11 @@ class Partitions:
 
     def _assembled(self, pieces: Iterable[Any]) -> Any:
         return dask.delayed(_Assembler.assemble)(self._shared, *pieces)
+
+
+def _settled(array: Labelled) -> Labelled:
+    """Without the labels that have been matched, which no worker needs."""
+    return array.replace(axes=(), quantity=None)
 
 
 def _template(array: Labelled) -> Labelled:

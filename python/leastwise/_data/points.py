@@ -18,7 +18,7 @@ def place_points(x: Data, schema: Schema) -> tuple[Inputs, Grid]:
     """The inputs on the grid that they span, in memory or in Dask."""
     inputs = (separate_inputs(x, schema) or _inputs_in(read(x, "x"), schema)).conformed(schema)
     grid = Grid(inputs.arrays[0].shape[:-1]) if inputs.is_matrix else Grid.spanning(inputs.arrays)
-    return inputs._replace(arrays=[*map(grid.place, inputs.arrays)]), grid
+    return Inputs([*map(grid.place, inputs.arrays)], inputs.names, inputs.is_matrix), grid
 
 
 def _inputs_in(array: Labelled, schema: Schema) -> Inputs:
@@ -52,7 +52,7 @@ def _flat(array: Labelled) -> Column:
 
 def read_levels(y: Data, schema: Schema) -> tuple[Column, Grid]:
     """Values of y to invert. Bare numbers are in the unit in which the fit predicts."""
-    levels = schema.response.conform(read_real(y, "y"), may_be_bare=True)
+    levels = schema.conform_y(read_real(y, "y"))
     grid = Grid(levels.shape, [levels])
     return _flat(grid.place(levels)), grid
 

@@ -23,6 +23,12 @@ def split_quantity(values: Any, title: str) -> tuple[Any, str, Any] | None:
     return None
 
 
+def read_quantity(values: Any, title: str) -> Labelled:
+    """One whose values are a plain array or a number."""
+    bare, unit, one = split_quantity(values, title) or (values, "", None)
+    return Labelled(np.asarray(bare), title).replace(unit=unit, quantity=one)
+
+
 def _converted(array: Labelled, unit: str, power: int) -> Any:
     one = array.quantity
     if library_of(one) == "astropy":
@@ -42,7 +48,9 @@ def in_unit(array: Labelled, unit: str, owner: str, power: int = 0) -> Labelled:
 
     With a `power`, its values are that power of a difference: 1 for sigma, and −2 for weights.
     """
-    if array.quantity is None or not array.unit or (array.unit == unit and not power):
+    if array.quantity is None or (array.unit == unit and not power):
+        return array
+    if not array.unit and (not unit or power < 0):
         return array
     if not unit:
         raise ValueError(
@@ -54,8 +62,8 @@ def in_unit(array: Labelled, unit: str, owner: str, power: int = 0) -> Labelled:
     except (TypeError, ValueError, AttributeError):  # the bases of both packages' errors
         wanted = f"1/({unit})²" if power < 0 else unit
         raise ValueError(
-            f"{array.title} is in {array.unit}, but {owner} is in {unit}; give it in a unit that "
-            f"converts to {wanted}"
+            f"{array.title} is in {array.unit or 'no unit'}, but {owner} is in {unit}; give it "
+            f"in a unit that converts to {wanted}"
         ) from None
     return array.replace(
         values=np.asanyarray(values) if np.ndim(values) == 0 else values,

@@ -1,21 +1,21 @@
 """Arrays of Python objects, as numbers or times."""
 
-from decimal import Decimal
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
 
 from leastwise._data import times
 from leastwise._data.labelled import Labelled, library_of
-from leastwise._data.quantities import in_unit, split_quantity
+from leastwise._data.quantities import in_unit, read_quantity, split_quantity
 
 # By name, because neither pandas nor numpy.ma need be loaded.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_NOT_REAL = (str, bytes, complex, np.ndarray)
 
 
 def is_missing(value: object) -> bool:
-    if isinstance(value, float | np.generic | Decimal):
+    if isinstance(value, float | np.generic | Number):
         return bool(value != value)
     return type(value).__name__ in _MISSING_TYPES
 
@@ -44,11 +44,10 @@ def unwrap_scalars(items: list[Any]) -> list[Any]:
 
 def _from_quantities(items: list[Any], title: str) -> Labelled:
     """In the unit of the first."""
-    arrays = []
-    for item in items:
-        if (parts := split_quantity(item, title)) is None:
+    arrays = [read_quantity(item, title) for item in items]
+    for item, array in zip(items, arrays, strict=True):
+        if array.quantity is None:
             raise ValueError(f"{title} mixes quantities with the bare {item!r}; give it a unit")
-        arrays.append(Labelled(parts[0], title).replace(unit=parts[1], quantity=parts[2]))
     values = [in_unit(array, arrays[0].unit, "its first value").values for array in arrays]
     return arrays[0].replace(values=np.array(values, np.float64))
 
@@ -60,7 +59,7 @@ def _from_present(present: list[Any], items: list[Any], title: str) -> Labelled:
     are_times = bool(present) and times.is_time_type(type(present[0]))
     for kind in examples:
         is_time = times.is_time_type(kind)
-        is_real = hasattr(kind, "__float__") and not issubclass(kind, str | bytes | complex)
+        is_real = hasattr(kind, "__float__") and not issubclass(kind, _NOT_REAL)
         if is_time != are_times or not (is_time or is_real):
             row = [*map(type, items)].index(kind)
             wanted = "times throughout" if are_times else "real numbers"

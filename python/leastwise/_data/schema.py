@@ -49,7 +49,7 @@ class Variable(NamedTuple):
 
 
 class Schema:
-    def __init__(self, variables: Sequence[tuple[Any, ...]]) -> None:
+    def __init__(self, variables: Sequence[tuple[Any, ...]], is_stream: bool = False) -> None:
         """The inputs come first, and then y."""
         *self.inputs, self.response = map(Variable._make, variables)
         count = len(self.inputs)
@@ -58,7 +58,13 @@ class Schema:
         # A matrix of one column gets the name x0, which was not the user's choice.
         self.is_named = bool(given[0]) and given != ["x0"]
         self.is_of_matrix = bool(given[0]) or count > 1
-        self.takes_numbers = all(variable.kind == "f" for variable in self.inputs)
+        # A fit predicts times as bare numbers, so it takes those back. A stream has no cause to.
+        self._takes_bare_y = not is_stream
+        checked = [*self.inputs, self.response] if is_stream else self.inputs
+        self.takes_numbers = all(variable.kind == "f" for variable in checked)
+
+    def conform_y(self, y: Labelled) -> Labelled:
+        return self.response.conform(y, self._takes_bare_y)
 
     def is_among(self, names: Sequence[str]) -> bool:
         return set(self.names).issubset(names)

@@ -85,32 +85,38 @@ def _chosen_axis(grid: Grid, axis: int | None, dim: Hashable | None) -> int | No
 
 
 def _shared_axis(grid: Grid, inputs: list[Labelled]) -> int:
-    """The one axis of y that the labels of every input point to, or else the last."""
+    """The one axis of y that the labels of every input allow, or the last if they allow all."""
     every: list[int] = [*range(normalize_axis_index(-1, len(grid.shape)) + 1)]
-    shared = set(every)
-    # The arrays of a dict, like the columns of two frames that match, are the series.
-    holds_series = grid.axes[-1].role == "columns" and len(every) > 1
-    if holds_series and grid.axes[0].role != "rows":
-        shared.remove(every.pop())
-    for array in inputs:
-        if holds_series and len(array.axes) > 1 and array.axes[-1].role == "columns":
-            shared.discard(len(grid.shape) - 1)
-        found = {k for axis in array.axes if axis.role != "columns" for k in grid.matches(axis)}
-        if found:
-            shared &= found
-        elif len(array.axes) == 1 and array.axes[0].role == "rows" and grid.axes[0].role == "rows":
-            shared &= {0}  # where their indexes will be found to differ
+    is_frame = len(every) > 1 and grid.axes[-1].role == "columns"
+    if is_frame and grid.axes[0].role != "rows":  # the arrays of a dict are its series
+        every.pop()
+    verdicts = [axes for array in inputs if (axes := _axes_allowed(array, grid)) is not None]
+    shared = set(every).intersection(*verdicts)
     if len(shared) == 1:
         return shared.pop()
-    if shared == set(every) and all(
-        len(array.axes) != 1 or not grid.matches(array.axes[0]) for array in inputs
-    ):
+    if shared == set(every) and (not verdicts or all(array.ndim > 1 for array in inputs)):
         return every[-1]
-    names = [name if name is not None else k for k, name in enumerate(grid.axis_names())]
+    names = [k if name is None else name for k, name in enumerate(grid.axis_names())]
     raise ValueError(
         f"the labels of x do not single out one of y's axes {names}; say with dim= or axis= along "
         "which the series run"
     )
+
+
+def _axes_allowed(x: Labelled, grid: Grid) -> set[int] | None:
+    """The axes of y along which this input's labels let it run. None if they say nothing."""
+    if found := {k for axis in x.axes if axis.role != "columns" for k in grid.matches(axis)}:
+        return found
+    if not x.axes or x.axes[0].dim is not None or x.ndim > 2:
+        return None
+    own = x.axes[0]
+    if own.role == grid.axes[0].role == "rows":
+        return {0}  # where any indexes will be found to differ
+    if x.ndim > 1 or own.is_numbering() or all(axis.labels is None for axis in grid.axes):
+        return None
+    # An index such as `frame.index.year` was made from one of the axes, but does not say which.
+    is_clear = own.role == "own values" and grid.shape.count(x.shape[0]) < 2
+    return None if is_clear else set()
 
 
 def _inputs_in(x: Labelled, grid: Grid, along: int) -> Inputs:
@@ -142,7 +148,7 @@ def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int, name: str
     if values.ndim != len(shape) or any(a not in (1, b) for a, b in pairs):
         raise ValueError(
             f"{name} must have one value for each of the {rows} rows along axis {axis}, or y's "
-            f"shape {shape}; got {values.shape}"
+            f"shape {shape}; got {values.shape}. Choose the axis with axis= or dim="
         )
     if values.size == values.shape[axis] == rows:
         return values.reshape(rows)
