@@ -19,6 +19,7 @@ void serialize_function_columns(Archive& archive, Problem& problem) {
     if (!archive.is_loading()) columns = function->columns();
     if (archive.version() >= 2) archive(columns);
     for (const std::size_t column : columns) archive.require(column < problem.inputs, "a column");
+    archive.require(columns.empty() || function->takes(columns.size()), "a function's columns");
     *function = function->of_columns(std::move(columns));
   }
   if (archive.is_loading()) problem.model = Model(std::move(parts));

@@ -121,6 +121,11 @@ class Function {
   [[nodiscard]] const Callback& callback() const noexcept { return *callback_; }
   [[nodiscard]] const std::vector<std::size_t>& columns() const noexcept { return columns_; }
 
+  // Whether it is known to take so many columns.
+  [[nodiscard]] bool takes(std::size_t count) const noexcept {
+    return count == columns_.size() || (required_ <= count && count <= parameters_.size());
+  }
+
   // Gives the callback its columns, from all the inputs.
   void operator()(std::span<const double* const> x, std::span<double> out) const;
 
