@@ -23,11 +23,12 @@ function(leastwise_configure target)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/kernels/(kernel_table|eigen_ops).cpp$")
 # A small fit spends a quarter of its time on calls among these, unless they inline into each other.
-set(engine_sources bases/newton_basis.cpp coefficients.cpp crew.cpp engine.cpp fit.cpp model.cpp
-  power_sums.cpp problem.cpp refine.cpp row_reader.cpp rows.cpp sums_solver.cpp tasks.cpp terms.cpp
-  units.cpp view.cpp)
+set(engine_sources bases/newton_basis.cpp data/block_reader.cpp data/rows.cpp
+  data/fit_spec.cpp data/units.cpp data/view.cpp fit/fit.cpp model/model.cpp model/terms.cpp
+  solve/coefficients.cpp solve/from_power_sums.cpp solve/refine.cpp solve/solve.cpp
+  summaries/power_sums.cpp support/parallel_for.cpp support/thread_pool.cpp)
 list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/src/)
 list(REMOVE_ITEM sources ${engine_sources})
 add_library(leastwise_engine OBJECT ${engine_sources})
@@ -48,7 +49,7 @@ leastwise_configure(leastwise)
 target_include_directories(leastwise PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   PRIVATE src)
 target_link_libraries(leastwise PRIVATE Threads::Threads)
-set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE src/support/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
   LEASTWISE_VERSION="${PROJECT_VERSION}"
   LEASTWISE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
   LEASTWISE_EIGEN_VERSION="${eigen_version}"
@@ -59,7 +60,7 @@ set_property(SOURCE src/dispatch.cpp PROPERTY COMPILE_DEFINITIONS
 # little that they use of the standard library. Their short loops must not become string instructions.
 function(leastwise_add_kernel isa)
   set(target leastwise_${isa})
-  add_library(${target} OBJECT src/kernels/table.cpp src/kernels/factors.cpp)
+  add_library(${target} OBJECT src/kernels/kernel_table.cpp src/kernels/eigen_ops.cpp)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   leastwise_configure(${target})
   target_compile_options(${target} PRIVATE -O3 ${ARGN}
@@ -67,6 +68,7 @@ function(leastwise_add_kernel isa)
   target_compile_definitions(${target} PRIVATE
     LEASTWISE_ISA=${isa} LEASTWISE_ISA_NAME="${isa}"
     Eigen=leastwise_eigen_${isa} EIGEN_NO_DEBUG EIGEN_MPL2_ONLY EIGEN_DONT_PARALLELIZE)
+  target_include_directories(${target} PRIVATE src)
   target_include_directories(${target} SYSTEM PRIVATE ${eigen_include_dir})
   target_sources(leastwise PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()

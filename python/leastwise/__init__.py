@@ -10,20 +10,21 @@ __version__: str = build_info()["version"]
 _HOMES = {
     name: module
     for module, names in {
-        "_accumulator": ["Accumulator"],
-        "_curves": ["Curve"],
-        "_fits": ["Fits", "RollingFits"],
-        "_fitting": ["fit"],
-        "_lstsq": ["lstsq"],
-        "_many": ["fit_groups", "fit_many", "fit_rolling"],
-        "_matlab": ["mldivide", "mrdivide"],
-        "_models": ["Fourier", "Functions", "Model", "Polynomial", "Spline", "Sum"],
-        "_native": ["get_cmake_dir"],
-        "_polyfit": ["polyfit"],
-        "_polyval": ["polyval"],
-        "_result": ["Diagnostics", "Fit"],
-        "_selection": ["Selection", "select"],
-        "_warnings": ["AccuracyWarning", "ExtrapolationWarning"],
+        "_api.accumulator": ["Accumulator"],
+        "_results.curve": ["Curve"],
+        "_results.fits": ["Fits", "RollingFits"],
+        "_api.fit": ["fit"],
+        "_compat.lstsq": ["lstsq"],
+        "_api.many": ["fit_groups", "fit_many", "fit_rolling"],
+        "_compat.matlab": ["mldivide", "mrdivide"],
+        "_models.terms": ["Fourier", "Functions", "Model", "Polynomial", "Spline", "Sum"],
+        "_cmake": ["get_cmake_dir"],
+        "_compat.polyfit": ["polyfit"],
+        "_compat.polyval": ["polyval"],
+        "_results.fit": ["Diagnostics", "Fit", "Omitted"],
+        "_report.summary": ["Summary"],
+        "_api.select": ["Selection", "select"],
+        "_report.warnings": ["AccuracyWarning", "ExtrapolationWarning"],
     }.items()
     for name in names
 }

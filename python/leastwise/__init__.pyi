@@ -1,19 +1,20 @@
 from leastwise import datasets
-from leastwise._accumulator import Accumulator
+from leastwise._api.accumulator import Accumulator
+from leastwise._api.fit import fit
+from leastwise._api.many import fit_groups, fit_many, fit_rolling
+from leastwise._api.select import Selection, select
+from leastwise._cmake import get_cmake_dir
+from leastwise._compat.lstsq import lstsq
+from leastwise._compat.matlab import mldivide, mrdivide
+from leastwise._compat.polyfit import polyfit
+from leastwise._compat.polyval import polyval
 from leastwise._core import ConvergenceError, RankError, build_info
-from leastwise._curves import Curve
-from leastwise._fits import Fits, RollingFits
-from leastwise._fitting import fit
-from leastwise._lstsq import lstsq
-from leastwise._many import fit_groups, fit_many, fit_rolling
-from leastwise._matlab import mldivide, mrdivide
-from leastwise._models import Fourier, Functions, Model, Polynomial, Spline, Sum
-from leastwise._native import get_cmake_dir
-from leastwise._polyfit import polyfit
-from leastwise._polyval import polyval
-from leastwise._result import Diagnostics, Fit
-from leastwise._selection import Selection, select
-from leastwise._warnings import AccuracyWarning, ExtrapolationWarning
+from leastwise._models.terms import Fourier, Functions, Model, Polynomial, Spline, Sum
+from leastwise._report.summary import Summary
+from leastwise._report.warnings import AccuracyWarning, ExtrapolationWarning
+from leastwise._results.curve import Curve
+from leastwise._results.fit import Diagnostics, Fit, Omitted
+from leastwise._results.fits import Fits, RollingFits
 
 __version__: str
 
@@ -29,12 +30,14 @@ __all__ = [
     "Fourier",
     "Functions",
     "Model",
+    "Omitted",
     "Polynomial",
     "RankError",
     "RollingFits",
     "Selection",
     "Spline",
     "Sum",
+    "Summary",
     "build_info",
     "datasets",
     "fit",

@@ -3,9 +3,9 @@
 #include <vector>
 
 #include "check.hpp"
-#include "coefficients.hpp"
-#include "power_sums.hpp"
-#include "sums_solver.hpp"
+#include "solve/coefficients.hpp"
+#include "solve/from_power_sums.hpp"
+#include "summaries/power_sums.hpp"
 
 namespace {
 

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "check.hpp"
-#include "saved/envelope.hpp"
+#include "support/envelope.hpp"
 
 namespace {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "check.hpp"
-#include "tasks.hpp"
+#include "support/parallel_for.hpp"
 
 namespace {
 

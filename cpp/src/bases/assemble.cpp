@@ -2,14 +2,14 @@
 
 #include <utility>
 
+#include "bases/column_basis.hpp"
+#include "bases/concatenated_basis.hpp"
 #include "bases/fourier_basis.hpp"
-#include "bases/given_basis.hpp"
-#include "bases/plane_basis.hpp"
-#include "bases/product_basis.hpp"
+#include "bases/linear_basis.hpp"
+#include "bases/monomial_basis.hpp"
 #include "bases/spline_basis.hpp"
-#include "bases/sum_basis.hpp"
 #include "leastwise/errors.hpp"
-#include "terms.hpp"
+#include "model/terms.hpp"
 
 namespace leastwise::detail {
 namespace {

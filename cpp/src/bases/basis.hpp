@@ -9,10 +9,10 @@
 #include <span>
 #include <vector>
 
-#include "kernels/kernel.hpp"
+#include "data/block_reader.hpp"
+#include "kernels/kernel_table.hpp"
 #include "leastwise/model.hpp"
-#include "row_reader.hpp"
-#include "short_array.hpp"
+#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 

@@ -5,7 +5,7 @@
 #include <numbers>
 
 #include "bases/basis.hpp"
-#include "range.hpp"
+#include "support/interval.hpp"
 
 namespace leastwise::detail {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "bases/basis.hpp"
-#include "range.hpp"
-#include "short_array.hpp"
+#include "support/interval.hpp"
+#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 

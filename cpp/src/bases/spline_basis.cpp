@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "leastwise/errors.hpp"
-#include "range.hpp"
-#include "text.hpp"
+#include "support/format.hpp"
+#include "support/interval.hpp"
 
 namespace leastwise::detail {
 

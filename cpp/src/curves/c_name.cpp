@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "leastwise/errors.hpp"
-#include "text.hpp"
+#include "support/format.hpp"
 
 namespace leastwise::detail {
 namespace {

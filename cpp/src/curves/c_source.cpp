@@ -14,7 +14,7 @@
 #include "curves/newton_algebra.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
-#include "text.hpp"
+#include "support/format.hpp"
 
 namespace leastwise {
 namespace {

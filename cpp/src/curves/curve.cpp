@@ -7,9 +7,9 @@
 #include "bases/newton_basis.hpp"
 #include "curves/calculus.hpp"
 #include "curves/newton_algebra.hpp"
-#include "evaluate.hpp"
 #include "leastwise/errors.hpp"
-#include "text.hpp"
+#include "predict/evaluate.hpp"
+#include "support/format.hpp"
 
 namespace leastwise {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "bases/sum_basis.hpp"
-#include "evaluate.hpp"
+#include "bases/concatenated_basis.hpp"
 #include "leastwise/errors.hpp"
-#include "text.hpp"
+#include "predict/evaluate.hpp"
+#include "support/format.hpp"
 
 namespace leastwise::detail {
 

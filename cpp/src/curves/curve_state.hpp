@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "fit_state.hpp"
+#include "fit/fit_state.hpp"
 
 namespace leastwise::detail {
 

@@ -4,13 +4,13 @@
 
 #include "bases/newton_basis.hpp"
 #include "bases/spline_basis.hpp"
-#include "curves/outline.hpp"
+#include "curves/monotone_pieces.hpp"
 #include "curves/simple_roots.hpp"
-#include "evaluate.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
-#include "places.hpp"
-#include "text.hpp"
+#include "predict/evaluate.hpp"
+#include "support/format.hpp"
+#include "support/iota.hpp"
 
 namespace leastwise {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scaling.hpp"
+#include "arith/scaling.hpp"
 
 namespace leastwise::detail {
 namespace {

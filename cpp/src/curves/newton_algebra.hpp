@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/kernel.hpp"
+#include "kernels/kernel_table.hpp"
 
 namespace leastwise::detail {
 

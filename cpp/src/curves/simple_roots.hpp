@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/kernel.hpp"
-#include "range.hpp"
+#include "kernels/kernel_table.hpp"
+#include "support/interval.hpp"
 
 namespace leastwise::detail {
 

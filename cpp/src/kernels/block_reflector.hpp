@@ -3,7 +3,7 @@
 // on a column of the block.
 #pragma once
 
-#include "kernel.hpp"
+#include "kernels/kernel_table.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

@@ -1,8 +1,8 @@
 // Single passes over one column, and the loads that other kernels share.
 #pragma once
 
-#include "../scaling.hpp"
-#include "kernel.hpp"
+#include "arith/scaling.hpp"
+#include "kernels/kernel_table.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

@@ -1,7 +1,7 @@
 // Sines and cosines in double-double. The phase is reduced exactly, so a large x loses nothing.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

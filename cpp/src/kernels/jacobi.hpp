@@ -2,7 +2,7 @@
 // of columns in each lane. At this size a call of LAPACK would cost more than the whole solve.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

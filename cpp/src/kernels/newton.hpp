@@ -1,7 +1,7 @@
 // Polynomials in Newton's form: choosing nodes, making columns, evaluating and expanding.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

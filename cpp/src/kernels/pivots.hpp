@@ -2,7 +2,7 @@
 // lane. Norms are summed afresh, which costs little here and cannot cancel.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

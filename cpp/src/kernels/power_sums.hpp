@@ -7,7 +7,7 @@
 
 #include <type_traits>
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

@@ -1,7 +1,7 @@
 // Residuals and their products with the design, in double-double, for iterative refinement.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

@@ -1,7 +1,7 @@
 // The B-splines of one interval in double-double, by the recurrence of Cox and de Boor.
 #pragma once
 
-#include "columns.hpp"
+#include "kernels/columns.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {

@@ -4,14 +4,14 @@
 #include <mutex>
 #include <utility>
 
-#include "fit_state.hpp"
-#include "functions.hpp"
+#include "data/user_functions.hpp"
+#include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
-#include "saved/envelope.hpp"
-#include "saved/model.hpp"
+#include "model/serialize.hpp"
+#include "stream/chunk_reducer.hpp"
 #include "stream/compatible.hpp"
-#include "stream/feeder.hpp"
-#include "text.hpp"
+#include "support/envelope.hpp"
+#include "support/format.hpp"
 
 namespace leastwise {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "leastwise/errors.hpp"
-#include "terms.hpp"
-#include "text.hpp"
+#include "model/terms.hpp"
+#include "support/format.hpp"
 
 namespace leastwise::detail {
 namespace {

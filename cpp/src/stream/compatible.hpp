@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "problem.hpp"
+#include "data/fit_spec.hpp"
 
 namespace leastwise::detail {
 

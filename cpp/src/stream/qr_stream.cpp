@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "sums_solver.hpp"
+#include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
 namespace {

@@ -10,12 +10,12 @@
 #include <optional>
 #include <vector>
 
-#include "bases/balanced_basis.hpp"
+#include "bases/standardized_basis.hpp"
 #include "leastwise/accumulator.hpp"
-#include "power_sums.hpp"
-#include "qr_reducer.hpp"
-#include "qr_solver.hpp"
-#include "stream/frame.hpp"
+#include "solve/from_qr.hpp"
+#include "stream/adaptive_basis.hpp"
+#include "summaries/power_sums.hpp"
+#include "summaries/qr_reducer.hpp"
 
 namespace leastwise::detail {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "rank.hpp"
-#include "sums_solver.hpp"
-#include "terms.hpp"
+#include "model/terms.hpp"
+#include "solve/from_power_sums.hpp"
+#include "solve/rank.hpp"
 
 namespace leastwise::detail {
 namespace {

@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine.hpp"
-#include "problem.hpp"
+#include "data/fit_spec.hpp"
+#include "solve/solve.hpp"
 #include "stream/qr_stream.hpp"
 
 namespace leastwise::detail {

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from leastwise._cli.messages import say
+from leastwise._cli.io.messages import say
 
 
 def main(words: Sequence[str]) -> int:

@@ -3,10 +3,10 @@
 import warnings
 
 from leastwise import datasets
-from leastwise._fitting import fit
-from leastwise._models import Functions
-from leastwise._selection import select
-from leastwise._summary import table
+from leastwise._api.fit import fit
+from leastwise._api.select import select
+from leastwise._models.terms import Functions
+from leastwise._report.summary import table
 
 _FORECAST_YEAR = 2021
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from leastwise._cli.cells import BadCell
-from leastwise._cli.files import opened
-from leastwise._cli.messages import say
-from leastwise._cli.reader import Chunk, Reader
+from leastwise._api.fit import checked
+from leastwise._api.select import select_by
+from leastwise._cli.file_source import Rows, groups
+from leastwise._cli.io.files import opened
+from leastwise._cli.io.messages import say
+from leastwise._cli.io.patterns import BadCell
+from leastwise._cli.io.reader import Chunk, Reader
+from leastwise._cli.io.values import Column
 from leastwise._cli.report import Points, Report
-from leastwise._cli.rows import Rows, groups
-from leastwise._cli.values import Column
-from leastwise._fitting import checked
-from leastwise._models import as_model
-from leastwise._selection import select_by
+from leastwise._models.terms import as_model
 
 _MOST_PANELS = 36
 
@@ -66,7 +66,7 @@ class _Job:
             best = checked(rows.fit(model), model)
         report = Report(best, choice, self._points or {}, options.level)
         if options.plot is not None:
-            from leastwise._cli.picture import thinned  # slow to import
+            from leastwise._cli.plot import thinned  # slow to import
 
             self.panels[title] = report, thinned(report, rows)
         return report
@@ -137,7 +137,7 @@ def fit(options: Namespace) -> None:
         job = _Job(reader, options)
         result = _result(job, reader, options.json)
     if options.plot is not None:
-        from leastwise._cli.picture import save
+        from leastwise._cli.plot import save
 
         save(options.plot, job.panels)
     print(result if isinstance(result, str) else json.dumps(result, allow_nan=False))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise._result import Fit
-from leastwise._selection import Selection
-from leastwise._summary import digits_to_show, span, table, variable_names
-from leastwise._warnings import ExtrapolationWarning
+from leastwise._api.select import Selection
+from leastwise._report.summary import digits_to_show, span, table, variable_names
+from leastwise._report.warnings import ExtrapolationWarning
+from leastwise._results.fit import Fit
 
 Points = dict[str, NDArray[Any]]
 

@@ -1,0 +1,206 @@
+#include "batch/fits_state.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "model/terms.hpp"
+#include "solve/from_power_sums.hpp"
+
+namespace leastwise::detail {
+
+FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
+    : problem(std::move(shared)),
+      terms(problem.model.terms(problem.inputs)),
+      status(count),
+      n(count),
+      storage_(count * (2 * terms + 2 +
+                        (is_rolling                     ? 2
+                         : lane_polynomial() != nullptr ? record_size()
+                                                        : 0))) {
+  sums_ = storage_;
+  const auto take = [&](std::size_t size) {
+    return std::exchange(sums_, sums_.subspan(size)).first(size);
+  };
+  coef = take(count * terms);
+  errors = take(count * terms);
+  rss = take(count);
+  r2 = take(count);
+  values = take(is_rolling ? count : 0);
+  slopes = take(is_rolling ? count : 0);
+}
+
+const Polynomial* FitsState::lane_polynomial() const {
+  const Polynomial* const curve = as_curve_polynomial(problem.model, problem.inputs);
+  const bool suits = curve != nullptr && curve->intercept() && curve->degree() <= kMaxLaneDegree &&
+                     problem.units.y.quantity == Quantity::kNumber &&
+                     problem.weighting != Weighting::kRoot;
+  return suits ? curve : nullptr;
+}
+
+void FitsState::record(std::size_t index, const Fit& fit) {
+  status[index] = Status::kOk;
+  n[index] = static_cast<std::int64_t>(fit.n());
+  std::ranges::copy(fit.coef(), &coef[index * terms]);
+  std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
+  rss[index] = fit.rss();
+  r2[index] = fit.r2();
+  if (fit.is_doubtful()) ++doubtful;
+}
+
+void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) {
+  status[index] = why;
+  n[index] = static_cast<std::int64_t>(rows);
+  std::fill_n(&coef[index * terms], terms, kNan);
+  std::fill_n(&errors[index * terms], terms, kNan);
+  rss[index] = r2[index] = kNan;
+  if (!values.empty()) values[index] = slopes[index] = kNan;
+}
+
+void FitsState::record(std::size_t first, std::size_t count, const Columns& results,
+                       const double* rows) {
+  const auto found = [&](std::size_t column) { return results.hi + column * results.stride; };
+  // Each coefficient's column is followed by that of its standard error.
+  const auto interleave = [&](std::size_t column, double* __restrict out, auto width) {
+    const double* const source = found(column);
+    for (std::size_t i = 0, step = 2 * results.stride; i < count; ++i) {
+      for (std::size_t j = 0; j < width; ++j) out[i * width + j] = source[j * step + i];
+    }
+  };
+  std::fill_n(&status[first], count, Status::kOk);
+  std::transform(rows, rows + count, &n[first],
+                 [](double number) { return static_cast<std::int64_t>(number); });
+  for (std::size_t k = 0; k < 2; ++k) {
+    double* const out = &(k == 0 ? coef : errors)[first * terms];
+    terms == 2 ? interleave(LaneResult::kColumns + k, out, std::integral_constant<std::size_t, 2>())
+               : interleave(LaneResult::kColumns + k, out, terms);
+  }
+  std::copy_n(found(LaneResult::kRss), count, &rss[first]);
+  std::copy_n(found(LaneResult::kR2), count, &r2[first]);
+  if (values.empty()) return;
+  std::copy_n(found(LaneResult::kValue), count, &values[first]);
+  std::copy_n(found(LaneResult::kSlope), count, &slopes[first]);
+}
+
+void FitsState::share(const Problem& of, const Solution& design) {
+  shared_.emplace(Shared{of, design, standard_errors(design, {1, 0}),
+                         LargeArray<Pair>(status.size() * (terms + 5))});
+}
+
+void FitsState::record(std::size_t index, const Solution& solution,
+                       std::span<const double> user_coef) {
+  status[index] = Status::kOk;
+  n[index] = static_cast<std::int64_t>(solution.rows);
+  std::ranges::copy(user_coef, &coef[index * terms]);
+  const auto [value, exponent] = plain_deviation(solution, problem.weighting);
+  const double deviation = times_power_of_two(value, exponent);
+  for (std::size_t j = 0; j < terms; ++j)
+    errors[index * terms + j] = shared_->unit_errors[j] * deviation;
+  rss[index] = solution.rss_in_units();
+  r2[index] = solution.r2();
+  Pair* const figures = std::ranges::copy(solution.coef, &shared_->kept[index * (terms + 5)]).out;
+  std::ranges::copy(std::array{solution.y_squares, solution.spread.value, solution.rss.value,
+                               Pair{solution.spread.error, solution.rss.error},
+                               Pair{solution.curve_error, solution.output_rounding}},
+                    figures);
+}
+
+Solution FitsState::solution_from_shared(std::size_t index) const {
+  Solution solution = shared_->design;
+  const Pair* const kept = &shared_->kept[index * (terms + 5)];
+  std::copy_n(kept, terms, solution.coef.begin());
+  const Pair* const figures = kept + terms;
+  solution.y_squares = figures[0];
+  solution.spread = {figures[1], figures[3].hi};
+  solution.rss = {figures[2], figures[3].lo};
+  solution.curve_error = figures[4].hi;
+  solution.output_rounding = figures[4].lo;
+  return solution;
+}
+
+void FitsState::keep(std::size_t index, const Fit& fit) {
+  const std::scoped_lock lock(fits_mutex_);
+  fits_.emplace(index, fit);
+}
+
+void FitsState::keep(std::size_t index, const Lanes& lanes, const Columns& results,
+                     std::size_t lane) {
+  double* next = &sums_[index * record_size()];
+  for (std::size_t k = 0; k < kKeptFields; ++k)
+    *next++ = lanes.fields.hi[k * lanes.fields.stride + lane];
+  for (std::size_t j = 0; j < 3 * terms; ++j) {
+    *next++ = lanes.sums.hi[j * lanes.sums.stride + lane];
+    *next++ = lanes.sums.lo[j * lanes.sums.stride + lane];
+  }
+  for (std::size_t k = 2 * terms; k < 4 * terms; ++k)
+    *next++ = results.hi[(LaneResult::kColumns + k) * results.stride + lane];
+}
+
+Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
+  const double* const kept = &sums_[index * record_size()];
+  std::array<Pair, 3 * kMaxLaneDegree + 3> sums{};
+  for (std::size_t j = 0; j < 3 * terms; ++j)
+    sums[j] = {kept[kKeptFields + 2 * j], kept[kKeptFields + 2 * j + 1]};
+  if (!own.units.x.empty() || kept[Lanes::kXOrigin] != 0) {
+    own.units.x.resize(1);
+    own.units.x[0].origin = kept[Lanes::kXOrigin];
+  }
+  own.units.y.origin = 0;
+  Solution solution = solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
+                                  {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                                  {kept[Lanes::kYMin], kept[Lanes::kYMax]},
+                                  1 - exponent_above(kept[Lanes::kWScale]),
+                                  std::span(sums).first(3 * terms),
+                                  kept[Lanes::kError]},
+                                 *lane_polynomial(), own.units.axis(0));
+  const std::size_t given =
+      group_starts.empty() ? series_length : group_starts[index + 1] - group_starts[index];
+  const auto zero_weights = static_cast<std::size_t>(kept[Lanes::kZeroWeights]);
+  solution.omitted = {.missing = given - solution.rows - zero_weights, .zero_weight = zero_weights};
+  return solution;
+}
+
+Fit FitsState::fit_at(std::size_t index) const {
+  if (const auto found = fits_.find(index); found != fits_.end()) return found->second;
+  Problem own = shared_ ? shared_->problem : problem;
+  Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
+  UserCoefficients coefficients = user_coefficients(solution);
+  std::copy_n(&coef[index * terms], terms, coefficients.values.begin());
+  solution.restore_offset();
+  return Fit(std::make_shared<const FitState>(
+      std::move(own), Solved{std::move(solution), std::move(coefficients)}));
+}
+
+double FitsState::y_spread_at(std::size_t index) const {
+  if (const auto found = fits_.find(index); found != fits_.end()) {
+    const Solution& own = found->second.state().solution;
+    return times_power_of_two(std::sqrt(own.spread.value.hi / own.total_weight), own.y_exponent);
+  }
+  if (shared_) {
+    const Pair spread = shared_->kept[index * (terms + 5) + terms + 1];
+    return std::sqrt(spread.hi / shared_->design.total_weight);
+  }
+  const double* const kept = &sums_[index * record_size()];
+  return kept[Lanes::kYMax] / 4 - kept[Lanes::kYMin] / 4;
+}
+
+std::optional<FitsState::Sketch> FitsState::sketch_at(std::size_t index,
+                                                      std::span<Pair> space) const {
+  if (fits_.contains(index)) return std::nullopt;
+  if (shared_) {
+    const Solution& design = shared_->design;
+    return Sketch{design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};
+  }
+  const double* const kept = &sums_[index * record_size()];
+  const double* const parts = kept + kKeptFields + 6 * terms;
+  for (std::size_t j = 0; j < terms; ++j) space[j] = {parts[2 * j], parts[2 * j + 1]};
+  return Sketch{nullptr,
+                {kept[Lanes::kXMin], kept[Lanes::kXMax]},
+                kept[Lanes::kXOrigin],
+                1 / frame_for_y({kept[Lanes::kYMin], kept[Lanes::kYMax]}).scale,
+                space,
+                {kept + kKeptFields, 4 * terms - 2}};
+}
+
+}  // namespace leastwise::detail

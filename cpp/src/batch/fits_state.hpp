@@ -1,0 +1,88 @@
+// All that a Fits holds. Threads may record different fits at the same time.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "fit/fit_state.hpp"
+#include "leastwise/fits.hpp"
+#include "support/large_array.hpp"
+
+namespace leastwise::detail {
+
+class FitsState {
+ public:
+  FitsState(Problem shared, std::size_t count, bool is_rolling);
+
+  // The polynomial whose sums many fits can make side by side, if the model is one.
+  [[nodiscard]] const Polynomial* lane_polynomial() const;
+
+  void record(std::size_t index, const Fit& fit);
+  void record_failure(std::size_t index, Status why, std::size_t rows);
+  // A run of fits, from the kernel's results.
+  void record(std::size_t first, std::size_t count, const Columns& results, const double* rows);
+
+  // Fits that differ from `design` only in their y. These record and keep at once.
+  void share(const Problem& of, const Solution& design);
+  void record(std::size_t index, const Solution& solution, std::span<const double> user_coef);
+
+  // Keep what `fit_at` needs.
+  void keep(std::size_t index, const Fit& fit);
+  void keep(std::size_t index, const Lanes& lanes, const Columns& results, std::size_t lane);
+  [[nodiscard]] Fit fit_at(std::size_t index) const;
+
+  // About how far y strays from its mean.
+  [[nodiscard]] double y_spread_at(std::size_t index) const;
+
+  // What the curves of most fits need, which is much less than a Fit.
+  struct Sketch {
+    const Basis* basis;  // null for powers of x in the frame of its range
+    Range x_range;
+    double x_origin;
+    double y_scale;
+    std::span<const Pair> coef;
+    std::span<const double> design;  // equal for fits with equal leverages
+  };
+  [[nodiscard]] std::optional<Sketch> sketch_at(std::size_t index, std::span<Pair> space) const;
+
+  const Problem problem;  // each fit has origins of its own
+  const std::size_t terms;
+  const LargeArray<Status> status;
+  const LargeArray<std::int64_t> n;
+  std::span<double> coef;
+  std::span<double> errors;
+  std::span<double> rss;
+  std::span<double> r2;
+  std::span<double> values;
+  std::span<double> slopes;
+  std::atomic<std::size_t> doubtful = 0;
+  // How many rows each fit was given: the steps between `group_starts`, or else `series_length`.
+  std::vector<std::size_t> group_starts;
+  std::size_t series_length = 0;
+
+ private:
+  static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;
+
+  [[nodiscard]] std::size_t record_size() const { return kKeptFields + 8 * terms; }
+  [[nodiscard]] Solution solution_from_lanes(std::size_t index, Problem& own) const;
+  [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
+
+  std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
+  std::mutex fits_mutex_;
+  LargeArray<double> storage_;  // of all the spans, since one block can have large pages
+  std::span<double> sums_;      // of those that have no Fit: fields, sums and coefficients
+
+  struct Shared {
+    Problem problem;
+    Solution design;
+    std::vector<double> unit_errors;
+    LargeArray<Pair> kept;  // for each fit, its coefficients and then five figures
+  };
+  std::optional<Shared> shared_;
+};
+
+}  // namespace leastwise::detail

@@ -1,0 +1,75 @@
+#include "batch/series.hpp"
+
+#include <utility>
+
+#include "leastwise/errors.hpp"
+#include "support/format.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+std::size_t count_usable(const Series& series, TaskRunner& runner) {
+  struct Counter {
+    void add(const Block& block) { rows += block.rows; }
+    void merge(const Counter& other) { rows += other.rows; }
+
+    std::size_t rows = 0;
+  };
+  const Inputs inputs = series.x;
+  return reduce(Rows::of(inputs, series.y, series.options), runner,
+                PowerSums::pace(series.x.size(), 0), [] { return Counter(); })
+      .rows;
+}
+
+}  // namespace
+
+Series::Series(const Inputs& inputs, const View& values, Options given)
+    : x(inputs.columns().begin(), inputs.columns().end()), y(values), options(std::move(given)) {
+  if (options.relay != nullptr) throw InputError("many fits need all their rows in one place");
+  options.execution = {};
+}
+
+Series Series::slice(std::size_t first, std::size_t count) const {
+  return with([&](const View& column) { return column.slice(first, count); });
+}
+
+const View* Series::weights() const {
+  if (options.weights) return &*options.weights;
+  if (options.sigma) return &*options.sigma;
+  return options.root_weights ? &*options.root_weights : nullptr;
+}
+
+Problem Series::problem(const Model& model) const {
+  const Inputs inputs = x;
+  return Problem::of(Rows::of(inputs, y, options), model, options);
+}
+
+void Series::check_rows(TaskRunner& runner) const { count_usable(*this, runner); }
+
+std::optional<Fit> Series::fit_into(FitsState& state, std::size_t index, const char* noun,
+                                    const Execution& execution) const {
+  Options own = options;
+  own.execution = execution;
+  try {
+    Fit found = fit(x, y, state.problem.model, own);
+    state.record(index, found);
+    return found;
+  } catch (const NoRows&) {
+    state.record_failure(index, Status::kNoRows, 0);
+  } catch (const RankError&) {
+    TaskRunner runner(execution);
+    const std::size_t rows = count_usable(*this, runner);
+    state.record_failure(index, shortage(rows, state.terms).value_or(Status::kDependentTerms),
+                         rows);
+  } catch (const InputError& error) {
+    throw InputError(text("in ", noun, ' ', index, ", ", error.what()));
+  }
+  return std::nullopt;
+}
+
+std::optional<Status> shortage(std::size_t rows, std::size_t terms) {
+  if (rows >= terms) return std::nullopt;
+  return rows == 0 ? Status::kNoRows : Status::kTooFewRows;
+}
+
+}  // namespace leastwise::detail

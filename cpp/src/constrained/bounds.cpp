@@ -1,0 +1,123 @@
+// A search in float64 proposes the active bounds. A fit then holds those coefficients at their
+// limits, and its multipliers confirm or correct the choice.
+#include "constrained/bounds.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "constrained/active_set.hpp"
+#include "leastwise/errors.hpp"
+#include "support/format.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+class BoundedFit {
+ public:
+  BoundedFit(std::span<const Limits> bounds, Restrainer& restrainer)
+      : bounds_(bounds), restrainer_(restrainer), sides_(bounds.size()) {}
+
+  Solved run(Adjusted& adjusted, TaskRunner& runner) {
+    if (!refit()) {
+      sides_ = likely_sides(solved_, bounds_, runner);
+      while (!refit()) hold(first_outside());
+      free_wrongly_held();
+    }
+    adjusted.fixed = fixed_.size();
+    adjusted.active_bounds =
+        sides_.size() - static_cast<std::size_t>(std::ranges::count(sides_, 0));
+    return std::move(solved_);
+  }
+
+ private:
+  [[nodiscard]] const std::vector<double>& coef() const { return solved_.coefficients.values; }
+
+  [[nodiscard]] int violation(std::size_t j) const {
+    if (sides_[j] != 0 || bounds_[j].lower == bounds_[j].upper) return 0;
+    return static_cast<int>(coef()[j] > bounds_[j].upper) -
+           static_cast<int>(coef()[j] < bounds_[j].lower);
+  }
+
+  [[nodiscard]] double limit(std::size_t j, int side) const {
+    return side > 0 ? bounds_[j].upper : bounds_[j].lower;
+  }
+
+  [[nodiscard]] std::size_t first_outside() const {
+    std::size_t j = 0;
+    while (j < bounds_.size() && violation(j) == 0) ++j;
+    return j;
+  }
+
+  void hold(std::size_t j) { sides_[j] = violation(j); }
+
+  // Returns whether the fit lies within the bounds.
+  bool refit() {
+    fixed_.clear();
+    for (std::size_t j = 0; j < bounds_.size(); ++j) {
+      if (sides_[j] != 0 || bounds_[j].lower == bounds_[j].upper)
+        fixed_.push_back({j, limit(j, sides_[j])});
+    }
+    solved_ = restrainer_.solve(fixed_);
+    return first_outside() == bounds_.size();
+  }
+
+  // Each round frees one coefficient and lowers the sum of squares. A set comes up again only if
+  // its multiplier is zero to within rounding.
+  void free_wrongly_held() {
+    for (std::set<LimitSides> tried;;) {
+      std::size_t wrong = bounds_.size();
+      for (const Pin& pin : solved_.solution.pins) {
+        const std::size_t j = solved_.solution.basis->user_position(pin.term);
+        if (sides_[j] * pin.pull < 0) wrong = std::min(wrong, j);
+      }
+      if (wrong == bounds_.size() || !tried.insert(sides_).second) return;
+      sides_[wrong] = 0;
+      for (std::vector<double> within = coef(); !refit();) step_to_first_limit(within);
+    }
+  }
+
+  // Moves towards the fit until a limit blocks the way, and holds that one.
+  void step_to_first_limit(std::vector<double>& within) {
+    std::size_t blocking = first_outside();
+    const auto share = [&](std::size_t j) {
+      return (limit(j, violation(j)) - within[j]) / (coef()[j] - within[j]);
+    };
+    for (std::size_t j = blocking; j < within.size(); ++j)
+      blocking = violation(j) != 0 && share(j) < share(blocking) ? j : blocking;
+    const double way = share(blocking);
+    for (std::size_t j = 0; j < within.size(); ++j) {
+      within[j] =
+          std::clamp(within[j] + way * (coef()[j] - within[j]), bounds_[j].lower, bounds_[j].upper);
+    }
+    hold(blocking);
+  }
+
+  std::span<const Limits> bounds_;
+  Restrainer& restrainer_;
+  LimitSides sides_;
+  std::vector<FixedCoefficient> fixed_;
+  Solved solved_;
+};
+
+}  // namespace
+
+void check_bounds(std::span<const Limits> bounds, std::size_t terms) {
+  if (!bounds.empty() && bounds.size() != terms) {
+    throw InputError(
+        text("the model has ", count_of(terms, "term"), ", but got bounds for ", bounds.size()));
+  }
+  for (std::size_t j = 0; j < bounds.size(); ++j) {
+    const auto [lower, upper] = bounds[j];
+    if (lower <= upper && lower < kInfinity && upper > -kInfinity) continue;
+    throw InputError(
+        text("the bounds are impossible: no coef[", j, "] lies from ", lower, " to ", upper));
+  }
+}
+
+Solved solve_within(std::span<const Limits> bounds, Restrainer& restrainer, Adjusted& adjusted,
+                    TaskRunner& runner) {
+  return BoundedFit(bounds, restrainer).run(adjusted, runner);
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,166 @@
+// In directions that make both the sum of squares and the penalty diagonal, a change of strength
+// only rescales each direction. So one pass gives r / (1 − h) for many strengths at once.
+#include "constrained/choose_ridge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bases/design_tiles.hpp"
+#include "leastwise/errors.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// The fit at one strength, and the directions in which others differ from it.
+struct RidgeAxes {
+  RidgeAxes(const Restrained& restrained, double strength)
+      : ridge(strength),
+        base(restrained.rough_solution(ridge)),
+        directions(round_up(base.terms(), 2), base.terms()),
+        shares(base.terms(), 2),
+        pulls(base.terms()) {
+    const std::size_t terms = base.terms();
+    Matrix z(terms, terms);
+    Matrix root = restrained.penalty().root();
+    for (std::size_t j = 0; j < terms; ++j) {
+      for (std::size_t i = 0; i <= j; ++i) z(i, j) = base.orthonormal.at(j, i).hi;
+      for (double& entry : root.column(j)) entry *= std::sqrt(ridge);
+    }
+    kernel().diagonalize(terms, restrained.triangle().data(), root.data(), z.data(), shares.data());
+    std::vector<double> force(terms);
+    std::ranges::transform(restrained.penalty().force(base.coef), force.begin(), rounded);
+    for (std::size_t k = 0; k < terms; ++k) {
+      if (!is_allowed(k)) continue;
+      for (std::size_t j = 0; j < terms; ++j) directions(k, j) = z(j, k);
+      pulls[k] = dot_product(z.column(k), force);
+    }
+  }
+
+  // By the equations.
+  [[nodiscard]] bool is_allowed(std::size_t k) const { return shares(k, 0) + shares(k, 1) >= 0.5; }
+
+  // Much weaker fits would be small differences from this one.
+  [[nodiscard]] bool serves(double other) const { return other > ridge / 10; }
+
+  double ridge;
+  Solution base;
+  Matrix directions;  // one in each row
+  Matrix shares;      // of each direction, in the sum of squares and in the penalty
+  std::vector<double> pulls;
+};
+
+// The fits at several strengths, as changes to that one.
+struct RidgePath {
+  RidgePath(const RidgeAxes& of, std::span<const double> ridges)
+      : axes(of),
+        effects(axes.directions.rows(), ridges.size()),
+        gains(axes.directions.rows(), ridges.size()) {
+    for (std::size_t k = 0; k < axes.base.terms(); ++k) {
+      for (std::size_t at = 0; axes.is_allowed(k) && at < ridges.size(); ++at) {
+        gains(k, at) = 1 / (axes.shares(k, 0) + axes.shares(k, 1) * ridges[at] / axes.ridge);
+        effects(k, at) = (ridges[at] - axes.ridge) * axes.pulls[k] * gains(k, at);
+      }
+    }
+  }
+
+  const RidgeAxes& axes;
+  Matrix effects;  // on the residuals, for each strength
+  Matrix gains;    // of the leverage
+};
+
+class RidgeErrors final : public TileReducer {
+ public:
+  RidgeErrors(const RidgePath& path, std::size_t capacity)
+      : sums(kMaxLanes, path.gains.columns()),
+        path_(path),
+        residuals_(capacity, 1),
+        scratch_(2 * path.gains.rows() * kRowPadding, 1) {}
+
+  void add(const Tile& tile) override {
+    kernel().residuals(tile.design, path_.axes.base.coef.data(), path_.axes.base.target(tile.y),
+                       {residuals_.column(0), nullptr, 0});
+    kernel().add_ridge_errors({.design = tile.design,
+                               .weights = tile.weights,
+                               .residuals = residuals_.column(0),
+                               .size = path_.gains.rows(),
+                               .ridges = path_.gains.columns(),
+                               .directions = path_.axes.directions.data(),
+                               .effects = path_.effects.data(),
+                               .gains = path_.gains.data(),
+                               .scratch = scratch_.column(0),
+                               .squared_errors = sums.data()});
+  }
+
+  void merge(const RidgeErrors& other) {
+    for (std::size_t at = 0; at < sums.columns(); ++at)
+      add_multiple(sums.column(at), 1, other.sums.column(at));
+  }
+
+  void serialize(Archive& archive) { archive(std::span(sums.data(), kMaxLanes * sums.columns())); }
+
+  Matrix sums;
+
+ private:
+  const RidgePath& path_;
+  Scratch residuals_;
+  Scratch scratch_;
+};
+
+struct BestRidge {
+  double ridge;
+  bool is_at_end;  // of those that were tried
+  bool is_final;   // a finer search could gain nothing
+};
+
+// Scores so many strengths, `ratio` apart, to each side of the middle one. Between the best and its
+// neighbours a parabola finds the least.
+BestRidge best_ridge_about(double middle, double ratio, int reach, const RidgeAxes& axes,
+                           const Rows& rows, TaskRunner& runner) {
+  std::vector<double> ridges;
+  for (int step = -reach; step <= reach; ++step) ridges.push_back(middle * std::pow(ratio, step));
+  const RidgePath path(axes, ridges);
+  const Basis& basis = *axes.base.basis;
+  TilePlan plan = TilePlan::precise(basis, axes.base.w_exponent);
+  plan.nanoseconds_per_row +=
+      0.05 * static_cast<double>(basis.terms() * (basis.terms() + 2 * ridges.size()));
+  const RidgeErrors found = reduce_tiles(
+      rows, runner, basis, plan, [&](std::size_t capacity) { return RidgeErrors(path, capacity); });
+  std::vector<double> scores(ridges.size());
+  std::size_t best = 0;
+  for (std::size_t at = 0; at < scores.size(); ++at) {
+    for (const double lane : found.sums.column(at)) scores[at] += lane;
+    if (!(scores[best] <= scores[at])) best = at;
+  }
+  if (!(scores[best] < kInfinity)) {
+    throw InputError(
+        "leave-one-out cannot choose a ridge, since one row alone decides its fitted value");
+  }
+  if (best == 0 || best + 1 == scores.size()) return {ridges[best], true, false};
+  const double before = scores[best - 1] - scores[best];
+  const double after = scores[best + 1] - scores[best];
+  // A ridge that barely matters changes the error as a parabola in itself, not in its logarithm.
+  const bool is_slight = std::max(before, after) <= 1e-6 * scores[best];
+  const double factor =
+      is_slight ? 1 + (ratio - 1) * (before * ratio - after / ratio) / (before * ratio + after) / 2
+                : std::pow(ratio, (before - after) / (before + after) / 2);
+  return {ridges[best] * (std::isfinite(factor) ? factor : 1), false, is_slight};
+}
+
+}  // namespace
+
+double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& runner) {
+  const auto count = static_cast<double>(restrained.rows());
+  // The more rows there are, the flatter the error is about its least, and the dearer each trial.
+  const bool few = count < 5000;
+  RidgeAxes axes(restrained, 1e-5 * count);
+  BestRidge best =
+      best_ridge_about(axes.ridge, few ? std::sqrt(10.0) : 10, few ? 18 : 9, axes, rows, runner);
+  const bool is_done = best.is_final || best.is_at_end;
+  for (int tries = 0; !is_done && (tries == 0 || best.is_at_end) && tries < 4; ++tries) {
+    if (!axes.serves(best.ridge)) axes = RidgeAxes(restrained, best.ridge);
+    best = best_ridge_about(best.ridge, few ? 1.12 : 1.6, few ? 6 : 2, axes, rows, runner);
+  }
+  return std::clamp(best.ridge, 1e-14 * count, 1e4 * count);
+}
+
+}  // namespace leastwise::detail

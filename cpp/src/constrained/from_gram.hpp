@@ -1,0 +1,16 @@
+// A fit under constraints, from its sums alone.
+#pragma once
+
+#include <optional>
+
+#include "constrained/constraints.hpp"
+#include "solve/solve.hpp"
+#include "summaries/gram.hpp"
+
+namespace leastwise::detail {
+
+// Nothing if the sums cannot hold the problem, or if the constraints seem impossible.
+std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summed,
+                                            const Constraints& constraints, TaskRunner& runner);
+
+}  // namespace leastwise::detail

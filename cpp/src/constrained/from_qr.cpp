@@ -1,0 +1,149 @@
+// The penalty's rows and the equations are stacked under the data's triangle. That changes no
+// solution which meets the equations, and the stack has full rank whenever the problem is
+// determined. In its orthonormal terms, meeting the equations is an orthogonal projection.
+#include "constrained/from_qr.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "constrained/refinement_terms.hpp"
+#include "leastwise/errors.hpp"
+#include "solve/rank.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr std::size_t kStackRows = 128;
+
+template <class Entry>
+void stack_rows(Triangle& triangle, std::size_t rows, std::size_t columns, const Entry& entry) {
+  for (std::size_t first = 0; first < rows; first += kStackRows) {
+    const std::size_t count = std::min(kStackRows, rows - first);
+    for (std::size_t j = 0; j < columns; ++j) {
+      for (std::size_t i = 0; i < count; ++i) triangle.block_column(j)[i] = entry(first + i, j);
+    }
+    triangle.absorb(0, count);
+  }
+}
+
+// The triangle T with T·Tᵀ = Z·Zᵀ, by QR of Zᵀ with its columns reversed.
+Orthonormalizer as_triangle(const Matrix& z, bool banded) {
+  const std::size_t terms = z.rows();
+  const std::size_t last = terms - 1;
+  Triangle reversed(Layout{terms}, 0, kStackRows);
+  stack_rows(reversed, terms, terms, [&](auto i, auto j) { return z(last - j, i); });
+  Matrix t(terms, terms);
+  reversed.for_each_entry([&](auto i, auto j, double value) { t(last - j, last - i) = value; });
+  Orthonormalizer result(banded ? 0 : terms, false);
+  if (!banded) std::copy_n(t.data(), terms * terms, result.storage().hi);
+  for (std::size_t j = 0; banded && j < terms; ++j) {
+    const std::span<double> row = t.column(j).first(j + 1);
+    std::ranges::reverse(row);
+    result.append_reversed(row);
+  }
+  return result;
+}
+
+}  // namespace
+
+Restrained::Restrained(const Factored& factored, const Constraints& constraints, bool has_ridge,
+                       TaskRunner& runner)
+    : problem_(constraints.problem),
+      blank_(factored.solution),
+      r_(blank_.terms(), blank_.terms()),
+      y_(factored.triangle.extra_column(factored.triangle.extra_columns() - 1)),
+      equations_(constrain(blank_, constraints, Pivoting::kLargest, runner)),
+      fixed_(constraints.fixed.size()) {
+  factored.triangle.for_each_entry([&](auto i, auto j, double value) { r_(i, j) = value; });
+  if (has_ridge) penalty_.emplace(blank_, r_);
+}
+
+Factored Restrained::stacked(double ridge) const {
+  const std::size_t terms = blank_.terms();
+  Triangle stack(Layout{terms}, 1, kStackRows);
+  stack_rows(stack, terms, terms + 1, [&](auto i, auto j) { return j < terms ? r_(i, j) : y_[i]; });
+  if (penalty_) {
+    stack_rows(stack, terms, terms + 1, [&, root = penalty_->root()](auto i, auto j) {
+      return j < terms ? std::sqrt(ridge) * root(i, j) : 0;
+    });
+  }
+  stack_rows(stack, equations_.rows().size(), terms + 1, [&](auto i, auto j) {
+    const Equations::Row& row = equations_.rows()[i];
+    return (j < terms ? row.entries[j] : row.value).hi * equations_.norm(row.pivot);
+  });
+  return solve_triangle(blank_, std::move(stack), false);
+}
+
+void Restrained::confine(Solution& solution, std::vector<double> effects) const {
+  const std::size_t terms = solution.terms();
+  const Orthonormalizer& inverse = solution.orthonormal;
+  Matrix z(terms, terms);
+  std::copy_n(inverse.row(0), terms * terms, z.data());
+  std::vector<std::vector<double>> normals;  // of unit length, and then the value
+  for (const Equations::Row& row : equations_.rows()) {
+    std::vector<double> normal(terms);
+    std::ranges::transform(row.entries, normal.begin(), rounded);
+    normal = inverse.transposed_times(normal);
+    normal.push_back(row.value.hi);
+    const std::span<double> direction = std::span(normal).first(terms);
+    for (int sweep = 0; sweep < 2; ++sweep) {
+      for (const auto& earlier : normals)
+        add_multiple(normal, -dot_product(direction, earlier), earlier);
+    }
+    const double length = std::sqrt(dot_product(direction, direction));
+    for (double& entry : normal) entry /= length;
+    add_multiple(effects, normal.back() - dot_product(direction, effects), direction);
+    const std::vector<double> forbidden = inverse.times(direction);
+    for (std::size_t j = 0; j < terms; ++j) add_multiple(z.column(j), -direction[j], forbidden);
+    normals.push_back(std::move(normal));
+  }
+  std::ranges::transform(inverse.times(effects), solution.coef.begin(), pair);
+  equations_.enforce(solution.coef);
+  // The subtraction leaves small entries with the errors of large ones.
+  std::vector<Pair> column(terms);
+  for (std::size_t j = 0; j < terms; ++j) {
+    std::ranges::transform(z.column(j), column.begin(), pair);
+    equations_.enforce(column, true);
+    std::ranges::transform(column, z.column(j).begin(), rounded);
+  }
+  solution.orthonormal = as_triangle(z, solution.basis->layout().cells > 1);
+}
+
+// The terms less the trace of the hat matrix.
+std::size_t Restrained::spared_by_ridge(const Solution& solution, double ridge) const {
+  if (!penalty_) return 0;
+  double spared = 0;
+  std::vector<Pair> column(solution.terms());
+  for (std::size_t j = 0; j < column.size(); ++j) {
+    solution.orthonormal.copy_row(j, column);
+    spared += Restraints(equations_, &*penalty_, ridge).penalty(column).hi;
+  }
+  return static_cast<std::size_t>(std::lround(spared));
+}
+
+Solution Restrained::rough_solution(double ridge) const {
+  const std::size_t terms = blank_.terms();
+  const std::size_t equations = equations_.rows().size();
+  if (!penalty_ && blank_.rows + equations < terms)
+    refuse_too_few_rows(blank_.rows, terms - equations);
+  auto [solution, triangle] = stacked(ridge);
+  check_rank(solution, triangle, [&] { return problem_.term_names(); });
+  std::vector<double> effects = triangle.extra_column(0);
+  effects.pop_back();
+  confine(solution, std::move(effects));
+  solution.term_rms = blank_.term_rms;
+  solution.spans_constant = blank_.spans_constant;
+  if (!(solution.term_sizes() < kFarthestCurve))
+    throw InputError("the constraints put the curve over 1e140 times as far out as the data");
+  solution.spared_terms = std::clamp(equations + spared_by_ridge(solution, ridge),
+                                     terms - std::min(terms, solution.rows), terms);
+  return std::move(solution);
+}
+
+Solved Restrained::solve(const Rows& rows, double ridge, TaskRunner& runner) const {
+  return Restraints(equations_, penalty_ ? &*penalty_ : nullptr, ridge)
+      .finish(rows, rough_solution(ridge), fixed_, runner);
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,50 @@
+#include "constrained/penalty.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace leastwise::detail {
+
+Penalty::Penalty(const Solution& solution, const Matrix& r)
+    : level_(solution.basis->constant().value_or(Constant{0, 0, {}})), variances_(r.columns()) {
+  std::vector<double> ones(r.rows());
+  for (std::size_t j = 0; j < level_.count; ++j) add_multiple(ones, 1, r.column(level_.first + j));
+  std::vector<RankScale> scales(r.columns());
+  solution.basis->rank_scales(solution.term_rms, scales);
+  for (std::size_t j = 0; j < r.columns(); ++j) {
+    std::vector<double> column(r.column(j).begin(), r.column(j).end());
+    if (level_.count > 0)
+      add_multiple(column, -dot_product(column, ones) / dot_product(ones, ones), ones);
+    double deviation = std::sqrt(dot_product(column, column) / solution.total_weight);
+    // A term that does not vary adds nothing to the constant, and any penalty removes it.
+    if (solution.term_rms[j] == 0 || deviation <= 1e-13 * scales[j].size) deviation = 1;
+    relative_error_ = std::max(relative_error_, 16 * kRoundoff * solution.term_rms[j] / deviation);
+    variances_[j] =
+        deviation * deviation * solution.total_weight / static_cast<double>(solution.rows);
+    if (is_level(j)) level_variance_ = level_variance_ + pair(variances_[j]);
+  }
+}
+
+// The level's terms are penalised about their own weighted mean, so a lone constant is free.
+Matrix Penalty::root() const {
+  Matrix root(variances_.size(), variances_.size());
+  for (std::size_t i = 0; i < variances_.size(); ++i) {
+    const double deviation = root(i, i) = std::sqrt(variances_[i]);
+    if (!is_level(i)) continue;
+    for (std::size_t j = level_.first; is_level(j); ++j)
+      root(i, j) -= deviation * (variances_[j] / level_variance_.hi);
+  }
+  return root;
+}
+
+std::vector<Pair> Penalty::force(std::span<const Pair> coef) const {
+  Pair mean{};
+  for (std::size_t j = level_.first; is_level(j); ++j)
+    mean = mean + coef[j] * (pair(variances_[j]) / level_variance_);
+  std::vector<Pair> force(coef.size());
+  for (std::size_t j = 0; j < coef.size(); ++j)
+    force[j] = (is_level(j) ? coef[j] - mean : coef[j]) * variances_[j];
+  return force;
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,35 @@
+// The ridge penalty at a strength of one: Σ(deviation·coefficient)² over the terms, with the mean
+// weight as a factor. Adding a constant to the curve costs nothing.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "solve/solution.hpp"
+#include "support/matrix.hpp"
+
+namespace leastwise::detail {
+
+class Penalty {
+ public:
+  // The basis must be the user's terms, up to scale and constants. `r` is their triangle.
+  Penalty(const Solution& solution, const Matrix& r);
+
+  // P, such that the penalty is ‖P·coef‖².
+  [[nodiscard]] Matrix root() const;
+
+  // Pᵀ·P·coef.
+  [[nodiscard]] std::vector<Pair> force(std::span<const Pair> coef) const;
+
+  [[nodiscard]] double relative_error() const { return relative_error_; }
+
+ private:
+  [[nodiscard]] bool is_level(std::size_t term) const { return term - level_.first < level_.count; }
+
+  Constant level_;  // the terms that make up a constant, if any do
+  std::vector<double> variances_;
+  Pair level_variance_{};
+  double relative_error_ = 0;
+};
+
+}  // namespace leastwise::detail

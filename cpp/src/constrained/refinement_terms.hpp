@@ -1,0 +1,35 @@
+// Equations and a ridge penalty, as refinement sees them.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "constrained/equality_constraints.hpp"
+#include "constrained/penalty.hpp"
+#include "solve/refine.hpp"
+#include "solve/solve.hpp"
+
+namespace leastwise::detail {
+
+class Restraints final : public Restraint {
+ public:
+  explicit Restraints(const Equations& equations, const Penalty* penalty = nullptr,
+                      double ridge = 0)
+      : equations_(equations), penalty_(penalty), ridge_(ridge) {}
+
+  void adjust(std::span<const Pair> coef, std::span<Pair> gradient) override;
+  void enforce(std::span<Pair> coef) const override { equations_.enforce(coef); }
+  [[nodiscard]] Pair penalty(std::span<const Pair> coef) const override;
+  [[nodiscard]] double noise(const Solution& solution, double residual_norm) const override;
+
+  // Refines a solution, and notes how the data pull on its first `fixed` pins.
+  Solved finish(const Rows& rows, Solution solution, std::size_t fixed, TaskRunner& runner);
+
+ private:
+  const Equations& equations_;
+  const Penalty* penalty_;
+  double ridge_;
+  std::vector<Pair> multipliers_;  // as of the last `adjust`
+};
+
+}  // namespace leastwise::detail

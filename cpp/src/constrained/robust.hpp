@@ -1,0 +1,14 @@
+// M-estimation by iteratively reweighted least squares (Huber, 1981; Holland and Welsch, 1977).
+#pragma once
+
+#include <functional>
+
+#include "fit/fit_state.hpp"
+
+namespace leastwise::detail {
+
+// Sets the state's solution and what it records of a robust fit. `solve` fits rows as weighted.
+void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
+                  const std::function<Solved(Rows&)>& solve, TaskRunner& runner);
+
+}  // namespace leastwise::detail

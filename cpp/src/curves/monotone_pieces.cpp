@@ -1,0 +1,189 @@
+// Between the roots of its derivative a curve is monotone, and so has at most one root (Rolle). For
+// polynomials and splines that recursion ends at a line, and no root is missed. Other curves start
+// it from a grid.
+#include "curves/monotone_pieces.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numbers>
+
+#include "bases/fourier_basis.hpp"
+#include "bases/spline_basis.hpp"
+#include "curves/calculus.hpp"
+#include "leastwise/errors.hpp"
+#include "support/format.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr std::size_t kMostDerivatives = 24;
+constexpr double kMostCycles = 1e6;
+
+void add_grid(std::vector<double>& cuts, Range range, std::size_t steps, bool crowd_ends) {
+  for (std::size_t i = 1; i < steps; ++i) {
+    double share = static_cast<double>(i) / static_cast<double>(steps);
+    if (crowd_ends) share = (1 - std::cos(std::numbers::pi * share)) / 2;
+    cuts.push_back(range.min * (1 - share) + range.max * share);
+  }
+}
+
+void tidy(std::vector<double>& cuts, Range range) {
+  std::erase_if(cuts, [&](double x) { return !range.contains({x, x}); });
+  if (!std::ranges::is_sorted(cuts)) std::ranges::sort(cuts);
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile a subrange
+  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+}
+
+struct FirstCuts {
+  explicit FirstCuts(const CurveState& curve) {
+    const Range range = curve.range();
+    cuts = {range.min};
+    const std::size_t terms = curve.solution.terms();
+    add_grid(cuts, range, curve.pieces.empty() ? 4096 : std::min<std::size_t>(8 * terms, 64),
+             false);
+    cuts.push_back(range.max);
+    bool has_waves = false;
+    std::size_t highest = 0;
+    for (const Piece& piece : curve.pieces) {
+      std::size_t degree = piece.coef.size() - (piece.basis->is_full_polynomial() ? 1 : 0);
+      if (const auto* const waves = piece.as<FourierBasis>()) {
+        const double cycles =
+            (range.max - range.min) / waves->period().hi * static_cast<double>(degree) / 2;
+        if (cycles > kMostCycles)
+          throw InputError(text("the data span ", std::round(cycles),
+                                " cycles, and at most a million can be searched"));
+        add_grid(cuts, range, static_cast<std::size_t>(8 * cycles), false);
+        has_waves = true;
+        continue;
+      }
+      if (const auto* const spline = piece.as<SplineBasis>()) {
+        degree = spline->degree();
+        // Some derivative jumps at each knot.
+        for (std::size_t i = degree + 1; i < piece.coef.size(); ++i) {
+          const double knot = spline->knot(i);
+          cuts.insert(cuts.end(),
+                      {std::nextafter(knot - 0x1p-200 * range.magnitude(), -kInfinity), knot});
+        }
+      } else if (degree > kMostDerivatives) {
+        add_grid(cuts, range, 16 * degree, true);
+      }
+      highest = std::max(highest, std::min(degree, kMostDerivatives));
+    }
+    derivatives = has_waves ? highest + 4 : std::max<std::size_t>(highest, 1) - 1;
+    tidy(cuts, range);
+  }
+
+  std::vector<double> cuts;
+  std::size_t derivatives = 0;
+};
+
+std::vector<double> monotone_cuts(const CurveState& curve, TaskRunner& runner) {
+  const FirstCuts first(curve);
+  std::vector<CurveState> derivatives;
+  for (std::size_t order = 0; order < first.derivatives; ++order) {
+    derivatives.push_back(derivative(order == 0 ? curve : derivatives.back()));
+    derivatives.back().solution.y_exponent = 0;  // only signs matter
+  }
+  std::vector<double> cuts = first.cuts;
+  for (; !derivatives.empty(); derivatives.pop_back()) {
+    const std::vector<double> values = derivatives.back().shortfalls(cuts, {}, runner);
+    std::vector<Bracket> brackets;
+    for (std::size_t i = 1; i < cuts.size(); ++i) {
+      if ((values[i - 1] < 0) != (values[i] < 0))
+        brackets.push_back({cuts[i - 1], cuts[i], values[i - 1], values[i]});
+    }
+    const std::vector<double> roots = solve_for(derivatives.back(), brackets, {}, runner);
+    cuts.clear();
+    std::ranges::merge(first.cuts, roots, std::back_inserter(cuts));
+    tidy(cuts, curve.range());
+  }
+  return cuts;
+}
+
+}  // namespace
+
+Outline::Outline(const CurveState& curve, TaskRunner& runner)
+    : cuts_(monotone_cuts(curve, runner)), values_(curve.shortfalls(cuts_, {}, runner)) {
+  for (double& value : values_) value = 0 - value;
+  const auto* const spline = curve.pieces.empty() ? nullptr : curve.pieces[0].as<SplineBasis>();
+  std::size_t next_knot = 1;
+  double direction = 0;
+  turns_.push_back({0});
+  for (std::size_t i = 1; i < cuts_.size(); ++i) {
+    const double rise = values_[i] - values_[i - 1];
+    bool jumps = false;
+    if (spline != nullptr && spline->degree() == 0) {
+      while (spline->knot(next_knot) < cuts_[i]) ++next_knot;
+      jumps = spline->knot(next_knot) == cuts_[i] && next_knot < spline->terms();
+    }
+    const bool reverses = rise != 0 && direction != 0 && (rise < 0) != (direction < 0);
+    if ((jumps || reverses) && turns_.back().cut != i - 1) turns_.push_back({i - 1});
+    if (rise != 0) direction = jumps ? 0 : rise;
+    if (!jumps) continue;
+    turns_.back().jumps = true;
+    turns_.push_back({i});
+  }
+  if (turns_.back().cut + 1 != cuts_.size()) turns_.push_back({cuts_.size() - 1});
+  // Rounding in the data lifts a curve off a level that it should just touch.
+  for (std::size_t k = 0; k < turns_.size(); ++k) {
+    const double value = values_[turns_[k].cut];
+    double reach = turns_.size() == 1 ? 0 : kInfinity;
+    for (const std::size_t other : {k - 1, k + 1}) {
+      if (other < turns_.size())
+        reach = std::min(reach, std::abs(values_[turns_[other].cut] - value));
+    }
+    turns_[k].tolerance = 4 * kRoundoff * (std::abs(value) + reach);
+  }
+}
+
+const Outline& CurveState::outline(TaskRunner& runner) const {
+  return *outline_.get([&] { return std::make_shared<const Outline>(*this, runner); });
+}
+
+Range Outline::values() const {
+  const auto [least, greatest] = std::ranges::minmax(values_);
+  return {least, greatest};
+}
+
+Bracket Outline::crossing(double level, std::size_t first, std::size_t last) const {
+  const bool rises = values_[first] < level;
+  for (std::size_t count = last - first; count > 1; count -= count / 2)
+    first += (values_[first + count / 2] < level) == rises ? count / 2 : 0;
+  return {cuts_[first], cuts_[first + 1], level - values_[first], level - values_[first + 1]};
+}
+
+void Outline::find(double level, std::vector<Bracket>& found) const {
+  const auto crosses = [&](std::size_t k) {
+    if (k + 1 >= turns_.size() || turns_[k].jumps) return false;
+    const auto [low, high] = std::minmax(values_[turns_[k].cut], values_[turns_[k + 1].cut]);
+    return low < level && level < high;
+  };
+  const auto touches = [&](std::size_t k) {
+    if (std::abs(level - values_[turns_[k].cut]) > turns_[k].tolerance) return false;
+    const bool is_end = k == 0 || k + 1 == turns_.size();
+    return !is_end || !crosses(k == 0 ? 0 : k - 1);
+  };
+  for (std::size_t k = 0; k < turns_.size(); ++k) {
+    if (touches(k)) {
+      found.push_back({cuts_[turns_[k].cut], cuts_[turns_[k].cut], 0, 0});
+    } else if (crosses(k) && !touches(k + 1)) {
+      found.push_back(crossing(level, turns_[k].cut, turns_[k + 1].cut));
+    }
+  }
+}
+
+std::vector<double> solve_for(const CurveState& curve, std::span<const Bracket> brackets,
+                              std::span<const double> levels, TaskRunner& runner) {
+  std::vector<double> wanted;
+  return close_brackets(brackets,
+                        [&](std::span<const double> x, std::span<const std::size_t> which) {
+                          runner.checkpoint();
+                          wanted.resize(levels.empty() ? 0 : x.size());
+                          for (std::size_t i = 0; i < wanted.size(); ++i)
+                            wanted[i] = levels[which[i]];
+                          return curve.shortfalls(x, wanted, runner);
+                        });
+}
+
+}  // namespace leastwise::detail

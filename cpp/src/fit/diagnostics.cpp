@@ -1,0 +1,99 @@
+// How much each row matters to a fit (Belsley, Kuh and Welsch, 1980).
+#include <cmath>
+
+#include "fit/fit_state.hpp"
+#include "leastwise/errors.hpp"
+#include "predict/leverage.hpp"
+#include "predict/loo_refit.hpp"
+#include "support/format.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+// With less of the residual sum of squares left by its removal, a row is really refitted.
+constexpr double kLeastShareLeft = 1e-4;
+
+void check_same_rows(const Solution& solution, const Rows& rows, Weighting weighting,
+                     TaskRunner& runner) {
+  if (rows.weighting != weighting) {
+    const char* const given = weighting == Weighting::kNone    ? "no weights"
+                              : weighting == Weighting::kSigma ? "sigma"
+                                                               : "weights";
+    throw InputError(text("the fit was made with ", given, ", and diagnostics need the same"));
+  }
+  const std::size_t usable = PowerSums::of(rows, 0, runner).rows();
+  if (usable != solution.rows) {
+    throw InputError(text("diagnostics need the ", count_of(solution.rows, "row"),
+                          " that were fitted, but got ", usable));
+  }
+}
+
+}  // namespace
+
+Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& options) const {
+  if (adjusted().any()) {
+    throw InputError(
+        "diagnostics hold only for plain least squares, without constraints, ridge or robust "
+        "weights");
+  }
+  const Solution& solution = state_->solution;
+  Rows rows = state_->adapt(Rows::of(x, y, options));
+  if (rows.relay != nullptr) throw InputError("diagnostics need all the rows in one place");
+  rows.nan_policy = NanPolicy::kOmit;
+  TaskRunner runner(options.execution);
+  check_same_rows(solution, rows, weighting(), runner);
+
+  const std::vector<double> missing(rows.size(), kNan);
+  Diagnostics found{missing, missing, missing, missing, missing, missing};
+  std::vector<double>& weights = found.cooks_distance;  // until each is used
+  for_each_tile(rows, runner, *solution.basis, solution.w_exponent, [&](std::size_t capacity) {
+    return [&, values = OrthonormalValues(solution, capacity),
+            space = Scratch(capacity, 1)](const Tile& tile) mutable {
+      kernel().residuals(tile.design, solution.coef.data(), solution.target(tile.y),
+                         {space.column(0), nullptr, 0});
+      const double* const leverages = values.leverages(tile);
+      for (std::size_t i = 0; i < tile.design.rows; ++i) {
+        const std::size_t row = tile.source_row(i);
+        weights[row] = tile.weight(i);
+        found.residuals[row] = space.column(0)[i];
+        found.leverage[row] = tile.weight(i) * leverages[i];
+      }
+    };
+  });
+
+  const bool noise_is_known = weighting() == Weighting::kSigma;
+  const Deviation deviation = state_->deviation();
+  const double noise =
+      times_power_of_two(deviation.value, deviation.exponent - solution.y_exponent);
+  const double rss = solution.rss.value.hi;
+  const auto other_dof = static_cast<double>(dof()) - 1;
+  const double y_scale = power_of_two(solution.y_exponent);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const double weight = weights[row];
+    if (std::isnan(weight)) continue;
+    const double residual = found.residuals[row];
+    Refit without{.error = 0, .slack = 1 - found.leverage[row], .rss = 0};
+    without.error = residual / without.slack;
+    without.rss = rss - weight * residual * without.error;
+    const bool cancels =
+        without.slack < kLeastSlack ||
+        (other_dof > 0 && solution.rss.is_resolved() && without.rss < kLeastShareLeft * rss);
+    if (cancels) {
+      without = refit_without(rows, row, model(), solution, runner).value_or(Refit{kNan, 0, kNan});
+      found.leverage[row] = 1 - without.slack;
+    }
+    const double weighted = without.error * std::sqrt(weight * without.slack);
+    const double others_noise = other_dof > 0 ? std::sqrt(without.rss / other_dof) : kNan;
+    found.residuals[row] = residual * y_scale;
+    found.held_out[row] = without.error * y_scale;
+    found.standardized[row] = weighted / noise;
+    found.studentized[row] = weighted / (noise_is_known ? noise : others_noise);
+    found.cooks_distance[row] = weight * (without.error / noise) * (without.error / noise) *
+                                found.leverage[row] / static_cast<double>(solution.terms());
+  }
+  return found;
+}
+
+}  // namespace leastwise

@@ -1,0 +1,207 @@
+#include "leastwise/fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "fit/fit_state.hpp"
+#include "leastwise/errors.hpp"
+#include "model/terms.hpp"
+#include "predict/evaluate.hpp"
+#include "support/format.hpp"
+
+namespace leastwise {
+
+using namespace detail;
+
+namespace {
+
+double digits_from(double relative_error) {
+  if (!(relative_error < 1)) return 0;
+  return relative_error > 1e-16 ? -std::log10(relative_error) : 16;
+}
+
+double curve_error(const Solution& solution) {
+  const double origin = times_power_of_two(std::abs(solution.y_origin.hi), -solution.y_exponent);
+  const double rounding =
+      solution.output_rounding + kRoundoff * origin * std::sqrt(solution.total_weight);
+  const double signal = solution.signal_norm();
+  // Constraints can hold a curve away from a y of zeros.
+  return relative(solution.curve_error + rounding,
+                  signal > 0 ? signal : std::sqrt(solution.rss.value.hi));
+}
+
+}  // namespace
+
+Deviation FitState::residual_deviation() const {
+  if (adjusted.robust != Robust::kNo) return {robust_noise.scale, -solution.w_exponent / 2};
+  return plain_deviation(solution, Weighting::kNone);
+}
+
+Deviation FitState::deviation() const {
+  if (!adjusted.has_standard_errors) return {kNan, 0};
+  if (adjusted.robust != Robust::kNo) return {robust_noise.deviation, -solution.w_exponent / 2};
+  return plain_deviation(solution, weighting);
+}
+
+const PlaneValues* FitState::plane() const {
+  if (inputs == 1) return nullptr;
+  const auto& found = plane_.get([&] { return PlaneValues::of(solution); });
+  return found ? &*found : nullptr;
+}
+
+Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
+  TaskRunner runner(options.execution);
+  Rows rows = Rows::of(x, y, options);
+  Problem problem = Problem::of(rows, model, options);
+  rows.read_in(problem.units);
+  Solved solved = solve(rows, problem.model, options.method, Purpose::kFit, runner);
+  return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
+}
+
+Fit fit(const Inputs& x, const View& y, const Model& model) {
+  const Options defaults;  // quicker than `{}`, which zeroes every byte first
+  return fit(x, y, model, defaults);
+}
+
+Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
+
+const Model& Fit::model() const noexcept { return state_->model; }
+
+std::size_t Fit::inputs() const noexcept { return state_->inputs; }
+
+std::vector<std::string> Fit::names() const { return state_->term_names(); }
+
+Method Fit::method() const noexcept { return state_->solution.method; }
+
+Weighting Fit::weighting() const noexcept { return state_->weighting; }
+
+std::vector<Variable> Fit::variables() const { return state_->variables(); }
+
+std::pair<double, double> Fit::range(std::size_t input) const {
+  if (input >= inputs()) throw InputError(text("the fit has no input number ", input));
+  const Axis axis = state_->units.axis(input);
+  const Range range = state_->solution.box[input];
+  return {axis.to_user(range.min), axis.to_user(range.max)};
+}
+
+std::vector<double> Fit::coef_about(std::span<const double> centres) const {
+  if (centres.size() != inputs()) {
+    throw InputError(text("the fit has ", count_of(inputs(), "input"), ", but got ",
+                          count_of(centres.size(), "centre")));
+  }
+  return centred_coefficients(state_->solution, centres);
+}
+
+const std::vector<double>& Fit::coef() const noexcept { return state_->coefficients.values; }
+
+std::vector<double> Fit::standard_errors() const {
+  return detail::standard_errors(state_->solution, state_->deviation());
+}
+
+std::vector<double> Fit::cov() const { return covariance(state_->solution, state_->deviation()); }
+
+std::vector<double> Fit::unscaled_cov() const {
+  return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
+}
+
+std::size_t Fit::n() const noexcept { return state_->solution.rows; }
+
+Omitted Fit::omitted() const noexcept { return state_->solution.omitted; }
+
+std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
+
+double Fit::rss() const noexcept { return state_->solution.rss_in_units(); }
+
+double Fit::rss_error() const noexcept {
+  const Solution& solution = state_->solution;
+  return times_power_of_two(solution.rss.error, 2 * solution.y_exponent + solution.w_exponent);
+}
+
+// To six digits, or to far below the rounding of y.
+bool Fit::rss_is_resolved() const noexcept {
+  const Solution& solution = state_->solution;
+  return dof() == 0 || solution.rss.error <= 1e-6 * solution.rss.value.hi +
+                                                 kPairRoundoff * solution.y_squares.hi / 1024;
+}
+
+double Fit::residual_sd() const noexcept {
+  const auto [value, exponent] = state_->residual_deviation();
+  return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
+}
+
+double Fit::r2() const noexcept { return state_->solution.r2(); }
+
+double Fit::digits() const noexcept {
+  return digits_from(std::max(curve_error(state_->solution), state_->coefficients.normwise_error));
+}
+
+bool Fit::is_doubtful() const noexcept { return digits() < kDoubtfulDigits; }
+
+double Fit::curve_digits() const noexcept { return digits_from(curve_error(state_->solution)); }
+
+double Fit::coef_digits() const noexcept {
+  return digits_from(state_->coefficients.normwise_error);
+}
+
+// Only cancellation counts: the rounding of y's own size is no fault of the coefficients.
+double Fit::equation_digits() const noexcept {
+  const Solution& solution = state_->solution;
+  const double sizes = state_->coefficients.term_sizes * std::sqrt(solution.total_weight);
+  const double excess = std::max(0.0, sizes - 4 * std::sqrt(solution.y_squares.hi));
+  return digits_from(std::isnan(sizes) ? kInfinity
+                                       : relative(kRoundoff * excess, solution.signal_norm()));
+}
+
+double Fit::operator()(double x) const {
+  const Inputs point = View(&x, 1);
+  const Execution execution;
+  TaskRunner runner(execution);
+  double y = 0;
+  detail::evaluate(state_->solution, state_->adapt(Rows::of_points(point)), {&y, 1}, runner);
+  return y;
+}
+
+Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
+                            const Execution& execution) const {
+  const Rows points = state_->adapt(Rows::of_points(x));
+  TaskRunner runner(execution);
+  const Solution& solution = state_->solution;
+  if (const PlaneValues* const plane = state_->plane())
+    return plane->evaluate(solution, points, out, runner);
+  if (!detail::evaluate(solution, points, out, runner)) return {};
+  return worst_extrapolation(solution, points, runner);
+}
+
+void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
+                    const Execution& execution) const {
+  TaskRunner runner(execution);
+  const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
+  if (const PlaneValues* const plane = state_->plane())
+    return plane->residuals(state_->solution, rows, out, runner);
+  detail::residuals(state_->solution, rows, out, runner);
+}
+
+double Fit::standard_error(double x) const {
+  double error = 0;
+  standard_errors(View(&x, 1), {&error, 1});
+  return error;
+}
+
+void Fit::standard_errors(const Inputs& x, std::span<double> out,
+                          const Execution& execution) const {
+  TaskRunner runner(execution);
+  leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
+  const Deviation deviation = state_->deviation();
+  const double scale = times_power_of_two(deviation.value, deviation.exponent);
+  for (double& value : out) value = std::sqrt(value) * scale;
+}
+
+void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {
+  TaskRunner runner(execution);
+  leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
+  const double mean_weight = state_->solution.total_weight / static_cast<double>(n());
+  for (double& value : out) value *= mean_weight;
+}
+
+}  // namespace leastwise

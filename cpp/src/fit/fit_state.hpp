@@ -1,0 +1,37 @@
+// All that a Fit holds.
+#pragma once
+
+#include "data/fit_spec.hpp"
+#include "leastwise/fit.hpp"
+#include "predict/linear_predict.hpp"
+#include "solve/solve.hpp"
+#include "support/lazy.hpp"
+
+namespace leastwise::detail {
+
+// Of a row of unit weight, in the user's units.
+struct RobustNoise {
+  double scale = 0;      // from the median residual
+  double deviation = 0;  // for standard errors
+};
+
+struct FitState : Problem, Solved {
+  FitState(Problem&& problem, Solved&& solved)
+      : Problem(std::move(problem)), Solved(std::move(solved)) {}
+
+  [[nodiscard]] Deviation residual_deviation() const;
+
+  // What standard errors are scaled by: the residuals' deviation, unless sigma was given.
+  [[nodiscard]] Deviation deviation() const;
+
+  // Null unless the fit is a plane. The solution must not change afterwards.
+  [[nodiscard]] const PlaneValues* plane() const;
+
+  Adjusted adjusted;
+  RobustNoise robust_noise;
+
+ private:
+  Lazy<std::optional<PlaneValues>> plane_;
+};
+
+}  // namespace leastwise::detail

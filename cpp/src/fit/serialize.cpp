@@ -1,0 +1,86 @@
+// A Fit as bytes. It holds the internal form, so it evaluates as it did before it was saved.
+#include "model/serialize.hpp"
+#include "bases/assemble.hpp"
+#include "bases/standardized_basis.hpp"
+#include "fit/fit_state.hpp"
+#include "support/envelope.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+void serialize_basis(Archive& archive, FitState& state) {
+  std::shared_ptr<const Basis>& basis = state.solution.basis;
+  const auto* const balanced = dynamic_cast<const BalancedBasis*>(basis.get());
+  std::vector<Range> ranges = balanced == nullptr ? std::vector<Range>() : balanced->ranges();
+  if (!archive.is_loading()) {
+    std::vector<const NewtonBasis*> axes;
+    basis->list_axes(axes);
+    for (const NewtonBasis* axis : axes) archive.save(*axis);
+    archive(ranges);
+    return;
+  }
+  basis = assemble_basis(state.model, state.inputs, state.units, state.solution.box[0],
+                         axes_from(archive, state.inputs, state.units));
+  archive(ranges);
+  if (ranges.empty()) return;
+  archive.require(ranges.size() == basis->terms(), "the number of terms");
+  basis = std::make_shared<BalancedBasis>(basis, std::move(ranges));
+}
+
+void serialize_adjustments(Archive& archive, FitState& state) {
+  Solution& solution = state.solution;
+  Adjusted& adjusted = state.adjusted;
+  archive(solution.spared_terms, solution.pins, adjusted.points, adjusted.fixed,
+          adjusted.active_bounds, adjusted.ridge);
+  archive.choice(adjusted.robust, Robust::kHuber);
+  archive(adjusted.downweighted, adjusted.has_standard_errors, state.robust_noise.scale,
+          state.robust_noise.deviation);
+  const std::size_t terms = solution.terms();
+  archive.require(solution.spared_terms <= terms && terms - solution.spared_terms <= solution.rows,
+                  "the number of rows");
+  for (const Pin& pin : solution.pins) archive.require(pin.term < terms, "a fixed coefficient");
+}
+
+void serialize(Archive& archive, FitState& state) {
+  Solution& solution = state.solution;
+  archive(static_cast<Problem&>(state), solution.rows, solution.omitted, solution.box,
+          solution.y_exponent, solution.w_exponent, solution.total_weight, solution.y_squares,
+          solution.spread.value, solution.spread.error);
+  archive.require(solution.box.size() == state.inputs, "the number of inputs");
+  serialize_basis(archive, state);
+  archive.choice(solution.method, Method::kSums);
+  archive(solution.spans_constant, solution.coef, solution.term_rms, solution.orthonormal,
+          solution.rss.value, solution.rss.error, solution.curve_error, solution.output_rounding,
+          state.coefficients.values, state.coefficients.normwise_error,
+          state.coefficients.term_sizes);
+  const std::size_t terms = solution.basis->terms();
+  for (const std::size_t size : {solution.coef.size(), solution.term_rms.size(),
+                                 solution.orthonormal.terms(), state.coefficients.values.size()}) {
+    archive.require(size == terms, "the number of terms");
+  }
+  archive.require(solution.orthonormal.is_banded() == (solution.basis->layout().cells > 1),
+                  "a band");
+  serialize_adjustments(archive, state);
+  if (archive.is_loading()) solution.y_origin = state.units.y_origin();
+}
+
+}  // namespace
+
+std::string Fit::to_bytes() const {
+  Archive archive = start_saving(Content::kFit);
+  save_model(archive, model());
+  serialize(archive, const_cast<FitState&>(*state_));  // saving changes nothing
+  return seal(std::move(archive));
+}
+
+Fit Fit::from_bytes(std::string_view bytes, const std::optional<Model>& model) {
+  Archive archive = unseal(bytes, Content::kFit);
+  auto state = std::make_shared<FitState>(Problem{.model = load_model(archive, model)}, Solved{});
+  serialize(archive, *state);
+  archive.require_end();
+  return Fit(std::move(state));
+}
+
+}  // namespace leastwise

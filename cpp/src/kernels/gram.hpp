@@ -1,0 +1,105 @@
+// The products of all pairs of a tile's columns, by the anchored sums of power_sums.hpp.
+#pragma once
+
+#include "kernels/power_sums.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+namespace products {
+
+// Copies a column with zeros after its last row, and finds its range.
+template <bool kLow>
+LEASTWISE_INLINE void stage_column(const ProductsTile& tile, std::size_t j) {
+  const Term term = tile.design.columns[j];
+  const std::size_t rows = tile.design.rows;
+  const Vec first = leading_part(term, splat(term.hi[0]));
+  Vec least = first;
+  Vec greatest = first;
+  const auto stage = [&](std::size_t i, bool is_whole) {
+    const auto read = [&](const double* values, double padding) {
+      return is_whole ? load(values + i) : load(values, i, rows, padding);
+    };
+    prefetch(term.hi + i, static_cast<std::ptrdiff_t>(rows));
+    VecPair value{leading_part(term, read(term.hi, term.hi[0])), Vec{}};
+    least = min(least, value.hi);
+    greatest = max(greatest, value.hi);
+    if (!is_whole) value.hi *= row_mask(i, rows);
+    const std::size_t at = j * tile.values.stride + i;
+    store(tile.values.hi + at, value.hi);
+    if constexpr (kLow) {
+      if (term.lo != nullptr) value.lo = read(term.lo, 0);
+      store(tile.values.lo + at, value.lo);
+      if (tile.weights.hi != nullptr) store(tile.weighted, at, value * load(tile.weights, i, rows));
+    }
+  };
+  std::size_t i = 0;
+  for (; i + kLanes <= rows; i += kLanes) stage(i, true);
+  if (i < rows) stage(i, false);
+  tile.least[j] = lane_min(least);
+  tile.greatest[j] = lane_max(greatest);
+}
+
+// Column j times kCount columns from `first`. A lane's sum of unit columns stays within `capacity`.
+template <bool kLow, std::size_t kCount>
+LEASTWISE_INLINE void add_block(const ProductsTile& tile, std::size_t first, std::size_t j,
+                                double capacity) {
+  const Vec reaches = max(-load(tile.least + first), load(tile.greatest + first));
+  const Vec anchors =
+      power_sums::anchor_for(reaches * (max(-tile.least[j], tile.greatest[j]) * capacity));
+  Vec leading[kLanes] = {};
+  Vec rests[kLanes] = {};
+  for (std::size_t k = 0; k < kCount; ++k) leading[k] = splat(anchors[k]);
+  const std::size_t stride = tile.values.stride;
+  for (std::size_t i = 0; i < tile.design.rows; i += kLanes) {
+    const Vec factor = load(tile.weighted.hi + j * stride + i);
+    const Vec factor_low = kLow ? load(tile.weighted.lo + j * stride + i) : Vec{};
+    for (std::size_t k = 0; k < kCount; ++k) {
+      const std::size_t at = (first + k) * stride + i;
+      const Vec value = load(tile.values.hi + at);
+      Vec rest = power_sums::add(leading[k], value, factor);
+      if constexpr (kLow)
+        rest = mul_add(load(tile.values.lo + at), factor, mul_add(value, factor_low, rest));
+      rests[k] += rest;
+    }
+  }
+  for (std::size_t k = 0; k < kCount; ++k) leading[k] -= anchors[k];
+  add_to_pairs(tile.sums + j * tile.design.terms + first, j + 1 - first,
+               {lane_sums(leading), lane_sums(rests)});
+}
+
+template <bool kLow>
+void add_tile(const ProductsTile& given, double capacity) {
+  const ProductsTile tile = given;  // a local copy cannot alias the sums
+  const std::size_t size = tile.design.terms;
+  for (std::size_t j = 0; j < size; ++j) stage_column<kLow>(tile, j);
+  for (std::size_t first = 0; first < size; first += kLanes) {
+    for (std::size_t j = first; j < size; ++j) {
+      j < first + kLanes / 2 ? add_block<kLow, kLanes / 2>(tile, first, j, capacity)
+                             : add_block<kLow, kLanes>(tile, first, j, capacity);
+    }
+  }
+}
+
+}  // namespace products
+
+inline double add_products(const ProductsTile& tile) {
+  const std::size_t vectors = round_up(tile.design.rows, kLanes) / kLanes;
+  const auto steps = static_cast<double>(vectors);
+  // An anchor must hold one lane, and its grid must hold the sum of all lanes.
+  const double lane_rows = max(steps, static_cast<double>(tile.design.rows) / 4) * (1 + 0x1p-20);
+  (tile.values.lo != nullptr ? products::add_tile<true>
+                             : products::add_tile<false>)(tile, lane_rows * tile.max_weight);
+  // Each rest is below 2^-51·lane_rows, and their running sum is rounded once per step.
+  return 4 * kPairRoundoff * (lane_rows + 4) * (steps / 2 + 8);
+}
+
+inline void add_row_products(const Pair* values, Pair weight, std::size_t size, Pair* sums) {
+  for (std::size_t j = 0; j < size; ++j) {
+    const VecPair weighted = splat(values[j] * weight);
+    for (std::size_t k = j; k < size; k += kLanes)
+      add_to_pairs(sums + j * size + k, size - k, weighted * load(values + k, size - k, kEachLane));
+  }
+}
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

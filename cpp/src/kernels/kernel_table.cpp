@@ -1,0 +1,66 @@
+// Compiled once per instruction set, with LEASTWISE_ISA naming it.
+#include "kernels/batch_solve.hpp"
+#include "kernels/batch_sums.hpp"
+#include "kernels/columns.hpp"
+#include "kernels/eigen_ops.hpp"
+#include "kernels/fourier.hpp"
+#include "kernels/gram.hpp"
+#include "kernels/jacobi.hpp"
+#include "kernels/ldlt.hpp"
+#include "kernels/linear_predict.hpp"
+#include "kernels/loo.hpp"
+#include "kernels/multi_rhs.hpp"
+#include "kernels/newton.hpp"
+#include "kernels/pivots.hpp"
+#include "kernels/power_sums.hpp"
+#include "kernels/residuals.hpp"
+#include "kernels/ridge_loo.hpp"
+#include "kernels/spline.hpp"
+
+namespace leastwise::detail {
+inline namespace LEASTWISE_ISA {
+
+extern const Kernel kKernel;
+
+constinit const Kernel kKernel{
+    .name = LEASTWISE_ISA_NAME,
+    .has_fma = kHasFma,
+    .scan = scan,
+    .transpose = transpose,
+    .copy_rows = copy_rows,
+    .squares = squares,
+    .multiply_columns = multiply_columns,
+    .add_power_sums = add_power_sums,
+    .solve_normal = solve_normal,
+    .survey_series = survey_series,
+    .add_series_sums = add_series_sums,
+    .window_sums = window_sums,
+    .solve_lanes = solve_lanes,
+    .add_products = add_products,
+    .add_row_products = add_row_products,
+    .add_pairs = add_pairs,
+    .add_cross_sums = add_cross_sums,
+    .leja_step = leja_step,
+    .newton_columns = newton_columns,
+    .newton_evaluate = newton_evaluate,
+    .newton_expand = newton_expand,
+    .fourier_columns = fourier_columns,
+    .spline_columns = spline_columns,
+    .root_weights = root_weights,
+    .weigh_column = weigh_column,
+    .householder_update = householder_update,
+    .reflect_columns = reflect_columns,
+    .singular_values = singular_values,
+    .invert_triangle = invert_triangle,
+    .diagonalize = diagonalize,
+    .residuals = residuals,
+    .rough_residuals = rough_residuals,
+    .add_plane = add_plane,
+    .add_gradient = add_gradient,
+    .rough_leverages = rough_leverages,
+    .add_held_out_errors = add_held_out_errors,
+    .add_ridge_errors = add_ridge_errors,
+};
+
+}  // namespace LEASTWISE_ISA
+}  // namespace leastwise::detail

@@ -1,0 +1,381 @@
+// The loops that are compiled once per instruction set, and the plain data that they exchange with
+// the core. Nothing here has a member function, so no code is shared between instruction sets.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "arith/double_double.hpp"
+
+namespace leastwise::detail {
+
+// Scratch columns are padded to a multiple of this many rows, so kernels may write whole vectors.
+inline constexpr std::size_t kRowPadding = 32;
+inline constexpr std::size_t kMaxLanes = 8;
+inline constexpr std::size_t kMaxSumsDegree = 50;
+// Refinement mends the coefficients but not the covariance, which is as good as this.
+inline constexpr double kMaxSumsDistortion = 1e-14;
+// Rows that `householder_update` may overwrite above each column of its block.
+inline constexpr std::size_t kHeadroom = kMaxLanes;
+
+// With less of 1 − h left than this, r / (1 − h) cancels, and the row is left to a real refit.
+inline constexpr double kLeastSlack = 0.01;
+
+// `sum` is NaN if any value is.
+struct Extent {
+  double min;
+  double max;
+  double sum;
+};
+
+// Row i weighs (hi[i] + lo[i])·scale. A null `hi` means one, and a null `lo` zero.
+struct Weights {
+  const double* hi;
+  const double* lo;
+  double scale;
+};
+
+// Maps a value to value·scale − centre, which lies within ±reach.
+struct Window {
+  double scale;
+  double centre;
+  double reach;
+};
+
+struct SumsChunk {
+  std::size_t rows;
+  const double* x;
+  const double* y;
+  Weights weights;
+  Window x_window;  // the centre is a multiple of 2^-6, or subtracts exactly
+  Window y_window;  // the centre subtracts exactly
+  double total_weight;
+  double max_weight;
+};
+
+struct NormalSystem {
+  std::size_t terms;
+  const Pair* gram;      // entry (i, j) is at i·row_step + j, for j >= i
+  std::size_t row_step;  // one for power sums, whose matrix is constant along its antidiagonals
+  const Pair* products;
+  Pair squares;
+  // For each term and then y. A sum's error is below `error` times two of these.
+  const double* reach;
+  double error;
+  const double* ridge;         // added to the diagonal, unless null
+  double* triangle = nullptr;  // may get R, column by column
+  double* space = nullptr;  // 2·terms + 3 padded columns, for more terms than the power sums hold
+};
+
+template <class T>
+struct NormalBounds {
+  T distortion;  // infinite if the matrix is not positive definite
+  T curve_error;
+  T rss_error;
+};
+
+// q[0] = 1 and q[j + 1] = q[j]·(x·x_scale − nodes[j])·scales[j].
+struct NewtonForm {
+  std::size_t degree;
+  double x_scale;
+  const double* nodes;
+  const double* scales;
+};
+
+// Equally spaced scratch columns. A null `lo` asks for float64 alone.
+struct Columns {
+  double* hi;
+  double* lo;
+  std::size_t stride;
+};
+
+// One column of a design matrix: hi + lo, or hi·scale − offset where `lo` is null.
+struct Term {
+  const double* hi;
+  const double* lo;
+  double scale;
+  double offset;
+  std::size_t index;  // among all of the model's terms
+};
+
+struct Design {
+  std::size_t rows;
+  std::size_t terms;
+  const Term* columns;
+};
+
+// A column, read as y·scale − offset.
+struct Target {
+  const double* y;
+  double scale;
+  double offset;
+};
+
+struct LaneSum {
+  double hi[kMaxLanes];
+  double mid[kMaxLanes];
+  double lo[kMaxLanes];
+};
+
+struct ResidualSums {
+  LaneSum squares;  // Σ w·r²
+  double rounding;  // Σ w·min(|r|, half a last place of y)²
+  double misfit;    // max |r / y|, or |r| where y is zero
+};
+
+struct PlaneInput {
+  Pair coef;
+  double scale;  // value·scale + shift is within ±1 over the data
+  double shift;
+};
+
+struct PlaneRows {
+  std::size_t rows;
+  std::size_t width;
+  const PlaneInput* inputs;
+  const double* const* columns;
+  std::ptrdiff_t row_stride;  // if not zero, the inputs are adjacent, from the first column on
+  const double* y;            // may be null
+  Pair constant;
+  double bound;  // on the sum of the terms' sizes
+  // If not null, a row's distance counts only its farthest input, and is written to this padded
+  // column.
+  double* distances;
+};
+
+// Over the rows that have no NaN.
+struct PlaneExtremes {
+  double distance;  // the greatest Σ(value·scale + shift)²
+  double least;     // magnitude of a result
+  double largest_y;
+};
+
+// Leave-one-out errors of the models made of the first 1, 2, ... terms.
+struct HeldOutJob {
+  Design design;
+  Weights weights;
+  const double* residuals;    // of the model with every term
+  const double* orthonormal;  // terms × terms: row j makes orthonormal term j
+  const double* effects;      // the fit's coefficients on the orthonormal terms
+  double* scratch;            // terms·kRowPadding
+  double* squared_errors;     // for each model, kMaxLanes sums of w·e² and then of its square
+  double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
+};
+
+// Leave-one-out errors at several strengths of a ridge, from the terms' values along some
+// directions.
+struct RidgeJob {
+  Design design;
+  Weights weights;
+  const double* residuals;
+  std::size_t size;  // an even number of directions
+  std::size_t ridges;
+  const double* directions;  // `size` for each of the model's terms
+  const double* effects;     // `size` for each strength: what a unit value adds to the residual
+  const double* gains;       // likewise, what a unit square adds to the leverage
+  double* scratch;           // 2·size·kRowPadding
+  double* squared_errors;    // kMaxLanes for each strength; infinite if a row had too little slack
+};
+
+// The products of all pairs of columns, over a few hundred rows.
+struct ProductsTile {
+  Design design;
+  Weights weights;
+  double max_weight;  // once scaled
+  // One padded column for each of the design's, and zeros up to a multiple of kMaxLanes. They need
+  // low parts if the design has any, or weights.
+  Columns values;
+  Columns weighted;  // likewise, and the same columns if there are no weights
+  double* least;     // get the range of each column, and are padded likewise
+  double* greatest;
+  Pair* sums;  // entry (i, j), for i <= j, is at j·terms + i
+};
+
+inline constexpr std::size_t kCrossRows = 64;
+// Bounds the error that one tile adds to a sum, over the product of its factors' largest values.
+inline constexpr double kCrossError = 0x1p-84;
+
+// Up to kCrossRows rows of a design, and of many series.
+struct CrossTile {
+  Design design;
+  const double* reaches;  // the largest magnitude of each term
+  Weights weights;
+  std::size_t series;  // at most kRowPadding
+  Columns
+      values;    // one column for each row. It needs low parts if there are weights, and is spoilt.
+  Columns sums;  // Σw·term·value for each term, and then Σw·value²
+  double* largest;  // gets each series' largest |w·value|
+};
+
+inline constexpr std::size_t kMaxLaneDegree = 10;
+inline constexpr std::size_t kLaneFactorValues = 300 * kMaxLanes;
+inline constexpr std::size_t kBatchSeries = 16;
+inline constexpr std::size_t kBatchRows = 128;
+
+// Many polynomial fits, as columns with one entry for each.
+struct Lanes {
+  // The sums are of t = x·scale − centre and of y likewise, with weights times their scale.
+  enum Field : std::uint8_t {
+    kRows,
+    kZeroWeights,  // how many rows had one
+    kError,
+    kXMin,
+    kXMax,
+    kYMin,
+    kYMax,
+    kWScale,
+    kXOrigin,
+    kXScale,
+    kXCentre,
+    kXReach,
+    kYScale,
+    kYCentre,
+    kYReach,
+    kWMin,
+    kWMax,
+    kAt,  // where to give the value and the slope
+    kFields,
+  };
+
+  std::size_t degree;
+  double x_unit;
+  bool is_sigma;
+  bool is_rolling;  // errors are then relative to the terms' norms, and there is a kAt
+  Columns fields;
+  Columns sums;  // in the order of `add_power_sums`
+  // If all have the same powers of x: aligned room for kLaneFactorValues, which a solve fills.
+  double* shared_factors = nullptr;
+  bool has_factors = false;
+};
+
+struct LaneResult {
+  // Each coefficient and its standard error follow, and then, unless the fits are of windows, the
+  // two parts of each coefficient of t.
+  enum Column : std::uint8_t { kVerdict, kRss, kR2, kValue, kSlope, kColumns };
+  static constexpr double kDoubtful = 0;
+  static constexpr double kSettled = 1;
+  static constexpr double kSettledIfExact =
+      2;  // the residuals are too small to tell, and given as zero
+};
+
+// kBatchSeries values for each row, and a multiple of four rows. Weights or sigma may be null.
+struct SeriesTile {
+  std::size_t rows;
+  const double* x;
+  const double* y;
+  const double* w;
+  std::size_t gapless_rows;  // so many leading ones are usable in every series
+  bool has_powers;  // the sums of powers of x are whole already, and are to stay as they are
+};
+
+// Whole blocks of windows, of which the last may be short. Row i is the last of window i, and
+// `window` − 1 rows lie before row 0. An unusable row has a weight of zero.
+struct WindowRows {
+  std::size_t count;
+  std::size_t window;
+  const double* x;
+  const double* y;
+  const double* w_hi;  // null if all are one
+  const double* w_lo;
+  Columns scratch;  // as many as the sums
+};
+
+struct Kernel {
+  const char* name;
+  bool has_fma;
+
+  Extent (*scan)(const double* values, std::size_t size);
+  // Copies rows of adjacent values, `row_stride` apart, into padded columns.
+  void (*transpose)(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
+                    std::size_t columns, Columns out);
+  // Copies kBatchSeries adjacent values from each row.
+  void (*copy_rows)(const double* values, std::ptrdiff_t row_stride, std::size_t rows, double* out);
+  // Makes the weights (value / unit)², or their inverses.
+  void (*squares)(const double* values, std::size_t size, double unit, bool invert,
+                  Columns weights);
+  void (*multiply_columns)(Columns left, Columns right, std::size_t size, Columns out);
+
+  // Adds Σw·t^j (j <= 2·degree), Σw·t^j·y (j <= degree) and Σw·y² to `sums`, in that order.
+  // Returns e such that each error is below e times the largest |term / w| that the windows allow.
+  double (*add_power_sums)(const SumsChunk& chunk, std::size_t degree, Pair* sums);
+  // Writes the solution followed by the residual sum of squares, and the zeroed terms × terms
+  // `orthonormal`.
+  NormalBounds<double> (*solve_normal)(const NormalSystem& system, Pair* solution,
+                                       Columns orthonormal);
+
+  // Polynomials of many series at once. The first widens their ranges and counts their rows. The
+  // second adds to their sums and to the bounds on those.
+  void (*survey_series)(const SeriesTile& tile, const Lanes& lanes);
+  void (*add_series_sums)(const SeriesTile& tile, const Lanes& lanes);
+  // Sets the sums of each window.
+  void (*window_sums)(const WindowRows& rows, const Lanes& lanes);
+  // Writes columns of `count` results, in the order of LaneResult.
+  void (*solve_lanes)(const Lanes& lanes, std::size_t first, std::size_t count, Columns results);
+
+  // Returns e such that each error is below e·rows·max_weight times the two columns' magnitudes.
+  double (*add_products)(const ProductsTile& tile);
+  // Adds those of one row to the upper triangle of a square, which is stored row by row.
+  void (*add_row_products)(const Pair* values, Pair weight, std::size_t size, Pair* sums);
+  void (*add_pairs)(const Pair* terms, std::size_t count, Pair* sums);
+  void (*add_cross_sums)(const CrossTile& tile);
+
+  // Multiplies each score by |distance|·rescale and returns the position of the largest.
+  std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);
+  void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
+  // Writes scale·(polynomial − target), where a null target is zero.
+  void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, Target target, double scale,
+                          const double* x, std::size_t size, double* out);
+  // Rewrites degree + 1 coefficients in powers of x·x_scale + origin, and bounds on their errors
+  // with them.
+  void (*newton_expand)(const NewtonForm& form, Pair origin, Pair* coef, double* bounds);
+
+  // sin 1, cos 1, sin 2, ... of 2π·(x / period + phase).
+  void (*fourier_columns)(Pair period, Pair phase, std::size_t harmonics, const double* x,
+                          std::size_t size, Columns out);
+  // The B-splines that are nonzero from knots[0] to knots[1]. `degree` knots lie before and after.
+  void (*spline_columns)(const double* knots, std::size_t degree, double x_scale, const double* x,
+                         std::size_t size, Columns out);
+
+  // Writes √w to a padded column.
+  void (*root_weights)(Weights weights, std::size_t size, double* out);
+  // out = factor·(values·scale − offset), where null factors are one.
+  void (*weigh_column)(Target column, const double* factors, std::size_t size, double* out);
+  // Replaces the column-major upper triangle `r` by that of itself stacked on `block`, whose
+  // columns are padded, and are taken as zero before `first_column`.
+  void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
+                             double* block, std::size_t rows, std::size_t stride);
+  // Applies I − vector·vectorᵀ to a matrix that is stored as padded rows. Writes only the rows
+  // after the first, and each column's sum of squares over those.
+  void (*reflect_columns)(const double* vector, std::size_t rows, std::size_t columns,
+                          Columns matrix, double* squares);
+  // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
+  // matrix is larger than that.
+  bool (*singular_values)(const double* matrix, std::size_t size, double* out);
+  // Column-major inverse of the leading terms × terms triangle of `r`.
+  void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+  // Of square matrices by columns, where ‖A·Z·v‖² + ‖B·Z·v‖² is ‖v‖² wherever Z·v is not zero.
+  // Rotates Z until the columns of A·Z and of B·Z are orthogonal, and writes their squared norms.
+  void (*diagonalize)(std::size_t size, const double* a, const double* b, double* z,
+                      double* squares);
+
+  void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  // The same in float64 alone, for residuals that dwarf its rounding.
+  void (*rough_residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  // Writes y plus the plane. Its error is about 2^-104·width·bound.
+  PlaneExtremes (*add_plane)(const PlaneRows& rows, double* out);
+  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `fine`, the products and their sums
+  // are kept to three times the precision of float64.
+  void (*add_gradient)(const Design& design, Target target, Weights weights, Columns residuals,
+                       bool fine, LaneSum* gradient, ResidualSums& sums);
+  // Writes ‖L·row‖² in float64, for a square lower triangle L. `scratch` holds terms·kRowPadding.
+  void (*rough_leverages)(const Design& design, const double* triangle, double* scratch,
+                          double* out);
+  // Returns whether some row's leverage was too near one to be counted.
+  bool (*add_held_out_errors)(const HeldOutJob& job);
+  void (*add_ridge_errors)(const RidgeJob& job);
+};
+
+// The widest kernel that the processor runs, or the one that LEASTWISE_KERNEL names.
+const Kernel& kernel();
+
+}  // namespace leastwise::detail

@@ -1,0 +1,212 @@
+#include "model/terms.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "leastwise/errors.hpp"
+#include "support/format.hpp"
+
+namespace leastwise {
+namespace detail {
+namespace {
+
+// Appends every monomial that extends `start` by `degree` more, in inputs from `first` on.
+// `room[i]` is the most that the inputs from i on can take.
+void extend(Monomial& start, std::size_t first, std::size_t degree,
+            const std::vector<std::size_t>& room, std::vector<Monomial>& out) {
+  if (degree == 0) {
+    out.push_back(start);
+    return;
+  }
+  for (std::size_t input = first; room[input] >= degree; ++input) {
+    const std::size_t most = std::min(degree, room[input] - room[input + 1]);
+    for (std::size_t exponent = most; exponent > 0; --exponent) {
+      start.push_back({input, exponent});
+      extend(start, input + 1, degree - exponent, room, out);
+      start.pop_back();
+    }
+  }
+}
+
+void require_one_input(const char* model, std::size_t inputs) {
+  if (inputs != 1)
+    throw InputError(text(model, " takes one input, but x has ", inputs, " columns"));
+}
+
+// Counts are doubles, since a polynomial in many inputs has more terms than an integer holds.
+double count_terms(const Polynomial& polynomial, std::size_t inputs) {
+  const std::vector<std::size_t>& degrees = polynomial.degrees();
+  if (!degrees.empty() && degrees.size() != inputs) {
+    throw InputError(text("the polynomial has ", count_of(degrees.size(), "degree"), ", but x has ",
+                          count_of(inputs, "column")));
+  }
+  double count = 1;
+  for (const std::size_t degree : degrees) count *= static_cast<double>(degree + 1);
+  for (std::size_t i = 1; degrees.empty() && i <= std::min(inputs, polynomial.degree()); ++i) {
+    count = count * static_cast<double>(std::max(inputs, polynomial.degree()) + i) /
+            static_cast<double>(i);
+  }
+  return polynomial.intercept() ? count : count - 1;
+}
+
+double count_terms(const Fourier& fourier, std::size_t inputs) {
+  require_one_input("Fourier", inputs);
+  return 2 * static_cast<double>(fourier.harmonics());
+}
+
+double count_terms(const Spline& spline, std::size_t inputs) {
+  require_one_input("Spline", inputs);
+  return static_cast<double>(spline.knots().size() + spline.degree() - 1);
+}
+
+double count_terms(const Function& /*function*/, std::size_t /*inputs*/) { return 1; }
+
+using Names = std::vector<std::string>;
+
+void add_names(const Polynomial& polynomial, const Names& inputs, Names& names) {
+  for (const Monomial& monomial : monomials(polynomial, inputs.size())) {
+    std::string name;
+    for (const Power& power : monomial) {
+      name += (name.empty() ? "" : "*") + inputs[power.input];
+      if (power.exponent > 1) name += text('^', power.exponent);
+    }
+    names.push_back(monomial.empty() ? "1" : name);
+  }
+}
+
+void add_names(const Fourier& fourier, const Names& /*inputs*/, Names& names) {
+  for (std::size_t harmonic = 1; harmonic <= fourier.harmonics(); ++harmonic) {
+    names.push_back(text("sin ", harmonic));
+    names.push_back(text("cos ", harmonic));
+  }
+}
+
+void add_names(const Spline& spline, const Names& /*inputs*/, Names& names) {
+  const auto count = static_cast<std::size_t>(count_terms(spline, 1));
+  for (std::size_t j = 0; j < count; ++j) names.push_back(text('B', j));
+}
+
+void add_names(const Function& function, const Names& /*inputs*/, Names& names) {
+  names.push_back(function.name());
+}
+
+template <class Kind>
+bool has_part(const Model& model) {
+  return std::ranges::any_of(
+      model.parts(), [](const Model::Part& part) { return std::holds_alternative<Kind>(part); });
+}
+
+bool part_leads(const Model::Part& shorter, const Model::Part& longer, std::size_t inputs) {
+  if (shorter.index() != longer.index()) return false;
+  if (const auto* const low = std::get_if<Polynomial>(&shorter)) {
+    const auto& high = std::get<Polynomial>(longer);
+    if (inputs == 1 || (low->degrees().empty() && high.degrees().empty())) {
+      return low->intercept() == high.intercept() && low->degree() <= high.degree();
+    }
+  } else if (const auto* const few = std::get_if<Fourier>(&shorter)) {
+    const auto& many = std::get<Fourier>(longer);
+    return few->period() == many.period() && few->quantity() == many.quantity() &&
+           few->harmonics() <= many.harmonics();
+  }
+  return shorter == longer;
+}
+
+}  // namespace
+
+std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs) {
+  std::vector<std::size_t> room(inputs + 1);
+  for (std::size_t i = inputs; i-- > 0;) {
+    room[i] = room[i + 1] + degree_in(polynomial, i);
+  }
+  std::vector<Monomial> all;
+  Monomial start;
+  for (std::size_t degree = polynomial.intercept() ? 0 : 1; degree <= polynomial.degree();
+       ++degree) {
+    extend(start, 0, degree, room, all);
+  }
+  return all;
+}
+
+bool has_constant(const Model& model) {
+  return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
+    const auto* const polynomial = std::get_if<Polynomial>(&part);
+    return polynomial != nullptr ? polynomial->intercept() : std::holds_alternative<Spline>(part);
+  });
+}
+
+bool is_plane(const Model& model) {
+  const Polynomial* const polynomial = as_curve_polynomial(model, 1);
+  return polynomial != nullptr && polynomial->degree() == 1;
+}
+
+bool has_spline(const Model& model) { return has_part<Spline>(model); }
+
+bool has_functions(const Model& model) { return has_part<Function>(model); }
+
+Model bound_to(const Model& model, std::span<const std::string> input_names) {
+  if (input_names.empty() || !has_functions(model)) return model;
+  std::vector<Model::Part> parts(model.parts().begin(), model.parts().end());
+  for (Model::Part& part : parts) {
+    if (auto* const function = std::get_if<Function>(&part))
+      *function = function->bound_to(input_names);
+  }
+  return Model(std::move(parts));
+}
+
+const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
+  return inputs == 1 && model.parts().size() == 1 ? std::get_if<Polynomial>(model.parts().data())
+                                                  : nullptr;
+}
+
+bool leads(const Model& shorter, const Model& longer, std::size_t inputs) {
+  // A spline's terms are factored first, wherever it stands.
+  if (has_spline(longer)) return shorter == longer;
+  const std::size_t last = shorter.parts().size() - 1;
+  return last < longer.parts().size() &&
+         std::ranges::equal(shorter.parts().first(last), longer.parts().first(last)) &&
+         part_leads(shorter.parts()[last], longer.parts()[last], inputs);
+}
+
+std::vector<std::string> input_names(std::span<const std::string> given, std::size_t inputs) {
+  if (!given.empty()) return {given.begin(), given.end()};
+  if (inputs == 1) return {"x"};
+  std::vector<std::string> names(inputs);
+  for (std::size_t i = 0; i < inputs; ++i) names[i] = text('x', i);
+  return names;
+}
+
+}  // namespace detail
+
+std::size_t Model::terms(std::size_t inputs) const {
+  const Polynomial* const curve = detail::as_curve_polynomial(*this, inputs);
+  if (curve != nullptr && curve->degrees().empty()) return detail::terms_of(*curve);
+  double count = 0;
+  for (const Part& part : parts()) {
+    count += std::visit([&](const auto& kind) { return detail::count_terms(kind, inputs); }, part);
+  }
+  if (count > kMaxTerms) {
+    throw InputError(
+        detail::text("the model has ", count, " terms, above the limit of ", kMaxTerms));
+  }
+  return static_cast<std::size_t>(count);
+}
+
+std::vector<std::string> Model::names(const std::vector<std::string>& inputs) const {
+  std::vector<std::string> names;
+  names.reserve(terms(inputs.size()));
+  const auto is_fourier = [](const Part& part) { return std::holds_alternative<Fourier>(part); };
+  const bool several_periods = std::ranges::count_if(parts(), is_fourier) > 1;
+  for (const Part& part : parts()) {
+    const std::size_t first = names.size();
+    std::visit([&](const auto& kind) { detail::add_names(kind, inputs, names); }, part);
+    for (std::size_t j = first; several_periods && is_fourier(part) && j < names.size(); ++j) {
+      const auto& fourier = std::get<Fourier>(part);
+      const bool is_timed = fourier.quantity() == Quantity::kDuration;
+      names[j] += detail::text(" (period ", fourier.period() / (is_timed ? 1e9 : 1),
+                               is_timed ? " s)" : ")");
+    }
+  }
+  return names;
+}
+
+}  // namespace leastwise

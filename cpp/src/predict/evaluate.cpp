@@ -1,0 +1,53 @@
+#include "predict/evaluate.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "predict/horner.hpp"
+#include "predict/leverage.hpp"
+#include "predict/residuals.hpp"
+
+namespace leastwise::detail {
+
+bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
+              TaskRunner& runner) {
+  check_output_size(points, out.size());
+  std::vector<Pair> moved;
+  if (solution.y_origin.hi != 0) solution.add_origin(moved = solution.coef);
+  const std::span<const Pair> coef = moved.empty() ? solution.coef : moved;
+  const double y_scale = power_of_two(solution.y_exponent);
+  if (const NewtonBasis* const curve = as_curve(*solution.basis, points))
+    return HornerCurve(*curve, coef).evaluate(points.x[0], y_scale, solution.box[0], out, runner);
+  return write_residuals({solution, coef, {}, -y_scale, out, points.first_row}, points, runner)
+      .outside;
+}
+
+void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
+               TaskRunner& runner) {
+  check_output_size(rows, out.size());
+  const Target target = solution.target(nullptr);
+  const double largest_y =
+      write_residuals({solution, solution.coef, target, 1 / target.scale, out, rows.first_row},
+                      rows, runner)
+          .largest_y;
+  if (largest_y * target.scale < 0x1p1000 || target.scale <= 1) return;
+  // Some y is too large for the units of those that were fitted.
+  std::vector<Pair> coef = solution.coef;
+  for (Pair& value : coef) value = scaled(value, 1 / target.scale);
+  write_residuals(
+      {solution, coef, Target{nullptr, 1, target.offset / target.scale}, 1, out, rows.first_row},
+      rows, runner);
+}
+
+void leverages(const Solution& solution, const Rows& points, std::span<double> out,
+               TaskRunner& runner) {
+  check_output_size(points, out.size());
+  std::ranges::fill(out, kNan);
+  for_each_leverage(solution, points, kSlightLoss, runner,
+                    [&](const Tile& tile, const double* found) {
+                      for (std::size_t i = 0; i < tile.design.rows; ++i)
+                        out[tile.source_row(i)] = found[i];
+                    });
+}
+
+}  // namespace leastwise::detail

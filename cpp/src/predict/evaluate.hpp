@@ -1,0 +1,30 @@
+// A solution at given rows. Rows that are left out get NaN.
+#pragma once
+
+#include <span>
+
+#include "leastwise/fit.hpp"
+#include "solve/solution.hpp"
+#include "support/parallel_for.hpp"
+
+namespace leastwise::detail {
+
+// Returns whether some row lies outside the range of the data that were fitted.
+bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
+              TaskRunner& runner);
+
+void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
+               TaskRunner& runner);
+
+// Of a row of unit weight, in the solution's units.
+void leverages(const Solution& solution, const Rows& points, std::span<double> out,
+               TaskRunner& runner);
+
+// Of equals, the earlier.
+inline Extrapolation worse(Extrapolation a, Extrapolation b) {
+  return a.leverage > b.leverage || (a.leverage == b.leverage && a.row < b.row) ? a : b;
+}
+
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, TaskRunner& runner);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,85 @@
+// The point outside the data at which a fit is least certain.
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <mutex>
+#include <tuple>
+
+#include "predict/evaluate.hpp"
+#include "predict/horner.hpp"
+#include "predict/leverage.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr double kLossForWarnings = 1e6;
+
+// The roots of orthogonal polynomials lie among the data, so outside them leverage only grows.
+std::vector<std::size_t> extreme_rows(const View& x, Range range) {
+  constexpr std::size_t kBlockRows = HornerCurve::kBlockRows;
+  Range reached = range;
+  std::size_t rows[2] = {};
+  double values[kBlockRows];
+  for (std::size_t first = 0; first < x.size(); first += kBlockRows) {
+    const std::size_t count = std::min(kBlockRows, x.size() - first);
+    x.read(first, count, values);
+    if (!any_outside(values, count, reached)) continue;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (std::isinf(values[i])) continue;
+      if (values[i] < reached.min) std::tie(reached.min, rows[0]) = std::pair(values[i], first + i);
+      if (values[i] > reached.max) std::tie(reached.max, rows[1]) = std::pair(values[i], first + i);
+    }
+  }
+  std::vector<std::size_t> extremes;
+  if (reached.min < range.min) extremes.push_back(rows[0]);
+  if (reached.max > range.max) extremes.push_back(rows[1]);
+  return extremes;
+}
+
+}  // namespace
+
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
+                                  TaskRunner& runner) {
+  const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
+  const auto is_outside = [&](std::size_t row) {
+    for (std::size_t input = 0; input < points.x.size(); ++input) {
+      double x = 0;
+      points.x[input].read(row, 1, &x);
+      if (!solution.box[input].contains({x, x})) return true;
+    }
+    return false;
+  };
+  Extrapolation worst;
+  std::atomic<double> to_beat = kDoubtfulLeverage;
+  std::mutex mutex;
+  const auto consider = [&](std::size_t row, double unscaled) {
+    const double leverage = unscaled * mean_weight;
+    if (leverage < to_beat || !is_outside(row)) return;
+    const std::scoped_lock lock(mutex);
+    worst = worse(worst, {row, leverage});
+    to_beat = worst.leverage;
+  };
+  if (as_curve(*solution.basis, points) == nullptr || !solution.basis->is_full_polynomial()) {
+    // Picking out the rows takes longer than the leverage of a few built-in terms.
+    const bool is_dear =
+        !solution.basis->functions().empty() || solution.basis->layout().local_terms > 24;
+    for_each_leverage(solution, is_dear ? points.restricted_to({.outside = &solution.box}) : points,
+                      kLossForWarnings, runner, [&](const Tile& tile, const double* found) {
+                        if (kernel().scan(found, tile.design.rows).max * mean_weight < to_beat)
+                          return;
+                        for (std::size_t i = 0; i < tile.design.rows; ++i)
+                          consider(tile.source_row(i), found[i]);
+                      });
+    return worst;
+  }
+  for (const std::size_t row : extreme_rows(points.x[0], solution.box[0])) {
+    double x = 0;
+    points.x[0].read(row, 1, &x);
+    const Inputs point = View(&x, 1);
+    for_each_leverage(solution, Rows::of_points(point), kLossForWarnings, runner,
+                      [&](const Tile&, const double* found) { consider(row, found[0]); });
+  }
+  return worst;
+}
+
+}  // namespace leastwise::detail

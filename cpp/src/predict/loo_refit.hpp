@@ -1,0 +1,23 @@
+// Really leaving one row out, for the few rows where the formulas for that cancel.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "leastwise/model.hpp"
+#include "solve/solution.hpp"
+#include "support/parallel_for.hpp"
+
+namespace leastwise::detail {
+
+struct Refit {
+  double error;  // in predicting the row from the others
+  double slack;  // one minus the row's leverage
+  double rss;    // of the others
+};
+
+// In the units of `whole`. Nothing if the other rows do not determine the model.
+std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Model& model,
+                                   const Sample& whole, TaskRunner& runner);
+
+}  // namespace leastwise::detail

@@ -1,0 +1,130 @@
+// One pass scores every leading part of a model by the identity e = r / (1 − h). Rows whose
+// leverage h is near one would lose digits that way, and are really refitted: since the leverages
+// sum to the number of terms, there are hardly more such rows than terms.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "predict/loo_refit.hpp"
+#include "selection/candidate_scorer.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+struct LeveredRow {
+  void serialize(Archive& archive) { archive(row, trusted_terms, weight); }
+
+  std::size_t row;
+  std::size_t trusted_terms;  // models with more of the cell's terms than this need the refit
+  double weight;
+};
+
+// Whether residuals in float64 give the scores about fourteen digits. Their errors average out.
+bool noise_dwarfs_rounding(const Solution& solution) {
+  return kRoundoff * solution.term_sizes() <=
+         1e-14 * std::sqrt(solution.rss.value.hi * static_cast<double>(solution.rows));
+}
+
+class HeldOutReducer final : public TileReducer {
+ public:
+  HeldOutReducer(const Solution& solution, const std::vector<double>& effects, std::size_t capacity)
+      : solution_(solution),
+        layout_(solution.basis->layout()),
+        rough_(noise_dwarfs_rounding(solution)),
+        effects_(effects),
+        row_values_(capacity, 2),
+        scratch_(layout_.local_terms * kRowPadding, 1) {
+    squared_errors.resize(2 * layout_.local_terms * kMaxLanes);
+  }
+
+  void add(const Tile& tile) override {
+    double* const residuals = row_values_.column(0);
+    double* const trusted = row_values_.column(1);
+    (rough_ ? kernel().rough_residuals : kernel().residuals)(
+        tile.design, solution_.coef.data(), solution_.target(tile.y), {residuals, nullptr, 0});
+    const bool any_levered = kernel().add_held_out_errors(
+        {.design = tile.design,
+         .weights = tile.weights,
+         .residuals = residuals,
+         .orthonormal = solution_.orthonormal.of_cell(layout_, tile.cell, cell_factor_),
+         .effects = effects_.data(),
+         .scratch = scratch_.column(0),
+         .squared_errors = squared_errors.data(),
+         .trusted_terms = trusted});
+    for (std::size_t i = 0; any_levered && i < tile.design.rows; ++i) {
+      const auto trusted_terms = static_cast<std::size_t>(trusted[i]);
+      if (trusted_terms == tile.design.terms) continue;
+      levered.push_back({tile.source_row(i), trusted_terms, tile.weight(i)});
+    }
+  }
+
+  void merge(const HeldOutReducer& other) {
+    std::ranges::transform(squared_errors, other.squared_errors, squared_errors.begin(),
+                           std::plus<>());
+    levered.insert(levered.end(), other.levered.begin(), other.levered.end());
+  }
+
+  void serialize(Archive& archive) { archive(std::span(squared_errors), levered); }
+
+  std::vector<double> squared_errors;  // as the kernel keeps them
+  std::vector<LeveredRow> levered;
+
+ private:
+  const Solution& solution_;
+  Layout layout_;
+  bool rough_;
+  const std::vector<double>& effects_;
+  Scratch row_values_;
+  Scratch scratch_;
+  std::vector<double> cell_factor_;
+};
+
+HeldOutReducer held_out_errors(Rows rows, const Solution& solution,
+                               const std::vector<double>& effects, TaskRunner& runner) {
+  rows.note_usable(solution.rows);
+  TilePlan plan = TilePlan::precise(*solution.basis, solution.w_exponent);
+  plan.low_parts = !noise_dwarfs_rounding(solution);
+  plan.track_rows = true;
+  return reduce_tiles(rows, runner, *solution.basis, plan, [&](std::size_t capacity) {
+    return HeldOutReducer(solution, effects, capacity);
+  });
+}
+
+void score_family(Contest& contest, const Family& family) {
+  const Solution& solution = family.solution;
+  const HeldOutReducer found =
+      held_out_errors(contest.rows(), solution, family.effects, contest.runner());
+  bool can_score = true;
+  for (const std::size_t i : family.members) {
+    const std::size_t local_terms = contest.terms(i) - (solution.basis->layout().cells - 1);
+    const double* const lanes = &found.squared_errors[2 * (local_terms - 1) * kMaxLanes];
+    Tally& tally = contest.tally(i);
+    tally.squares = std::accumulate(lanes, lanes + kMaxLanes, 0.0);
+    tally.fourths = std::accumulate(lanes + kMaxLanes, lanes + 2 * kMaxLanes, 0.0);
+    can_score = can_score && contest.terms(i) < solution.rows;
+    for (const LeveredRow& levered : found.levered) {
+      if (!can_score || local_terms <= levered.trusted_terms) continue;
+      const std::optional<Refit> refit =
+          refit_without(contest.rows(), levered.row, contest.model(i), solution, contest.runner());
+      // A row that these terms cannot do without is needed by any more terms too.
+      can_score = refit.has_value();
+      if (refit) tally.add(levered.weight, refit->error);
+    }
+    tally.total_weight = solution.total_weight;
+    tally.rows = static_cast<double>(solution.rows);
+    if (!can_score) contest.disqualify(i);
+  }
+}
+
+}  // namespace
+
+Scores leave_one_out(const Inputs& x, const View& y, std::span<const Model> candidates,
+                     const Options& options) {
+  Contest contest(x, y, candidates, options);
+  contest.train([&](const Family& family) { score_family(contest, family); });
+  return contest.scores();
+}
+
+}  // namespace leastwise

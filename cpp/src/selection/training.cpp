@@ -1,0 +1,56 @@
+// What information criteria are made from.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "selection/candidate_scorer.hpp"
+
+namespace leastwise {
+namespace {
+
+using namespace detail;
+
+struct LogWeights {
+  void add(const Block& block) {
+    double part = static_cast<double>(block.rows) * block.w_exponent;
+    for (const double weight : std::span(block.w.values, block.rows)) part += std::log2(weight);
+    total += part;
+  }
+
+  void merge(const LogWeights& other) { total += other.total; }
+
+  void serialize(Archive& archive) { archive(total); }
+
+  double total = 0;  // to base two
+};
+
+}  // namespace
+
+Scores training_errors(const Inputs& x, const View& y, std::span<const Model> candidates,
+                       const Options& options) {
+  Contest contest(x, y, candidates, options);
+  contest.train();
+  Scores scores = contest.scores();
+  if (contest.rows().weights == nullptr || scores.rows == 0) return scores;
+  const auto rows = static_cast<double>(scores.rows);
+  const LogWeights logs =
+      reduce(contest.rows(), contest.runner(), {2048, 5}, [] { return LogWeights(); });
+  scores.log_mean_weight = std::log(contest.whole().total_weight / rows) +
+                           std::numbers::ln2 * contest.whole().w_exponent;
+  scores.mean_log_weight = std::numbers::ln2 * logs.total / rows;
+  return scores;
+}
+
+void usable_rows(const Inputs& x, const View& y, std::span<bool> out, const Options& options) {
+  const Rows rows = Rows::of(x, y, options);
+  check_output_size(rows, out.size());
+  std::ranges::fill(out, false);
+  constexpr std::size_t kBlockRows = 2048;
+  RowReader reader(rows, kBlockRows);
+  for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
+    const Block& block = reader.read(first, std::min(kBlockRows, rows.size() - first));
+    for (std::size_t i = 0; i < block.rows; ++i) out[block.source_row(i) - rows.first_row] = true;
+  }
+}
+
+}  // namespace leastwise

@@ -1,0 +1,55 @@
+#include "solve/choose_basis.hpp"
+
+#include <utility>
+
+#include "bases/assemble.hpp"
+#include "model/terms.hpp"
+#include "solve/rank.hpp"
+#include "summaries/leja.hpp"
+
+namespace leastwise::detail {
+
+std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
+                                          const PowerSums& survey, TaskRunner& runner,
+                                          bool data_must_decide) {
+  const bool counts_values =
+      data_must_decide && as_curve_polynomial(model, rows.x.size()) != nullptr;
+  const auto from_data = [&](const Polynomial& polynomial) -> Axes {
+    if (polynomial.degree() == 0)
+      return {std::make_shared<NewtonBasis>(0, true, 0, survey.x_range())};
+    Axes axes;
+    for (LejaAxis& axis : leja_axes(rows, polynomial, survey.w_exponent(), runner)) {
+      if (counts_values && axis.nonzero_terms < terms_of(polynomial)) {
+        refuse_too_few_values(rows.input_names, polynomial, axis.nonzero_terms);
+      }
+      axes.push_back(std::move(axis.basis));
+    }
+    return axes;
+  };
+  return assemble_basis(model, rows.x.size(), *rows.units, survey.x_range(), from_data);
+}
+
+std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
+                                            bool may_skip) {
+  const auto make = [&](std::size_t input, std::size_t degree, bool intercept) {
+    const Range range = box[input];
+    const Axis axis = rows.axis(input);
+    const bool skips = may_skip && degree == 1 && range.magnitude() < 128 * (range.max - range.min);
+    const double centre = !intercept ? -axis.origin : skips ? 0 : range.min / 2 + range.max / 2;
+    const double reach = std::max(range.max - centre, centre - range.min);
+    const int exponent = reach > 0 ? exponent_above(reach) : 0;
+    const double scale = power_of_two(-exponent);
+    auto basis = std::make_shared<NewtonBasis>(degree, intercept, exponent, range, axis);
+    double size = 1;
+    for (std::size_t step = 0; step < degree; ++step) {
+      size *= reach * scale;
+      const double doubling = size > 0 && size < 0.5 ? 2 : 1;
+      basis->set_step(step, centre * scale, doubling);
+      size *= doubling;
+    }
+    return basis;
+  };
+  return assemble_basis(model, rows.x.size(), *rows.units, box[0], each_axis(rows.x.size(), make));
+}
+
+}  // namespace leastwise::detail

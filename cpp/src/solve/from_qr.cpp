@@ -1,0 +1,116 @@
+#include "solve/from_qr.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bases/standardized_basis.hpp"
+#include "summaries/qr_reducer.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// Past this, centring the given terms is worth two more passes.
+constexpr double kMaxUncentredCondition = 1e5;
+
+// The range of each given term, which unlike a built-in one has no low part.
+class RangeReducer final : public TileReducer {
+ public:
+  explicit RangeReducer(std::size_t terms) : ranges(terms) {}
+
+  void add(const Tile& tile) override {
+    for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+      if (term.lo != nullptr) continue;
+      ranges[term.index] =
+          ranges[term.index].joined(Range::of(kernel().scan(term.hi, tile.design.rows)));
+    }
+  }
+
+  void merge(const RangeReducer& other) {
+    for (std::size_t j = 0; j < ranges.size(); ++j) ranges[j] = ranges[j].joined(other.ranges[j]);
+  }
+
+  void serialize(Archive& archive) { archive(std::span(ranges)); }
+
+  std::vector<Range> ranges;
+};
+
+std::shared_ptr<const BalancedBasis> balance(Rows rows, const std::shared_ptr<const Basis>& basis,
+                                             TaskRunner& runner) {
+  rows.all_usable = false;  // a matrix is not checked until its factors look wrong
+  const RangeReducer found =
+      reduce_tiles(rows, runner, *basis, TilePlan::precise(*basis, 0),
+                   [&](std::size_t) { return RangeReducer(basis->terms()); });
+  return std::make_shared<BalancedBasis>(basis, found.ranges);
+}
+
+Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
+                bool seek_constant, TaskRunner& runner) {
+  const Layout layout = basis->layout();
+  const bool with_ones = seek_constant && !basis->constant();
+  Solution solution;
+  solution.basis = std::move(basis);
+  restart(solution, mean);
+  Triangle triangle =
+      reduce_tiles(rows, runner, *solution.basis,
+                   QrReducer::plan(layout, solution.w_exponent, rows.size()),
+                   [&](std::size_t capacity) {
+                     return QrReducer(layout, solution.target(nullptr), with_ones, capacity);
+                   })
+          .triangle;
+  return solve_triangle(std::move(solution), std::move(triangle), with_ones);
+}
+
+}  // namespace
+
+Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones) {
+  const std::size_t terms = solution.terms();
+  solution.spans_constant = solution.basis->constant().has_value();
+  triangle.join_cells();
+
+  const double root_weight = std::sqrt(solution.total_weight);
+  if (with_ones && !solution.spans_constant)
+    solution.spans_constant =
+        std::abs(triangle.extra_column(0).back()) <= kConstantMisfit * root_weight;
+  solution.term_rms = triangle.column_norms();
+  solution.orthonormal = triangle.inverse(solution.term_rms);
+  double condition = 0;
+  for (std::size_t j = 0; j < terms; ++j)
+    condition += solution.orthonormal.scaled_squares(j, solution.term_rms);
+  solution.condition = std::sqrt(condition);
+  solution.distortion = 64 * kRoundoff * solution.condition;
+  for (double& norm : solution.term_rms) norm /= root_weight;
+
+  const std::vector<double> coef =
+      solution.orthonormal.times(triangle.extra_column(with_ones ? 1 : 0));
+  std::ranges::transform(coef, solution.coef.begin(), pair);
+  return {std::move(solution), std::move(triangle)};
+}
+
+void restart(Solution& solution, const Solution& mean) {
+  static_cast<Sample&>(solution) = mean;
+  solution.method = Method::kQr;
+  solution.coef.assign(solution.basis->terms(), Pair{});
+  solution.fits_exactly = false;
+  solution.zeroed_terms = 0;
+  // Taking out the mean helps only where it is most of y; one huge y can make it far from typical.
+  const bool centre = solution.basis->constant() && mean.spread.value.hi < mean.y_squares.hi / 2;
+  solution.y_offset = centre ? rounded(mean.coef[0] + pair(mean.y_offset)) : 0;
+}
+
+// Most given terms are fine as they come, so they are scaled and centred only on a second attempt.
+Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
+                  QrOptions options, TaskRunner& runner) {
+  if (options.has_given_terms && options.always_balance)
+    return factor(rows, balance(rows, basis, runner), mean, options.seek_constant, runner);
+  Factored first = factor(rows, basis, mean, options.seek_constant, runner);
+  if (!options.has_given_terms) return first;
+  // Reflectors square their entries without scaling them.
+  const bool in_range = std::ranges::all_of(
+      first.solution.term_rms, [](double rms) { return rms > 0x1p-200 && rms < 0x1p200; });
+  if (in_range && first.solution.condition <= kMaxUncentredCondition) return first;
+  const auto balanced = balance(rows, basis, runner);
+  if (in_range && !balanced->centres_any()) return first;
+  return factor(rows, balanced, mean, options.seek_constant, runner);
+}
+
+}  // namespace leastwise::detail

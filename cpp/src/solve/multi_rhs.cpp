@@ -1,0 +1,273 @@
+#include "solve/multi_rhs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "solve/coefficients.hpp"
+#include "solve/refine.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+constexpr std::size_t kGroupSeries = 256;
+// With more rows than this, threads share the rows of a group, and with fewer they share the
+// groups.
+constexpr std::size_t kLongSides = 2048;
+
+}  // namespace
+
+// One column for each term, with one entry for each series.
+class SeriesColumns {
+ public:
+  SeriesColumns(std::size_t series, std::size_t terms)
+      : series_(series), space_(series, 2 * terms) {}
+
+  [[nodiscard]] Columns operator[](std::size_t j) const { return space_.pair_at(2 * j); }
+  [[nodiscard]] Pair at(std::size_t j, std::size_t k) const {
+    return {(*this)[j].hi[k], (*this)[j].lo[k]};
+  }
+
+  [[nodiscard]] std::vector<Term> terms(std::size_t count, bool low_parts) const {
+    std::vector<Term> all(count);
+    for (std::size_t j = 0; j < count; ++j)
+      all[j] = {(*this)[j].hi, low_parts ? (*this)[j].lo : nullptr, 1, 0, j};
+    return all;
+  }
+
+  // Sets these to −triangle·columns, in float64.
+  void set_product(std::span<const Pair> triangle, bool is_lower,
+                   std::span<const Term> columns) const {
+    const std::vector<double> zeros(series_);
+    for (std::size_t j = 0, size = columns.size(); j < size; ++j) {
+      const std::span<const Term> used = is_lower ? columns.first(j + 1) : columns.subspan(j);
+      kernel().rough_residuals({series_, used.size(), used.data()}, &triangle[j * size],
+                               {zeros.data(), 1, 0}, (*this)[j]);
+    }
+  }
+
+ private:
+  std::size_t series_;
+  Scratch space_;
+};
+
+struct Sides::Group {
+  Group(CrossSums&& of, std::size_t series, std::size_t terms)
+      : sums(std::move(of)),
+        count(series),
+        rough(series, terms),
+        gradient(series, terms),
+        effects(series, terms),
+        coef(series, terms),
+        user(series, terms) {}
+
+  CrossSums sums;
+  std::size_t count;
+  SeriesColumns rough;
+  SeriesColumns gradient;
+  SeriesColumns effects;
+  SeriesColumns coef;
+  SeriesColumns user;  // negated
+};
+
+bool Sides::suit(const Solution& design, std::size_t count) {
+  return design.basis->layout().band == 0 && design.condition <= 1e4 &&
+         count >= kFewest + design.terms() / 8;
+}
+
+Sides::Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRunner& runner)
+    : design_(design),
+      rows_(rows),
+      runner_(runner),
+      terms_(design.terms()),
+      inverse_(terms_ * terms_),
+      transposed_inverse_(terms_ * terms_),
+      described_(terms_),
+      sensitivities_(sensitivities(design, terms_)) {
+  design_.y_exponent = 0;
+  design_.y_offset = 0;
+  design_.fits_exactly = false;
+  design_.zeroed_terms = 0;
+  design.basis->describe(design.term_rms, described_);
+  total_weight_ = rows.weights == nullptr ? pair(design.total_weight) : gram.at(terms_, terms_);
+  bool is_identity = true;
+  to_user_.resize(terms_ * terms_);
+  for_each_term_as_users(*design.basis, [&](std::size_t j, auto unit, auto /*sizes*/) {
+    for (std::size_t i = 0; i < terms_; ++i) {
+      inverse_[i * terms_ + j] = transposed_inverse_[j * terms_ + i] = design.orthonormal.at(j, i);
+      gram_.push_back(gram.at(j, i));
+      to_user_[i * terms_ + j] = unit[i];
+      is_identity = is_identity && unit[i].hi == (i == j ? 1 : 0) && unit[i].lo == 0;
+    }
+    gram_.push_back(pair(-1));
+    gram_error_ =
+        std::max(gram_error_, gram.error * gram.reach[j] * (gram.reach[j] / gram.at(j, j).hi));
+  });
+  gram_error_ += 16 * kPairRoundoff * static_cast<double>(terms_);
+  if (is_identity) to_user_.clear();
+}
+
+void Sides::solve(Group& group, const Group* before) const {
+  const std::size_t count = group.count;
+  std::vector<Term> products(terms_);
+  for (std::size_t j = 0; j < terms_; ++j)
+    products[j] = {group.sums.products(j).hi, group.sums.products(j).lo, 1, 0, j};
+  const auto apply_inverse = [&](std::span<const Term> from, const SeriesColumns& to) {
+    group.effects.set_product(transposed_inverse_, true, from);
+    to.set_product(inverse_, false, group.effects.terms(terms_, false));
+  };
+  apply_inverse(products, group.rough);
+  std::vector<Term> terms = group.rough.terms(terms_, false);
+  terms.emplace_back();
+  for (std::size_t j = 0; j < terms_; ++j) {
+    terms.back() = {products[j].hi, products[j].lo, 1, 0, terms_};
+    kernel().residuals({count, terms_ + 1, terms.data()}, &gram_[j * (terms_ + 1)], {},
+                       group.gradient[j]);
+  }
+  apply_inverse(group.gradient.terms(terms_, false), group.coef);
+  for (std::size_t j = 0; j < terms_; ++j) {
+    const Columns coef = group.coef[j];
+    const double* const rough = group.rough[j].hi;
+    for (std::size_t k = 0; k < count; ++k) {
+      Pair sum = exact_sum(rough[k], coef.hi[k]);
+      if (before != nullptr) sum = normalized(loose_sum(sum, before->coef.at(j, k)));
+      coef.hi[k] = sum.hi;
+      coef.lo[k] = sum.lo;
+    }
+  }
+  terms = group.coef.terms(terms_, true);
+  for (std::size_t j = 0; j < terms_ && !to_user_.empty(); ++j)
+    kernel().residuals({count, terms_, terms.data()}, &to_user_[j * terms_], {}, group.user[j]);
+}
+
+Sides::Figures Sides::figures(const Group& group, std::size_t k) const {
+  const Pair squares = group.sums.squares(k);
+  Pair rss = squares;
+  double step = 0;
+  double sizes = 0;
+  for (std::size_t j = 0; j < terms_; ++j) {
+    const Pair product = loose_sum(group.sums.at(j, k), pair(group.gradient[j].hi[k]));
+    rss = loose_sum(rss, product * -group.rough[j].hi[k]);
+    step += group.effects[j].hi[k] * group.effects[j].hi[k];
+    sizes += std::abs(group.rough[j].hi[k]) * design_.term_rms[j];
+  }
+  rss = normalized(loose_sum(rss, pair(-step)));
+  step = std::sqrt(step);
+  const double noise =
+      group.sums.error(k) + gram_error_ * (sizes *= std::sqrt(design_.total_weight));
+  const double remainder = 2 * (design_.distortion + 4 * kRoundoff * design_.condition) * step;
+  return {{design_.dof() > 0 ? rss : Pair{},
+           remainder * step + 2 * noise * (sizes + std::sqrt(squares.hi))},
+          remainder + std::sqrt(static_cast<double>(terms_)) * design_.condition * noise,
+          noise};
+}
+
+bool Sides::settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
+                   std::span<double> user) const {
+  const Pair squares = solution.y_squares = group.sums.squares(k);
+  if (!(squares.hi > 0x1p-600 && squares.hi < 0x1p600) && !group.sums.is_zero(k)) return false;
+  const Group& last = rest == nullptr ? group : *rest;
+  for (std::size_t j = 0; j < terms_; ++j) solution.coef[j] = last.coef.at(j, k);
+  const Figures first = figures(group, k);
+  const double norm = std::sqrt(squares.hi);
+  const Pair total = group.sums.total(k);
+  solution.spread = {squares - total * (total / total_weight_), 4 * first.noise * norm};
+  solution.output_rounding = kRoundoff * norm;
+  solution.rss = first.rss;
+  solution.curve_error = first.curve_error;
+  solution.fits_exactly = false;
+  if (!solution.spread.is_resolved()) return false;
+  if (rest == nullptr)
+    return is_accurate(solution) && write_coefficients(last, k, solution, false, user);
+
+  const Figures second = figures(*rest, k);
+  const double residual_norm = std::sqrt(rest->sums.squares(k).hi);
+  const double floor = residual_noise(solution, residual_norm);
+  const double noise = floor + kRoundoff * residual_norm;
+  solution.curve_error = second.curve_error + noise;
+  solution.rss = {second.rss.value, second.rss.error + 2 * noise * (residual_norm + noise)};
+  if (solution.rss.value.hi <= solution.rss.error) solution.rss.value = {};
+  solution.fits_exactly = solution.rss.value.hi == 0 && residual_norm <= 0x1p-70 * norm;
+  solution.output_rounding = std::min(solution.output_rounding, 2 * residual_norm + noise);
+  // Passes of its own could do no better.
+  const bool is_final = solution.curve_error <= 2 * floor;
+  return (is_final ? solution.curve_error <= 0x1p-55 * solution.signal_norm()
+                   : is_accurate(solution)) &&
+         write_coefficients(last, k, solution, is_final, user);
+}
+
+bool Sides::write_coefficients(const Group& group, std::size_t k, const Solution& solution,
+                               bool is_final, std::span<double> user) const {
+  // A term this small beside y need not have digits of its own.
+  const double negligible =
+      is_final ? 0x1p-70 * std::sqrt(solution.y_squares.hi / solution.total_weight) : 0;
+  for (std::size_t j = 0; j < terms_; ++j) {
+    double value = to_user_.empty() ? solution.coef[j].hi : -group.user[j].hi[k];
+    const double error = sensitivities_[j] * solution.curve_error;
+    if (!(error <= 0x1p-54 * std::abs(value) || error * described_[j].greatest < negligible))
+      return false;
+    if (std::abs(value) <= error && (solution.fits_exactly || error == 0)) value = 0;
+    const double in_units = times_power_of_two(value, described_[j].exponent);
+    if (!std::isnormal(in_units) && value != 0) return false;
+    user[solution.basis->user_position(j)] = in_units;
+  }
+  return true;
+}
+
+std::vector<std::size_t> Sides::solve(const SeriesAt& series, std::size_t count,
+                                      const Visit& visit) const {
+  std::vector<std::size_t> unsettled;
+  std::mutex mutex;
+  const bool shares_rows = rows_.size() > kLongSides || !design_.basis->functions().empty();
+  const auto solve_part = [&](std::size_t, std::size_t first, std::size_t end) {
+    const Execution alone;
+    TaskRunner own(alone);
+    Solution solution = design_;
+    std::vector<double> user(terms_);
+    for (; first < end; first += kGroupSeries) {
+      runner_.checkpoint();
+      const std::size_t size = std::min(kGroupSeries, end - first);
+      const auto fit = [&](const Group* before) {
+        const std::vector<Term> coef =
+            before == nullptr ? std::vector<Term>() : before->coef.terms(terms_, true);
+        Group group(
+            CrossSums::of(design_, rows_, series, first, size, coef, shares_rows ? runner_ : own),
+            size, terms_);
+        solve(group, before);
+        return group;
+      };
+      const Group group = fit(nullptr);
+      const auto is_settled = [&](std::size_t k, const Group* rest) {
+        if (!settle(group, rest, k, solution, user)) return false;
+        visit(first + k, solution, user);
+        return true;
+      };
+      const bool may_be_rounded = may_need_origin(series(first));
+      std::vector<std::size_t> left;
+      std::vector<std::size_t> quiet;
+      for (std::size_t k = 0; k < size; ++k) {
+        const double squares = group.sums.squares(k).hi;
+        if (may_be_rounded && (rows_.weights != nullptr || !(squares < 0x1p104))) {
+          left.push_back(k);
+        } else if (!is_settled(k, nullptr)) {
+          (figures(group, k).rss.value.hi < 0x1p-20 * squares ? quiet : left).push_back(k);
+        }
+      }
+      if (16 * quiet.size() > size) {
+        const Group rest = fit(&group);
+        std::erase_if(quiet, [&](std::size_t k) { return is_settled(k, &rest); });
+      }
+      left.insert(left.end(), quiet.begin(), quiet.end());
+      const std::scoped_lock lock(mutex);
+      for (const std::size_t k : left) unsettled.push_back(first + k);
+    }
+  };
+  const double cost =
+      static_cast<double>(rows_.size() + 2 * terms_) * (1 + 0.1 * static_cast<double>(terms_));
+  runner_.run(Partition::of(count, kRowPadding, cost, shares_rows ? SIZE_MAX : 2 * kRowPadding),
+              std::ref(solve_part));
+  std::ranges::sort(unsettled);
+  return unsettled;
+}
+
+}  // namespace leastwise::detail

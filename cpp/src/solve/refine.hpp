@@ -1,0 +1,41 @@
+// Further passes over the rows, for whatever a solution's bounds leave in doubt.
+#pragma once
+
+#include "data/rows.hpp"
+#include "solve/coefficients.hpp"
+#include "solve/solution.hpp"
+#include "support/parallel_for.hpp"
+
+namespace leastwise::detail {
+
+// What makes a problem more than the sum of squares over the rows. The solution's orthonormal terms
+// must then be those of the restrained problem.
+class Restraint {
+ public:
+  // Turns Aᵀ·W·r into the like for the whole problem, which vanishes at its solution.
+  virtual void adjust(std::span<const Pair> coef, std::span<Pair> gradient) = 0;
+  virtual void enforce(std::span<Pair> /*coef*/) const {}
+  [[nodiscard]] virtual Pair penalty(std::span<const Pair> /*coef*/) const { return {}; }
+  // How far rounding in the restraint itself can move the curve.
+  [[nodiscard]] virtual double noise(const Solution& /*solution*/, double /*residual_norm*/) const {
+    return 0;
+  }
+
+ protected:
+  ~Restraint() = default;
+};
+
+// The rounding in one pass's residuals, as a norm.
+double residual_noise(const Solution& solution, double residual_norm);
+
+// Whether the curve and the residual sum of squares are right to float64.
+bool is_accurate(const Solution& solution);
+
+bool needs_no_pass(const Rows& rows, const Solution& solution,
+                   const UserCoefficients& coefficients);
+
+// Refines the solution until every figure is right to float64, or no pass can improve it.
+UserCoefficients refine(const Rows& rows, Solution& solution, TaskRunner& runner,
+                        Restraint* restraint = nullptr);
+
+}  // namespace leastwise::detail

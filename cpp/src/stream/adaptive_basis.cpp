@@ -1,0 +1,170 @@
+#include "stream/adaptive_basis.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "model/terms.hpp"
+
+namespace leastwise::detail {
+namespace {
+
+// Leja points of [−1, 1], by halving angles on the circle (Calvi and Manh, 2011), the middle first.
+std::vector<double> unit_nodes(std::size_t count) {
+  std::vector<double> nodes{0, 1, -1};
+  std::vector<double> angles{0, std::numbers::pi, std::numbers::pi / 2};
+  for (std::size_t k = 2; nodes.size() < count; ++k) {
+    angles.insert(angles.end(), {angles[k] / 2, angles[k] / 2 + std::numbers::pi});
+    nodes.insert(nodes.end(), {std::cos(angles[k] / 2), -std::cos(angles[k] / 2)});
+  }
+  return nodes;
+}
+
+std::shared_ptr<const NewtonBasis> axis_over(Range range, const Axis& axis, std::size_t degree,
+                                             bool intercept) {
+  const double farthest = Range{range.min + axis.origin, range.max + axis.origin}.magnitude();
+  const double radius = std::max({range.max / 2 - range.min / 2, farthest * 0x1p-70, 0x1p-1020});
+  const int exponent = exponent_above(radius);
+  const double scale = power_of_two(-exponent);
+  auto basis = std::make_shared<NewtonBasis>(degree, intercept, exponent, range, axis);
+  const std::vector<double> nodes = unit_nodes(degree);
+  const double growth = std::log2(radius * scale / 2);  // of the terms, with each step
+  std::size_t step = 0;
+  if (!intercept && degree > 0) {
+    basis->set_step(step++, -axis.origin * scale,
+                    power_of_two(exponent - exponent_above(std::max(farthest, radius))));
+  }
+  for (int k = 0; step < degree; ++step, ++k) {
+    const double node = (range.min / 2 + range.max / 2) * scale +
+                        radius * scale * nodes[static_cast<std::size_t>(k)];
+    basis->set_step(
+        step, node,
+        power_of_two(static_cast<int>(std::round(k * growth) - std::round((k + 1) * growth))));
+  }
+  return basis;
+}
+
+// Row j has the coefficients of term j of `to` on the terms of `from`. Multiplying old term i by
+// the new step's factor gives a multiple of itself and a multiple of old term i + 1.
+std::vector<std::vector<Pair>> change_of_axis(const NewtonBasis& from, const NewtonBasis& to) {
+  const NewtonForm old = from.form();
+  const NewtonForm form = to.form();
+  const double ratio = form.x_scale / old.x_scale;
+  const Pair move = scaled(exact_sum(from.axis().origin, -to.axis().origin), form.x_scale);
+  std::vector<std::vector<Pair>> rows{{pair(1)}};
+  for (std::size_t j = 0; j < form.degree; ++j) {
+    std::vector<Pair> next(j + 2);
+    for (std::size_t i = 0; i <= j; ++i) {
+      const Pair share = scaled(rows[j][i], form.scales[j]);
+      const Pair gap = normalized(loose_sum(exact_sum(old.nodes[i] * ratio, -form.nodes[j]), move));
+      next[i] = next[i] + share * gap;
+      next[i + 1] = scaled(share, ratio / old.scales[i]);
+    }
+    rows.push_back(std::move(next));
+  }
+  return rows;
+}
+
+// Calls `visit(divisor, factor)` on each monomial whose powers are at most those of `monomial`.
+template <class Changes, class Visit>
+void for_each_divisor(std::span<const Power> rest, const Changes& changes, Monomial& divisor,
+                      double factor, const Visit& visit) {
+  if (rest.empty()) return visit(divisor, factor);
+  const auto [input, exponent] = rest.front();
+  for (std::size_t power = 0; power <= exponent; ++power) {
+    const double share = rounded(changes[input][exponent][power]);
+    if (share == 0) continue;
+    if (power > 0) divisor.push_back({input, power});
+    for_each_divisor(rest.subspan(1), changes, divisor, factor * share, visit);
+    if (power > 0) divisor.pop_back();
+  }
+}
+
+}  // namespace
+
+StreamFrame::StreamFrame(const Model& model, const Problem& problem, Range x_range,
+                         const AxisSource& source)
+    : basis_(assemble_basis(model, problem.inputs, problem.units, x_range, source)) {
+  basis_->list_axes(axes_);
+  std::size_t column = 0;
+  std::size_t axis = 0;
+  for (; column < basis_->layout().band; ++column) fixed_columns_.push_back(column);
+  for (const Model::Part& part : model.parts()) {
+    if (const auto* const polynomial = std::get_if<Polynomial>(&part)) {
+      const std::size_t axes = polynomial->degree() == 0 ? 1 : problem.inputs;
+      const std::size_t terms = Model(*polynomial).terms(problem.inputs);
+      polynomials_.push_back({*polynomial, column, terms, axis, axes});
+      column += terms;
+      axis += axes;
+    } else if (const auto* const fourier = std::get_if<Fourier>(&part)) {
+      for (std::size_t k = 0; k < 2 * fourier->harmonics(); ++k) fixed_columns_.push_back(column++);
+    } else if (std::holds_alternative<Function>(part)) {
+      function_columns_.push_back(column++);
+    }
+  }
+}
+
+AxisSource StreamFrame::spread_over(const Box& box, const Problem& problem) {
+  return each_axis(problem.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
+    return axis_over(box[input], problem.units.axis(input), degree, intercept);
+  });
+}
+
+AxisSource StreamFrame::user_powers(const Box& box, const Problem& problem) {
+  return each_axis(problem.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
+    const Axis axis = problem.units.axis(input);
+    const int exponent = exponent_above(box[input].magnitude() + std::abs(axis.origin));
+    return std::make_shared<NewtonBasis>(degree, intercept, exponent, box[input], axis);
+  });
+}
+
+// Within this margin, no term grows more than about thirtyfold.
+bool StreamFrame::is_outgrown_by(const Box& box) const {
+  for (const PolynomialPart& part : polynomials_) {
+    for (std::size_t input = 0; input < part.axes; ++input) {
+      const auto degree = static_cast<double>(degree_in(part.polynomial, input));
+      const Range laid = axes_[part.first_axis + input]->x_range();
+      const double margin = (laid.max / 2 - laid.min / 2) * (8 / (degree * degree + 3));
+      if (degree > 0 && !Range{laid.min - margin, laid.max + margin}.contains(box[input]))
+        return true;
+    }
+  }
+  return false;
+}
+
+void StreamFrame::express_in(const StreamFrame& other, std::vector<ColumnShare>& shares) const {
+  for (const std::size_t column : fixed_columns_) shares.push_back({column, column, 1});
+  for (std::size_t k = 0; k < polynomials_.size(); ++k) {
+    const PolynomialPart& part = polynomials_[k];
+    const PolynomialPart& old = other.polynomials_[k];
+    std::size_t column = part.first_column;
+    if (this == &other) {
+      for (; column < part.first_column + part.terms; ++column)
+        shares.push_back({column, column, 1});
+      continue;
+    }
+    std::vector<std::vector<std::vector<Pair>>> changes;
+    changes.reserve(part.axes);
+    for (std::size_t input = 0; input < part.axes; ++input) {
+      changes.push_back(
+          change_of_axis(*other.axes_[old.first_axis + input], *axes_[part.first_axis + input]));
+    }
+    std::map<Monomial, std::size_t> old_columns;
+    for (Monomial& monomial : monomials(old.polynomial, old.axes)) {
+      old_columns.emplace(std::move(monomial), old.first_column + old_columns.size());
+    }
+    for (const Monomial& monomial : monomials(part.polynomial, part.axes)) {
+      Monomial start;
+      for_each_divisor(monomial, changes, start, 1.0, [&](const Monomial& divisor, double factor) {
+        // Without an intercept no term has a share of the constant.
+        if (const auto found = old_columns.find(divisor); found != old_columns.end()) {
+          shares.push_back({column, found->second, factor});
+        }
+      });
+      ++column;
+    }
+  }
+}
+
+}  // namespace leastwise::detail

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "arith/double_double.hpp"
+#include "bases/basis.hpp"
+
+namespace leastwise::detail {
+
+// R⁻¹, where RᵀR = AᵀWA. Row j holds the coefficients of the j-th orthonormal term, from first(j)
+// to j. For a spline they die away from the diagonal, and the negligible ones are not kept.
+class Orthonormalizer {
+ public:
+  Orthonormalizer() = default;
+
+  // Zeroed square storage, for a kernel to fill.
+  Orthonormalizer(std::size_t terms, bool low_parts)
+      : terms_(terms), entries_(terms * terms * (low_parts ? 2 : 1)) {}
+
+  // The same with low parts, in the room that it has.
+  void reset(std::size_t terms) {
+    terms_ = terms;
+    entries_.assign(2 * terms * terms, 0.0);
+    spans_.clear();
+  }
+
+  [[nodiscard]] Columns storage() {
+    return {entries_.data(), has_low_parts() ? entries_.data() + terms_ * terms_ : nullptr, terms_};
+  }
+
+  // The other way to build one: row by row, each given from its diagonal backwards.
+  void append_reversed(std::span<const double> row);
+
+  void serialize(Archive& archive);
+
+  [[nodiscard]] std::size_t terms() const { return terms_; }
+  [[nodiscard]] bool has_low_parts() const { return entries_.size() > terms_ * terms_; }
+  [[nodiscard]] bool is_banded() const { return !spans_.empty(); }
+
+  [[nodiscard]] std::size_t first(std::size_t j) const {
+    return spans_.empty() ? 0 : spans_[j].first;
+  }
+
+  [[nodiscard]] const double* row(std::size_t j) const {
+    return entries_.data() + (spans_.empty() ? j * terms_ : spans_[j].origin);
+  }
+
+  [[nodiscard]] Pair at(std::size_t j, std::size_t i) const {
+    if (i < first(j) || i > j) return {};
+    return {row(j)[i], has_low_parts() ? row(terms_ + j)[i] : 0};
+  }
+
+  // With zeros for the entries that it lacks.
+  void copy_row(std::size_t j, std::span<Pair> out) const {
+    const double* const hi = row(j);
+    const double* const lo = has_low_parts() ? row(terms_ + j) : nullptr;
+    std::ranges::fill(out, Pair{});
+    for (std::size_t i = first(j); i <= j; ++i) out[i] = {hi[i], lo == nullptr ? 0 : lo[i]};
+  }
+
+  // R⁻¹·effects and R⁻ᵀ·values.
+  [[nodiscard]] std::vector<double> times(std::span<const double> effects) const;
+  [[nodiscard]] std::vector<double> transposed_times(std::span<const double> values) const;
+
+  // R·coef: the same function's coefficients on the orthonormal terms.
+  [[nodiscard]] std::vector<double> effects(std::span<const Pair> coef) const;
+
+  // The squared norm of row j once entry i is multiplied by scales[i].
+  [[nodiscard]] double scaled_squares(std::size_t j, std::span<const double> scales) const;
+
+  // A square lower triangle L, row by row, with which ‖L·a‖ = ‖R⁻ᵀ·a‖ for every row a of the cell.
+  [[nodiscard]] const double* of_cell(const Layout& layout, std::size_t cell,
+                                      std::vector<double>& space) const;
+
+ private:
+  struct Span {
+    std::size_t first;
+    std::size_t origin;  // where the row's entry 0 would be
+  };
+
+  std::size_t terms_ = 0;
+  std::vector<double> entries_;
+  std::vector<Span> spans_;  // empty for square storage
+};
+
+}  // namespace leastwise::detail

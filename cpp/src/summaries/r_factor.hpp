@@ -1,0 +1,85 @@
+// The summary that QR keeps: the triangle R of √W·[A | extra columns], one for each cell.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "bases/basis.hpp"
+#include "kernels/aligned_buffer.hpp"
+#include "summaries/inverse_r.hpp"
+
+namespace leastwise::detail {
+
+// Column `to` of one matrix is the sum, over all such entries, of `factor` times column `from` of
+// another.
+struct ColumnShare {
+  std::size_t to;
+  std::size_t from;
+  double factor;
+};
+
+class Triangle {
+ public:
+  // `capacity` is the most rows in a block.
+  Triangle(const Layout& layout, std::size_t extra_columns, std::size_t capacity);
+
+  // Fill these with a block of one cell's rows, then call `absorb`.
+  [[nodiscard]] double* block_column(std::size_t j) const { return block_.column(j) + kHeadroom; }
+  void absorb(std::size_t cell, std::size_t rows, std::size_t first_column = 0);
+
+  void merge(const Triangle& other);
+
+  // The same for a triangle with as many cells, whose columns are those of another basis.
+  void merge(const Triangle& other, std::span<const ColumnShare> shares);
+
+  void clear();
+  void assign(const Triangle& other) { entries_ = other.entries_; }
+  void serialize(Archive& archive);
+
+  // The products of all pairs of columns, over all cells. The extra columns come last.
+  [[nodiscard]] std::vector<double> gram() const;
+
+  // Combines the cells into one banded triangle. Call it once, before any of the functions below.
+  void join_cells();
+
+  // Calls `visit(row, column, value)` on the entries in the terms' columns.
+  template <class Visit>
+  void for_each_entry(const Visit& visit) const {
+    const std::size_t last = layout_.cells - 1;
+    for (std::size_t cell = 0; cell <= last; ++cell) {
+      for (std::size_t j = 0; j < layout_.local_terms; ++j) {
+        const std::size_t term = layout_.term(cell, j);
+        for (std::size_t i = 0; i <= (cell == last ? j : 0); ++i)
+          visit(cell + i, term, at(cell, i, j));
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t extra_columns() const { return size_ - layout_.local_terms; }
+
+  // One entry for each term, then one for each extra column up to this one.
+  [[nodiscard]] std::vector<double> extra_column(std::size_t extra) const;
+
+  [[nodiscard]] std::vector<double> column_norms() const;
+
+  // Pivots that vanish are first raised a little, so that the inverse shows which terms depend.
+  [[nodiscard]] Orthonormalizer inverse(std::span<const double> column_norms);
+
+ private:
+  [[nodiscard]] double* of_cell(std::size_t cell) { return &entries_[cell * size_ * size_]; }
+
+  [[nodiscard]] const double& at(std::size_t cell, std::size_t i, std::size_t j) const {
+    return entries_[(cell * size_ + j) * size_ + i];
+  }
+
+  void extend_upwards(std::size_t term, std::span<const double> norms,
+                      std::vector<double>& reversed) const;
+
+  Layout layout_;
+  std::size_t size_;
+  std::size_t capacity_;
+  std::vector<double> entries_;
+  Scratch block_;
+};
+
+}  // namespace leastwise::detail

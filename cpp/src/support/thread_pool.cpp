@@ -1,0 +1,130 @@
+#include "support/thread_pool.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <list>
+#include <new>
+#include <thread>
+
+namespace leastwise::detail {
+namespace {
+
+constexpr std::chrono::microseconds kPatience{100};
+
+// Whether the condition came true in time.
+template <class Condition>
+bool wait_briefly(const Condition& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+// Being woken from a plain join takes five times as long as the thread takes to end.
+void join(pthread_t thread) {
+#ifdef __linux__
+  if (wait_briefly([&] { return pthread_tryjoin_np(thread, nullptr) == 0; })) return;
+#endif
+  pthread_join(thread, nullptr);
+}
+
+}  // namespace
+
+class Crew::Team {
+ public:
+  Team() = default;
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  ~Team() {
+    dismissed_ = true;
+    for (const Helper& helper : helpers_) join(helper.thread);
+  }
+
+  void run(std::size_t helpers, const std::function<void()>& job) {
+    job_ = &job;
+    places_ = helpers;
+    recruit(helpers);
+    job();
+    places_ = 0;
+    while (!wait_briefly([&] { return busy_ == 0; })) std::this_thread::sleep_for(kPatience);
+  }
+
+  const pid_t process = getpid();
+
+ private:
+  struct Helper {
+    explicit Helper(Team& of) : team(of) {}
+
+    Team& team;
+    pthread_t thread{};
+    std::atomic<bool> has_ended = false;
+  };
+
+  // One that ends just after it was counted is missed for one job, which the others then do.
+  void recruit(std::size_t count) {
+    helpers_.remove_if([](Helper& helper) {
+      const bool has_ended = helper.has_ended;
+      if (has_ended) join(helper.thread);
+      return has_ended;
+    });
+    while (helpers_.size() < count) {
+      try {
+        helpers_.emplace_back(*this);
+      } catch (const std::bad_alloc&) {
+        return;
+      }
+      Helper& helper = helpers_.back();
+      if (pthread_create(&helper.thread, nullptr, start, &helper) == 0) continue;
+      helpers_.pop_back();
+      return;  // the threads that did start share the work
+    }
+  }
+
+  static void* start(void* argument) {
+    auto& helper = *static_cast<Helper*>(argument);
+    helper.team.serve(helper);
+    return nullptr;
+  }
+
+  void serve(Helper& self) {
+    while (wait_briefly([&] { return places_ > 0 || dismissed_; }) && !dismissed_) {
+      ++busy_;  // before taking a place, so that the caller cannot miss it
+      std::size_t places = places_;
+      if (places > 0 && places_.compare_exchange_strong(places, places - 1)) (*job_)();
+      --busy_;
+    }
+    self.has_ended = true;
+  }
+
+  std::list<Helper> helpers_;
+  const std::function<void()>* job_ = nullptr;
+  std::atomic<std::size_t> places_ = 0;
+  std::atomic<std::size_t> busy_ = 0;
+  std::atomic<bool> dismissed_ = false;
+};
+
+Crew::Crew() = default;
+
+Crew::~Crew() { forget_team_after_fork(); }
+
+// Its threads do not exist in the child, so they cannot be joined.
+void Crew::forget_team_after_fork() {
+  if (team_ && team_->process != getpid()) {
+    [[maybe_unused]] const Team* const abandoned = team_.release();
+  }
+}
+
+void Crew::run(std::size_t helpers, const std::function<void()>& job) {
+  if (helpers == 0) return job();
+  forget_team_after_fork();
+  if (!team_) team_ = std::make_unique<Team>();
+  team_->run(helpers, job);
+}
+
+}  // namespace leastwise::detail

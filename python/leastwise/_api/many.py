@@ -1,0 +1,102 @@
+"""Many fits in one call: for each series, each group or each window."""
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+
+from leastwise import _core
+from leastwise._data.columns import Data
+from leastwise._data.dataset import copy_rows, read_rows
+from leastwise._data.group_keys import read_keys
+from leastwise._data.lazy import gathered
+from leastwise._data.series import read_series
+from leastwise._data.settings import NanPolicy, as_settings, whole_number
+from leastwise._data.times import TimeUnit
+from leastwise._models.terms import ModelLike, as_model, native_for
+from leastwise._results.fits import Fits, RollingFits
+
+
+def fit_many(
+    x: Data,
+    y: Data,
+    model: ModelLike,
+    *,
+    axis: int | None = None,
+    dim: Hashable | None = None,
+    weights: Data = None,
+    sigma: Data = None,
+    nan_policy: NanPolicy = "omit",
+    time_unit: TimeUnit | None = None,
+    threads: int | None = None,
+) -> Fits:
+    """Fit each series that runs along an axis of y. The other options are those of `fit`.
+
+    The series run along `dim` or `axis`, or else along the dimension or index that a labelled x
+    shares with y, or else along the last axis. x, weights and sigma have one value for each row,
+    which all the series share, or y's shape. Several inputs lie along one more axis at the end of
+    x, or are the columns of a frame, unless those have the names of y's columns.
+    """
+    model = as_model(model)
+    settings = as_settings(nan_policy, "auto", time_unit, threads)
+    x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
+    dataset, shape = read_series(x, y, weights, sigma, settings, axis, dim)
+    return Fits(
+        _core.fit_many(*dataset, native_for(model, dataset[2]), math.prod(shape)), model, shape
+    )
+
+
+def fit_groups(
+    x: Data,
+    y: Data,
+    model: ModelLike,
+    *,
+    by: Data,
+    weights: Data = None,
+    sigma: Data = None,
+    nan_policy: NanPolicy = "omit",
+    time_unit: TimeUnit | None = None,
+    threads: int | None = None,
+) -> Fits:
+    """Fit the rows of each key in `by`, in sorted order. The other options are those of `fit`."""
+    model = as_model(model)
+    settings = as_settings(nan_policy, "auto", time_unit, threads)
+    x, y, weights, sigma, by = gathered(
+        {"x": x, "y": y, "weights": weights, "sigma": sigma, "by": by}
+    )
+    rows = read_rows(x, y, weights, sigma)
+    keys, groups = read_keys(by, rows.grid)
+    if nan_policy == "raise" and keys.rows_without:
+        raise ValueError(
+            f'by is missing at row {np.argmax(groups < 0)}; nan_policy="omit" leaves such rows out'
+        )
+    dataset = rows.dataset(settings)
+    native = _core.fit_groups(*dataset, native_for(model, dataset[2]), groups, len(keys.values))
+    return Fits(native, model, keys.values.shape, keys)
+
+
+def fit_rolling(
+    x: Data,
+    y: Data,
+    model: ModelLike,
+    *,
+    window: int,
+    weights: Data = None,
+    sigma: Data = None,
+    nan_policy: NanPolicy = "omit",
+    time_unit: TimeUnit | None = None,
+    threads: int | None = None,
+) -> RollingFits:
+    """Fit, for each row, the `window` rows that end with it. The other options are those of `fit`.
+
+    The first `window - 1` results are NaN, since their windows are incomplete.
+    """
+    if whole_number(window, "window") < 1:
+        raise ValueError(f"window must be at least 1, got {window}")
+    settings = as_settings(nan_policy, "auto", time_unit, threads)
+    rows = read_rows(*gathered({"x": x, "y": y, "weights": weights, "sigma": sigma}))
+    if len(rows.shape) > 1:
+        raise ValueError(
+            f"windows need rows in one order, so y must be one-dimensional, got shape {rows.shape}"
+        )
+    return RollingFits(copy_rows(rows.dataset(settings)), as_model(model), window)

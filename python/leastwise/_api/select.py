@@ -1,0 +1,178 @@
+"""Choosing among models by their scores."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from leastwise import _core
+from leastwise._api.fit import as_source, checked
+from leastwise._backends.in_memory import Fittable
+from leastwise._data.columns import Data
+from leastwise._data.settings import NanPolicy, as_settings, whole_number
+from leastwise._data.times import TimeUnit
+from leastwise._models.terms import Model, ModelLike, as_model
+from leastwise._report import criteria
+from leastwise._report.criteria import Criterion, Score
+from leastwise._report.summary import Summary, table
+from leastwise._results.fit import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_DEFAULT_DEGREES = range(11)
+_MOST_DEFAULT_TERMS = 300
+
+
+@dataclass(frozen=True, repr=False)
+class Selection:
+    """The chosen model's fit, and how each candidate did. Prints as a table."""
+
+    __module__ = "leastwise"
+
+    best: Fit
+    scores: Mapping[ModelLike, float]
+    training_errors: Mapping[ModelLike, float]
+    """The root mean square residual of each candidate on all the rows."""
+    criterion: Criterion
+    winner: ModelLike
+    """The candidate with the lowest score."""
+    parsimonious: ModelLike
+    """The candidate with the fewest terms within one standard error of the winner."""
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Draws each candidate's training error beside its score."""
+        from leastwise._report import plots  # needs Matplotlib
+
+        marks = {"best": self.winner, "parsimonious": self.parsimonious}
+        return plots.plot_scores(self.scores, self.training_errors, self.criterion, marks, ax)
+
+    def __repr__(self) -> str:
+        rows = [["model", "training error", criteria.TITLES[self.criterion], ""]]
+        for candidate, score in self.scores.items():
+            marks = ["best"] * (candidate == self.winner)
+            marks += ["parsimonious"] * (candidate == self.parsimonious)
+            figures = f"{self.training_errors[candidate]:.6g}", f"{score:.6g}"
+            rows.append(
+                [repr(as_model(candidate)), *figures, "<- " * bool(marks) + ", ".join(marks)]
+            )
+        return "\n".join(table(rows, left=(0, 3)))
+
+    def _repr_html_(self) -> str:
+        return Summary(repr(self))._repr_html_()
+
+
+def _default_degrees(inputs: int, rows: int) -> list[int]:
+    if inputs == 1:
+        return list(_DEFAULT_DEGREES)
+    most = min(_MOST_DEFAULT_TERMS, rows - 1)
+    return [d for d in _DEFAULT_DEGREES if d <= 1 or math.comb(inputs + d, d) <= most]
+
+
+def _choose(
+    scores: Mapping[ModelLike, Score], terms: Mapping[ModelLike, int]
+) -> tuple[ModelLike, ModelLike]:
+    """The winner and the parsimonious choice."""
+    lowest = min(scores.values())
+
+    def simplest_within(allowance: float) -> ModelLike:
+        close = [c for c, score in scores.items() if score.value <= lowest.value + allowance]
+        return min(close, key=lambda c: (terms[c], scores[c].value))
+
+    return simplest_within(lowest.rounding), simplest_within(lowest.rounding + lowest.margin)
+
+
+def select(
+    x: Data,
+    y: Data,
+    candidates: Iterable[ModelLike] | None = None,
+    *,
+    criterion: Criterion = "loo",
+    parsimony: bool = False,
+    folds: int = 10,
+    seed: int = 0,
+    min_train: int | None = None,
+    weights: Data = None,
+    sigma: Data = None,
+    nan_policy: NanPolicy = "raise",
+    time_unit: TimeUnit | None = None,
+    threads: int | None = None,
+) -> Selection:
+    """Choose the model that best predicts rows that it has not seen.
+
+    The lowest score wins, and scores equal within rounding go to fewer terms. A candidate that
+    cannot be scored gets infinity. The options from `weights` on are those of `fit`.
+
+    Args:
+        candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
+        criterion: The weighted root mean square error in predicting each row from all the others
+            ("loo"), from the other folds ("kfold") or from the earlier ones ("forecast"); or
+            "aicc" or "bic".
+        parsimony: Take the fewest terms within one standard error of the lowest score.
+        folds: How many folds "kfold" deals the rows into, at random from `seed`.
+        min_train: How many rows "forecast" starts from. By default half, rounded up.
+    """
+    if criterion not in criteria.TITLES:
+        raise ValueError(
+            f"criterion must be one of {', '.join(criteria.TITLES)}; got {criterion!r}"
+        )
+    if not isinstance(candidates, Iterable | None):
+        raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
+    rows = as_source(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
+
+    def score(entrants: Sequence[Model]) -> _core.Scores:
+        if criterion == "loo":
+            return rows.leave_one_out(entrants)
+        if criterion == "kfold":
+            return rows.k_fold(entrants, whole_number(folds, "folds"), seed)
+        if criterion == "forecast":
+            first = None if min_train is None else whole_number(min_train, "min_train")
+            return rows.forecast(entrants, first)
+        return rows.training_errors(entrants)
+
+    return select_by(score, rows, candidates, criterion, parsimony, sigma is not None)
+
+
+def select_by(
+    score: Callable[[Sequence[Model]], _core.Scores],
+    rows: Fittable,
+    candidates: Iterable[ModelLike] | None = None,
+    criterion: Criterion = "loo",
+    parsimony: bool = False,
+    noise_is_known: bool = False,
+) -> Selection:
+    size, inputs = rows.shape()
+    listed = _default_degrees(inputs, size) if candidates is None else candidates
+    models = {candidate: as_model(candidate) for candidate in listed}
+    if not models:
+        raise ValueError("candidates is empty")
+    entrants = list(models.values())
+    terms = [model._native.terms(inputs) for model in entrants]
+
+    errors = score(entrants)
+    if criterion in criteria.INFORMATION_CRITERIA:
+        found = criteria.information(errors, terms, criterion, noise_is_known)
+    else:
+        found = criteria.held_out(errors)
+    scores = dict(zip(models, found, strict=True))
+
+    if min(found).value == math.inf:
+        rows.fit(entrants[terms.index(min(terms))])  # which may name a better cause
+        raise ValueError(
+            f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
+            f"when some of the {size} rows are held out"
+        )
+    winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
+    if candidates is None:
+        scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
+    chosen = models[parsimonious if parsimony else winner]
+    # A forecast is given only the usable rows, so its fits do not know of the others.
+    ready = None if criterion == "forecast" else errors.fit(entrants.index(chosen))
+    return Selection(
+        best=checked(ready or rows.fit(chosen), chosen),
+        scores={candidate: score.value for candidate, score in scores.items()},
+        training_errors={candidate: score.training_error for candidate, score in scores.items()},
+        criterion=criterion,
+        winner=winner,
+        parsimonious=parsimonious,
+    )

@@ -1,0 +1,147 @@
+"""From a file to checked arrays. No row is left out or misread in silence."""
+
+from argparse import Namespace
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from threading import Lock
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from leastwise import _core
+from leastwise._cli.io.columns import assign
+from leastwise._cli.io.messages import counted, say, with_progress
+from leastwise._cli.io.numbers import likely_mark
+from leastwise._cli.io.patterns import BadCell
+from leastwise._cli.io.tables import Batch, Table
+from leastwise._cli.io.values import Column
+
+# The inputs, y, then any weights, then any group numbers.
+Chunk = list[NDArray[Any]]
+T = TypeVar("T")
+_MOST_THREADS = 8  # each holds a batch
+
+
+def _in_parallel(work: Callable[[Any], T], jobs: Iterator[Any]) -> Iterator[T]:
+    """In order. The first runs alone, since it settles how the columns are written."""
+    yield from map(work, islice(jobs, 1))
+    threads = min(_core.build_info()["threads"], _MOST_THREADS)
+    running: deque[Future[T]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.asarray(np.isnan(np.asarray(values)) | getattr(values, "mask", False))
+
+
+class Reader:
+    """Iterate over it for the usable rows, as often as a fit needs."""
+
+    def __init__(self, table: Table, options: Namespace) -> None:
+        layout = table.layout
+        self._table, self._options = table, options
+        self.roles = assign(options, layout.names, layout.filled())
+        used = self.roles.used()
+        measured = used[: len(used) - (self.roles.by is not None)]
+        cells = (cell for row in layout.sample for j in measured for cell in row[j : j + 1])
+        mark = likely_mark(cells, table.delimiter)
+        self.columns = [Column(layout.names[j] or f"column{j + 1}", options, mark) for j in used]
+        self.keys: dict[str, int] = {}
+        """The number of each group."""
+        self._keys_lock = Lock()
+        self.omitted = 0
+        self._size: int | None = None
+        if layout.skipped:
+            say(
+                "note",
+                f"skipped {counted(layout.skipped, 'row')} of text above row {layout.start + 1}",
+            )
+
+    def __iter__(self) -> Iterator[Chunk]:
+        size = self.omitted = comments = 0
+        jobs = with_progress(self._table.batches(self.roles.used()))
+        for chunk, omitted, skipped in _in_parallel(self._run, jobs):
+            self.omitted += omitted
+            comments += skipped
+            if chunk and len(chunk[0]):
+                size += len(chunk[0])
+                yield chunk
+        if self._size is None:
+            if comments:
+                say("note", f"skipped {counted(comments, 'comment')} among the rows")
+            if self.omitted:
+                say("note", f"omitted {counted(self.omitted, 'row')} with a missing value")
+            if not size:
+                raise ValueError("the file has no rows to fit")
+        elif size != self._size:
+            raise ValueError(f"the file changed from {self._size} to {size} rows as it was read")
+        self._size = size
+
+    def _run(self, job: Callable[[], Batch]) -> tuple[Chunk, int, int]:
+        batch = job()
+        chunk, omitted = self._checked(batch) if len(batch.rows) else ([], 0)
+        return chunk, omitted, batch.comments
+
+    def _checked(self, batch: Batch) -> tuple[Chunk, int]:
+        """The usable rows, and how many others have a missing value."""
+        chunk = [self._read(batch, k) for k in range(len(self.columns))]
+        weight = len(self.roles.x) + 1
+        counts: Any = True
+        if self.roles.weight is not None:
+            weights = np.ma.filled(chunk[weight], 1)
+            if weights.dtype.kind not in "fiub":
+                raise self._refusal(batch, weight, 0, "is not a number")
+            if self._options.sigma is None:
+                self._refuse(batch, weight, weights < 0, "is negative, which a weight cannot be")
+            else:
+                self._refuse(batch, weight, weights <= 0, "is not positive, as sigma must be")
+            counts = weights != 0
+        if all(type(v) is np.ndarray and np.isfinite(v).all() for v in chunk) and np.all(counts):
+            return chunk, 0
+        is_kept = np.full(len(batch.rows), counts)
+        for k, values in enumerate(chunk):
+            is_gap = _gaps(values) & counts
+            self._refuse(batch, k, np.isinf(np.asarray(values)) & counts, "is not finite")
+            if not self._options.omit_missing:
+                self._refuse(batch, k, is_gap, "is missing; --omit-missing leaves such rows out")
+            is_kept &= ~is_gap
+        return [np.asarray(values)[is_kept] for values in chunk], int(np.sum(counts & ~is_kept))
+
+    def _read(self, batch: Batch, k: int) -> NDArray[Any]:
+        if self.roles.by is not None and k == len(self.columns) - 1:
+            return self._group_numbers(batch.columns[k])
+        try:
+            return self.columns[k].read(batch.columns[k])
+        except BadCell as error:
+            raise self._refusal(batch, k, error.position, str(error)) from None
+
+    def _group_numbers(self, cells: pa.Array) -> NDArray[Any]:
+        """Only an empty key is missing: NA may well be Namibia."""
+        coded = cells.dictionary_encode()
+        keys = [key.strip() for key in coded.dictionary.cast(pa.string()).to_pylist()]
+        with self._keys_lock:
+            numbers = [self.keys.setdefault(key, len(self.keys)) if key else -1 for key in keys]
+        places = np.asarray(coded.indices.cast(pa.int32()).fill_null(-1))
+        found = np.array([*numbers, -1], np.int32)[places]
+        return found if found.min() >= 0 else np.ma.masked_less(found, 0)
+
+    def _refuse(self, batch: Batch, k: int, is_bad: NDArray[np.bool_], reason: str) -> None:
+        if is_bad.any():
+            raise self._refusal(batch, k, int(is_bad.argmax()), reason)
+
+    def _refusal(self, batch: Batch, k: int, position: int, reason: str) -> ValueError:
+        cell = batch.columns[k][position].as_py()
+        shown = "the value" if cell in (None, "") else repr(str(cell)[:200])
+        return ValueError(
+            f"row {batch.rows[position]}, column {self.columns[k].name!r}: {shown} {reason}"
+        )

@@ -1,0 +1,52 @@
+"""`--plot`: each fit with its data, in one file."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from leastwise._backends.multipass import Part
+from leastwise._cli.report import Report
+from leastwise._report.plots import AS_TEXT, distinct_rows
+
+
+def thinned(report: Report, parts: Iterable[Part]) -> list[Any]:
+    """The inputs and y of as many rows as a picture can tell apart."""
+    kept: list[Any] = []
+    for x, y, _, _ in parts:
+        columns = [*x.values(), y]
+        columns = [np.concatenate(pair) for pair in zip(kept, columns, strict=False)] or columns
+        residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-1])
+        values = [column.astype(np.float64, copy=False) for column in columns]
+        across = values[:-1] if len(x) <= 2 else [values[-1] - residuals]
+        rows = np.union1d(distinct_rows(*across, values[-1]), distinct_rows(*across, residuals))
+        kept = [column[rows] for column in columns]
+    return kept
+
+
+def _draw(ax: Any, report: Report, data: list[Any]) -> None:
+    *inputs, y = data
+    x = dict(zip(report.fit._schema.names, inputs, strict=True))
+    if len(x) > 1 or not report.points:
+        report.fit.plot(x, y, ax=ax, level=report.level)
+        return
+    (points,) = report.points.values()
+    low, high = min(inputs[0].min(), points.min()), max(inputs[0].max(), points.max())
+    margin = (high - low) / 20
+    report.fit.plot(x, y, ax=ax, level=report.level, xlim=(low - margin, high + margin))
+    ax.plot(points, report.values, "D", color="C3", label="prediction", zorder=4)
+    ax.legend(loc="best", fontsize="small")
+
+
+def save(path: str, panels: dict[str, tuple[Report, list[Any]]]) -> None:
+    across = math.ceil(len(panels) ** 0.5)
+    down = math.ceil(len(panels) / across)
+    figure = Figure((6.4 * across, 4.8 * down), layout="tight")
+    for k, (title, (report, data)) in enumerate(panels.items(), 1):
+        ax = figure.add_subplot(down, across, k, projection="3d" if len(data) == 3 else None)
+        _draw(ax, report, data)
+        if title:
+            ax.set_title(f"{title}: {report.fit.model}", fontsize="medium", **AS_TEXT)
+    figure.savefig(path, dpi=150 if across < 3 else 75)

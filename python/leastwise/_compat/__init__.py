@@ -1,0 +1,1 @@
+"""The calls that stand in for NumPy's and MATLAB's."""

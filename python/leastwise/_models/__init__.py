@@ -1,0 +1,1 @@
+"""What to fit: the terms, and the constraints and penalties on them."""

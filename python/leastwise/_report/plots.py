@@ -1,0 +1,237 @@
+"""Pictures of fits and selections. Only this module needs Matplotlib."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise import _core
+from leastwise._data.columns import Column, Data, each_column, values_of
+from leastwise._data.containers import read_real
+from leastwise._data.dataset import Dataset
+from leastwise._data.schema import Variable
+from leastwise._data.times import DAYS_IN_YEAR, NANOSECONDS, tick_of
+from leastwise._models.terms import Model, ModelLike, Polynomial, Spline, as_model
+from leastwise._report.criteria import INFORMATION_CRITERIA, TITLES
+from leastwise._report.summary import variable_names
+
+try:
+    from matplotlib import dates, pyplot, ticker
+    from matplotlib.axes import Axes
+    from mpl_toolkits.axes_grid1 import make_axes_locatable
+except ImportError as error:
+    raise ImportError("plots need Matplotlib, which the extra `plot` installs") from error
+
+Vector = NDArray[np.float64]
+
+# Names come from users' data, and a `$` in one is not mathematics.
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_DATA, _CURVE, _OUTSIDE = "0.25", "C0", "C3"
+_MOST_POINTS = 5000
+_CURVE_POINTS = 1000
+
+
+class _Variable(Variable):
+    """One input or y, converting among the user's data, counts of its unit, and the axis."""
+
+    def counts(self, column: Column) -> Vector:
+        values = values_of(column)
+        counts = values.astype(np.float64, copy=False)
+        if values.dtype.kind in "Mm":
+            counts = np.where(
+                np.isnat(values), np.nan, counts * tick_of(values.dtype) / self.time_unit
+            )
+        return np.where(column[1], np.nan, counts) if isinstance(column, tuple) else counts
+
+    def on_axis(self, counts: Vector) -> Any:
+        if self.calendar:  # Matplotlib knows only the ordinary one, so these are years
+            return 1970 + counts * (self.time_unit / NANOSECONDS["D"] / DAYS_IN_YEAR[self.calendar])
+        return (counts * (self.time_unit / 1e3)).astype("M8[us]") if self.kind == "M" else counts
+
+    def label(self, axis: Any) -> None:
+        axis.set_label_text(f"{self.name} ({self.unit})" if self.unit else self.name, **AS_TEXT)
+        locator = axis.get_major_locator()
+        if self.kind == "M" and not self.calendar:
+            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        elif isinstance(locator, ticker.AutoLocator):
+            locator.set_params(nbins=6)  # ticks are most of the time that drawing takes
+
+
+def distinct_rows(*columns: Vector) -> NDArray[np.intp]:
+    """One row for each occupied cell of a grid, so that thinning never hides an outlier."""
+    finite = np.logical_and.reduce([np.isfinite(column) for column in columns])
+    if np.count_nonzero(finite) <= _MOST_POINTS:
+        return np.flatnonzero(finite)
+    cells = 300 if len(columns) == 2 else 25
+    limits = [(np.fmin.reduce(column), np.fmax.reduce(column)) for column in columns]
+    chosen = np.full(cells ** len(columns), -1)
+    for start in range(0, len(finite), 2**16):
+        rows = start + np.flatnonzero(finite[start : start + 2**16])
+        cell = np.zeros(len(rows), np.intp)
+        for column, (low, high) in zip(columns, limits, strict=True):
+            position = (column[rows] - low) * ((cells - 1) / (high - low or 1))
+            cell = cell * cells + position.astype(np.intp)
+        chosen[cell] = rows
+    return chosen[chosen >= 0]
+
+
+def _scatter(ax: Axes, variables: list[_Variable], columns: list[Vector], **style: Any) -> None:
+    rows = distinct_rows(*columns)
+    points = [v.on_axis(column[rows]) for v, column in zip(variables, columns, strict=True)]
+    size = float(np.clip(40 / max(len(rows), 1) ** 0.5, 1.5, 4.5))
+    ax.plot(*points, "o", color=_DATA, ms=size, mew=0, rasterized=len(rows) > 2000, **style)
+
+
+def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vector:
+    low, high = fit.range(0)
+    if xlim is not None:
+        start, end = sorted(x.counts(x.conform(read_real(xlim, "xlim")).column()))
+    elif any(isinstance(part, Spline) for part in model._parts):
+        start, end = low, high
+    else:
+        start, end = low - (high - low) / 20, high + (high - low) / 20
+    # A spline's ends may be times that a float cannot hold, so the grid stays just inside them.
+    ends = [low + 2 * abs(np.spacing(low)), high - 2 * abs(np.spacing(high))]
+    grid: Vector = np.union1d(np.linspace(start, end, _CURVE_POINTS), ends)
+    grid = grid[(grid != low) & (grid != high) & (grid >= start) & (grid <= end)]
+    try:
+        with np.errstate(all="ignore"):
+            fit.evaluate(grid[[0, -1]], 0)
+    except ValueError:  # the model is not defined beyond the data
+        if xlim is not None:
+            raise
+        grid = np.linspace(ends[0], ends[1], _CURVE_POINTS)
+    return grid
+
+
+def _draw_curve(
+    ax: Axes, fit: _core.Fit, variables: list[_Variable], grid: Vector, level: float, factor: float
+) -> None:
+    x, y = variables
+    curve, half_width = fit.evaluate(grid, 0)[0], factor * fit.curve_errors(grid, 0)
+    low, high = fit.range(0)
+    inside = (grid >= low) & (grid <= high)
+    ax.plot(x.on_axis(grid[inside]), y.on_axis(curve[inside]), color=_CURVE, label="fit", zorder=3)
+    if np.isfinite(half_width).all():
+        band = y.on_axis(curve - half_width), y.on_axis(curve + half_width)
+        label = f"{100 * level:g}% confidence"
+        ax.fill_between(x.on_axis(grid), *band, color=_CURVE, alpha=0.2, lw=0, label=label)
+    label = "extrapolation"
+    for side in (grid < low, grid > high):
+        if side.any():
+            joined = np.convolve(side, [1, 1, 1], "same") > 0
+            ends = x.on_axis(grid[joined]), y.on_axis(curve[joined])
+            ax.plot(*ends, "--", color=_OUTSIDE, label=label, zorder=3)
+            ax.axvspan(ends[0][0], ends[0][-1], color=_OUTSIDE, alpha=0.05, lw=0)
+            label = "_" + label
+    ax.set_xlim(*x.on_axis(grid[[0, -1]]) if len(grid) > 1 else ())
+
+
+def _draw_surface(
+    ax: Any, fit: _core.Fit, variables: list[_Variable], data: list[Vector] | None
+) -> None:
+    grid = np.meshgrid(*(np.linspace(*fit.range(i), 60) for i in range(2)))
+    height = fit.evaluate([axis.ravel() for axis in grid], 0)[0].reshape(grid[0].shape)
+    variables = [variable._replace(kind="f") for variable in variables]
+    if ax.name == "3d":
+        ax.plot_surface(*grid, height, cmap="viridis", alpha=0.8, lw=0)
+        variables[2].label(ax.zaxis)
+    else:
+        bar = ax.figure.colorbar(ax.contourf(*grid, height, 20), ax=ax)
+        bar.set_label(variables.pop().name, **AS_TEXT)
+    if data is not None:
+        _scatter(ax, variables, data[: len(variables)], alpha=0.6)
+    variables[0].label(ax.xaxis)
+    variables[1].label(ax.yaxis)
+
+
+def plot_fit(
+    fit: _core.Fit,
+    model: Model,
+    dataset: Dataset | None,
+    ax: Axes | None,
+    level: float,
+    factor: float,
+    xlim: Data,
+    with_residuals: bool,
+) -> Axes:
+    names = variable_names(fit)
+    variables = [_Variable(n, *v[1:]) for n, v in zip(names, fit.variables(), strict=True)]
+    data = residuals = None
+    if dataset is not None:
+        residuals = fit.residuals(dataset[0], dataset[1], 0)
+        columns = [*each_column(dataset[0]), dataset[1]]
+        data = [variable.counts(c) for variable, c in zip(variables, columns, strict=True)]
+    if fit.inputs() == 2:
+        ax = ax or pyplot.figure().add_subplot(projection="3d")
+        _draw_surface(ax, fit, variables, data)
+        return ax
+
+    grid = None
+    if fit.inputs() == 1:
+        grid = _curve_grid(fit, model, variables[0], xlim)
+    elif data is None or residuals is None:
+        raise TypeError(f"a fit of {fit.inputs()} inputs is drawn against its data: give x and y")
+    else:
+        variables = [variables[-1]._replace(name=f"fitted {names[-1]}"), variables[-1]]
+        data = [data[-1] - residuals, data[-1]]
+    ax = bottom = ax or pyplot.figure(layout="tight").add_subplot()
+    if data is not None:
+        _scatter(ax, variables, data, label="data")
+    if grid is not None:
+        _draw_curve(ax, fit, variables, grid, level, factor)
+    elif data is not None:
+        ends = variables[1].on_axis(np.array([np.nanmin(data[0]), np.nanmax(data[0])]))
+        ax.plot(ends, ends, color=_CURVE, label="fit")
+    variables[1].label(ax.yaxis)
+    # A short title cannot hit the axis' exponent, and checking that takes a tenth of the drawing.
+    title = repr(model)
+    ax.set_title(title, y=1 if len(title) < 30 else None, fontsize="medium", **AS_TEXT)
+    ax.legend(loc="best", fontsize="small")
+    if data is not None and residuals is not None and with_residuals:
+        bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
+        ax.tick_params(labelbottom=False)
+        ax.xaxis.offsetText.set_visible(False)
+        _scatter(bottom, [variables[0], _Variable()], [data[0], residuals])
+        bottom.axhline(0, color=_CURVE, lw=1)
+        bottom.set_ylabel("residual")
+        bottom.locator_params("y", nbins=3)
+    variables[0].label(bottom.xaxis)
+    return ax
+
+
+def plot_scores(
+    scores: Mapping[ModelLike, float],
+    training: Mapping[ModelLike, float],
+    criterion: str,
+    marks: Mapping[str, ModelLike],
+    ax: Axes | None,
+) -> Axes:
+    ax = ax or pyplot.figure(layout="tight").add_subplot()
+    candidates = list(scores)
+    models = [*map(as_model, candidates)]
+    degrees = [m.degree for m in models if isinstance(m, Polynomial) and m.intercept]
+    if len(degrees) == len(models):
+        ax.set_xticks(range(len(models)), map(str, degrees))
+        ax.set_xlabel("degree")
+    else:
+        ax.set_xticks(range(len(models)), map(repr, models), rotation=20, ha="right", **AS_TEXT)
+    errors = [*training.values()]
+    lines = ax.plot(errors, "o-", color=_DATA, ms=4, label="training error")
+    ax.set_ylabel("root mean square error")
+    scored = ax
+    if criterion in INFORMATION_CRITERIA:
+        scored = ax.twinx()
+        scored.set_ylabel(TITLES[criterion])
+    else:
+        errors += scores.values()
+    if min(errors) > 0:
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")
+    lines += scored.plot([*scores.values()], "o-", color=_CURVE, ms=4, label=TITLES[criterion])
+    for (label, chosen), shape, size in zip(marks.items(), "os", (10, 14), strict=True):
+        point = candidates.index(chosen), scores[chosen]
+        lines += scored.plot(*point, shape, ms=size, mfc="none", color=_OUTSIDE, label=label)
+    ax.legend(handles=lines, fontsize="small", frameon=False)
+    return ax

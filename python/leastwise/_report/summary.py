@@ -1,0 +1,158 @@
+"""Results as text."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from leastwise import _core
+from leastwise._data.schema import Variable
+from leastwise._data.times import unit_words
+from leastwise._models.adjustments import describe, why_no_errors
+from leastwise._report.distributions import critical_value, p_values
+
+_MOST_TERMS_IN_AN_EQUATION = 30
+
+
+class Summary(str):
+    """Text that shows as itself at a prompt and in a notebook."""
+
+    __module__ = "leastwise"
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from html import escape  # slow to import
+
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(self)}</pre>'
+
+
+def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
+    """Columns aligned to the right, except those numbered in `left`."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = ["<" if j in left else ">" for j in range(len(widths))]
+    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
+    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]
+
+
+def digits_to_show(low: float, high: float) -> int:
+    """Six, or as many as tell the ends of an interval apart."""
+    if not 0 < high - low < abs(high) < math.inf:
+        return 6
+    return min(15, max(6, 3 + math.ceil(math.log10(abs(high) / (high - low)))))
+
+
+def span(low: float, high: float) -> str:
+    return " to ".join(f"{end:.{digits_to_show(low, high)}g}" for end in (low, high))
+
+
+def variable_names(fit: _core.Fit) -> list[str]:
+    """Those of the inputs, then y's."""
+    count = fit.inputs()
+    defaults = [*(f"x{i}" if count > 1 else "x" for i in range(count)), "y"]
+    return [given[0] or default for given, default in zip(fit.variables(), defaults, strict=True)]
+
+
+def _equation(response: str, coef: Sequence[float], names: Sequence[str], digits: int) -> str:
+    if len(coef) > _MOST_TERMS_IN_AN_EQUATION:
+        return f"{response} = the sum of the {len(coef)} terms below"
+    text = ""
+    for value, name in zip(coef, names, strict=True):
+        sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
+        text += f"{sign}{abs(value):.{digits}g}{'' if name == '1' else f'*{name}'}"
+    return f"{response} = {text}"
+
+
+def _round_centre(low: float, high: float) -> float:
+    """The roundest number near the middle."""
+    if not 0 < high - low < math.inf:
+        return low
+    return round(low / 2 + high / 2, -math.floor(math.log10((high - low) / 4)))
+
+
+def _equations(fit: _core.Fit) -> list[str]:
+    *inputs, response = variable_names(fit)
+    # Cancellation costs the printed equation as many digits as it costs float64.
+    digits = min(17, 6 + math.ceil(16 - fit.equation_digits()))
+    lines = [_equation(response, fit.coef().tolist(), fit.names(), digits)]
+    if fit.equation_digits() >= _core.DOUBTFUL_DIGITS:
+        return lines
+    lines.append(
+        "These terms cancel, so in float64 the equation gives the curve to only "
+        f"{fit.equation_digits():.1f} digits. Calling the fit loses none."
+    )
+    centres = [_round_centre(*fit.range(i)) for i in range(len(inputs))]
+    centred = fit.coef_about(centres)
+    if not np.array_equal(centred, fit.coef()):
+        shifted = [
+            f"({name} {'+' if centre < 0 else '-'} {abs(centre)!r})" if centre else name
+            for name, centre in zip(inputs, centres, strict=True)
+        ]
+        names = fit.model().names(shifted)
+        lines.append("Centred form: " + _equation(response, centred.tolist(), names, 17))
+    return lines
+
+
+def _units(fit: _core.Fit) -> list[str]:
+    lines = []
+    for name, variable in zip(
+        variable_names(fit), map(Variable._make, fit.variables()), strict=True
+    ):
+        if variable.kind == "f":
+            lines += [f"{name} is in {variable.unit}."] * bool(variable.unit)
+            continue
+        clock = f"of the {variable.calendar} calendar" if variable.calendar else "UTC"
+        since = f" since 1970-01-01 {clock}" if variable.kind == "M" else ""
+        lines.append(f"{name} counts {unit_words(variable.time_unit)}{since}.")
+    return lines
+
+
+def _omitted(fit: _core.Fit) -> list[str]:
+    counts = fit.omitted()
+    causes = zip(counts, ("a missing value", "a zero weight"), strict=True)
+    listed = " and ".join(f"{count} with {cause}" for count, cause in causes if count)
+    rows = "1 row was" if sum(counts) == 1 else f"{sum(counts)} rows were"
+    return [f"{rows} left out: {listed}."] if listed else []
+
+
+def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
+    coef, stderr, adjusted = fit.coef(), fit.stderr(), fit.adjusted()
+    rows = [[name, f"{c:.10g}"] for name, c in zip(fit.names(), coef, strict=True)]
+    if reason := why_no_errors(adjusted):
+        return [*table([["term", "estimate"], *rows]), "", f"{reason.capitalize()}."]
+    with np.errstate(all="ignore"):
+        t = coef / stderr
+    factor = critical_value(level, noise_dof)
+    for row, c, s, z, p in zip(rows, coef, stderr, t, p_values(t, noise_dof), strict=True):
+        tests = [f"{s:.6g}", f"{z:.4g}", f"{p:.3g}", span(c - factor * s, c + factor * s)]
+        row.extend(["fixed", "", "", ""] if s == 0 and adjusted.points + adjusted.fixed else tests)
+    header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
+    return table([[*header, f"{100 * level:g}% interval"], *rows])
+
+
+def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
+    weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
+    lines = [
+        ", ".join([f"{model} on {fit.n()} rows{weighting}", *describe(fit.adjusted())]),
+        *_omitted(fit),
+        "",
+        *_equations(fit),
+        *_units(fit),
+        "",
+        *_estimates(fit, noise_dof, level),
+        "",
+        f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
+        f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
+    ]
+    if fit.adjusted().robust:
+        count = fit.adjusted().downweighted
+        lines.append(
+            f"Rows left with under half their weight: {count}. robust_weights shows which."
+        )
+    if not fit.rss_is_resolved():
+        lines.append(
+            f"The residuals are unresolved: rss is {fit.rss():.3g} ± {fit.rss_error():.3g}."
+        )
+    return Summary("\n".join(lines))

@@ -1,0 +1,1 @@
+"""What the fitting calls return."""

@@ -1,0 +1,364 @@
+"""The result of one fit."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leastwise import _core
+from leastwise._data.columns import Columns, Data
+from leastwise._data.dataset import Dataset, are_plain, read_rows
+from leastwise._data.grid import Grid
+from leastwise._data.lazy import gathered, in_memory
+from leastwise._data.points import read_levels, read_noise, read_points
+from leastwise._data.settings import as_settings, thread_count
+from leastwise._models.adjustments import describe, why_no_errors
+from leastwise._models.terms import Model, ModelLike, as_model, model_for_bytes, model_of
+from leastwise._report.distributions import critical_value
+from leastwise._report.summary import Summary, summarize
+from leastwise._report.warnings import (
+    AccuracyWarning,
+    warn,
+    warn_of_extrapolation,
+    warn_of_unresolved_rss,
+)
+from leastwise._results.curve import CurveMethods
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Vector = NDArray[np.float64]
+
+
+class Diagnostics(NamedTuple):
+    """One value for each row, which is NaN where the row was left out of the fit."""
+
+    residuals: Vector
+    leverage: Vector
+    held_out: Vector
+    """The error when the row is predicted from all the others."""
+    standardized: Vector
+    """The residual over its standard deviation (internally studentised)."""
+    studentized: Vector
+    """The same with the noise estimated from the other rows (externally studentised)."""
+    cooks_distance: Vector
+
+
+class Omitted(NamedTuple):
+    """How many rows were left out of a fit, by cause. A zero weight comes first."""
+
+    missing: int
+    zero_weight: int
+
+
+class Fit(CurveMethods):
+    """An immutable fitted model, which keeps no reference to the data. Call it to predict."""
+
+    __module__ = "leastwise"
+    __slots__ = ("_as_curve", "_model", "_native")
+
+    def __init__(self, native: _core.Fit, model: Model) -> None:
+        self._native = native
+        self._model = model
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The name of each term."""
+        return tuple(self._native.names())
+
+    @property
+    def coef(self) -> NDArray[np.float64]:
+        """The coefficients in the data's own units, in the order of `names`."""
+        return self._native.coef()
+
+    @property
+    def stderr(self) -> NDArray[np.float64]:
+        """The standard error of each coefficient."""
+        self._check_noise()
+        return self._native.stderr()
+
+    @property
+    def cov(self) -> NDArray[np.float64]:
+        """The covariance of the coefficients."""
+        self._check_noise()
+        entries = self._native.cov()
+        return entries.reshape(math.isqrt(len(entries)), -1)
+
+    @property
+    def n(self) -> int:
+        """The number of rows that were used."""
+        return self._native.n()
+
+    @property
+    def omitted(self) -> Omitted:
+        """How many rows were left out for a missing value, and how many for a zero weight."""
+        return Omitted(*self._native.omitted())
+
+    @property
+    def dof(self) -> int:
+        """The residual degrees of freedom: rows less the terms that the data had to settle."""
+        return self._native.dof()
+
+    @property
+    def rss(self) -> float:
+        """The weighted sum of squared residuals."""
+        # One that may be zero is that of noise-free data, which is ordinary.
+        if not self.rss_resolved and self._native.rss() > self._native.rss_error():
+            warn_of_unresolved_rss(self._native)
+        return self._native.rss()
+
+    @property
+    def rss_resolved(self) -> bool:
+        """Whether `rss` has six digits, which a stream of nearly exact data cannot give it."""
+        return self._native.rss_is_resolved()
+
+    @property
+    def residual_sd(self) -> float:
+        """The square root of `rss / dof`, or a robust fit's scale from its median residual."""
+        return self._native.residual_sd()
+
+    @property
+    def r2(self) -> float:
+        """The share of y's variation explained: about its mean if the model spans a constant."""
+        return self._native.r2()
+
+    @property
+    def digits(self) -> float:
+        """A cautious count, 0 to 16, of the correct digits in the curve and the coefficients."""
+        return self._native.digits()
+
+    @property
+    def method(self) -> str:
+        """The engine that ran: "sums" or "qr"."""
+        return self._native.method()
+
+    @property
+    def ridge(self) -> float:
+        """The strength of the ridge penalty, as given or chosen. Zero if there is none."""
+        return self._native.adjusted().ridge
+
+    @overload
+    def __call__(self, x: float, *, threads: int | None = None) -> float: ...
+
+    @overload
+    def __call__(self, x: Data, *, threads: int | None = None) -> Any: ...
+
+    def __call__(self, x: Data, *, threads: int | None = None) -> Any:
+        """The fitted curve at x, whose last axis holds the inputs if there are several.
+
+        Labelled points are matched by name, and converted to the fit's units. Missing x gives NaN,
+        and Dask data a lazy result. Far outside the data, this gives an `ExtrapolationWarning`.
+        """
+        if (
+            isinstance(x, float) or (type(x) is int and abs(x) < 2**53)
+        ) and self._schema.takes_numbers:
+            value, leverage = self._native.at(x)
+            if leverage:
+                warn_of_extrapolation(np.array([x]), 0, leverage)
+            return value
+        return self._values_at(x, threads)
+
+    def interval(
+        self,
+        x: Data,
+        *,
+        level: float = 0.95,
+        kind: Literal["confidence", "prediction"] = "confidence",
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The lower and upper ends of an interval for the curve at x, or for a new measurement.
+
+        It uses Student's t, or the normal distribution if the fit was given `sigma`. To predict
+        from a weighted fit, give the new measurement's `weights` or `sigma`.
+        """
+        if kind not in ("confidence", "prediction"):
+            raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
+        if kind == "confidence" and not (weights is sigma is None):
+            raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
+        factor = self._interval_factor(level)
+        x, weights, sigma = gathered({"x": x, "weights": weights, "sigma": sigma})
+        points, grid = read_points(x, self._schema)
+        spread = self._native.curve_errors(points, thread_count(threads)).reshape(grid.shape)
+        if kind == "prediction":
+            spread = np.hypot(spread, self._noise(weights, sigma, grid))
+        centre = self._evaluate(points, thread_count(threads)).reshape(grid.shape)
+        return centre - factor * spread, centre + factor * spread
+
+    def coef_interval(self, *, level: float = 0.95) -> tuple[Vector, Vector]:
+        """The lower and upper ends of a confidence interval for each coefficient."""
+        half_width = self._interval_factor(level) * self._native.stderr()
+        return self.coef - half_width, self.coef + half_width
+
+    def inverse_interval(
+        self,
+        y: Data,
+        *,
+        level: float = 0.95,
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The lower and upper ends of an interval for the x at which y was measured.
+
+        It is the stretch around `inverse(y)` whose prediction intervals hold y, and takes `weights`
+        and `sigma` as they do. An end that the fit cannot bound is infinite.
+        """
+        factor = self._interval_factor(level)
+        y, weights, sigma = gathered({"y": y, "weights": weights, "sigma": sigma})
+        levels, grid = read_levels(y, self._schema)
+        noise = np.broadcast_to(self._noise(weights, sigma, grid), grid.shape).reshape(-1)
+        ends = _core.inverse_interval(self._native, levels, noise, factor, thread_count(threads))
+        lower, upper = self._as_x(ends.reshape(2, *grid.shape))
+        return lower, upper
+
+    def leverage(self, x: Data, *, threads: int | None = None) -> Any:
+        """The variance of the curve at x, over that of a measurement of the mean weight."""
+        points, grid = read_points(in_memory(x, "x"), self._schema)
+        return self._native.leverage(points, thread_count(threads)).reshape(grid.shape)[()]
+
+    def residuals(self, x: Data, y: Data, *, threads: int | None = None) -> Vector:
+        """y − fit(x), rounded only once. A row with a missing value gives NaN."""
+        (inputs, values, _), shape = self._rows(x, y)
+        return self._native.residuals(inputs, values, thread_count(threads)).reshape(shape)[()]
+
+    def diagnostics(
+        self,
+        x: Data,
+        y: Data,
+        *,
+        weights: Data = None,
+        sigma: Data = None,
+        threads: int | None = None,
+    ) -> Diagnostics:
+        """How much each row matters. Give the rows and the weights that were fitted."""
+        dataset, shape = self._rows(x, y, weights, sigma, threads)
+        return Diagnostics(*(each.reshape(shape) for each in self._native.diagnostics(*dataset)))
+
+    def robust_weights(
+        self, x: Data, y: Data, *, weights: Data = None, threads: int | None = None
+    ) -> Vector:
+        """The share of its weight, from 0 to 1, that a robust fit leaves to each row."""
+        dataset, shape = self._rows(x, y, weights, None, threads)
+        return _core.robust_weights(*dataset, self._native).reshape(shape)
+
+    def summary(self, *, level: float = 0.95) -> Summary:
+        """The equation, the estimates with their tests, and the quality of the fit, as text."""
+        return summarize(self._native, repr(self._model), self._noise_dof, level)
+
+    def plot(
+        self,
+        x: Data = None,
+        y: Data = None,
+        *,
+        ax: "Axes | None" = None,
+        level: float = 0.95,
+        xlim: tuple[Data, Data] | None = None,
+        residuals: bool = True,
+    ) -> "Axes":
+        """Draws the data, the curve with its confidence band, and the residuals below.
+
+        The curve runs over `xlim`, and is dashed outside the data. Two inputs give a surface, and
+        more give the data against the fitted values. Returns the main axes.
+        """
+        from leastwise._report import plots  # needs Matplotlib
+
+        if (x is None) != (y is None):
+            raise TypeError("give both x and y, or neither")
+        dataset = None if x is None else self._rows(x, y)[0]
+        factor = critical_value(level, self._noise_dof)
+        return plots.plot_fit(
+            self._native, self._model, dataset, ax, level, factor, xlim, residuals
+        )
+
+    def to_bytes(self) -> bytes:
+        """The fit, in a versioned and checksummed format that is the same on every machine."""
+        return self._native.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes, model: ModelLike | None = None) -> Self:
+        """Opens a saved fit. A model with `Functions` must be given again."""
+        given = None if model is None else as_model(model)
+        native = _core.Fit.from_bytes(bytes(memoryview(data)), given._native if given else None)
+        return cls(native, given or model_of(native.model(), native.variables()))
+
+    def _curve(self) -> _core.Curve:
+        if not hasattr(self, "_as_curve"):  # it remembers where it rises and falls
+            self._as_curve = _core.Curve(self._native)
+        return self._as_curve
+
+    def _interval_factor(self, level: float) -> float:
+        if reason := why_no_errors(self._native.adjusted()):
+            raise ValueError(reason)
+        self._check_noise()
+        return critical_value(level, self._noise_dof)
+
+    def _check_noise(self) -> None:
+        if reason := why_no_errors(self._native.adjusted()):
+            warn(AccuracyWarning(reason))
+        elif not self.rss_resolved and self._native.weighting() != "sigma":
+            warn_of_unresolved_rss(self._native)
+
+    @property
+    def _noise_dof(self) -> float:
+        return math.inf if self._native.weighting() == "sigma" else self.dof
+
+    def _rows(
+        self, x: Data, y: Data, weights: Data = None, sigma: Data = None, threads: int | None = None
+    ) -> tuple[Dataset, tuple[int, ...]]:
+        """Rows that are matched to the fit, and the shape in which y came."""
+        settings = as_settings("raise", "auto", None, threads)
+        if are_plain(x, y) and weights is sigma is None and self._schema.takes_numbers:
+            return (x, y, settings), y.shape
+        x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
+        rows = read_rows(x, y, weights, sigma, self._schema)
+        return rows.dataset(settings), rows.shape
+
+    def _evaluate(self, points: Columns, threads: int) -> Vector:
+        values, leverage, row = self._native.evaluate(points, threads)
+        if leverage:
+            warn_of_extrapolation(points, row, leverage)
+        return values
+
+    def _noise(self, weights: Data, sigma: Data, grid: Grid) -> Any:
+        """The standard deviation of new measurements."""
+        weighting = self._native.weighting()
+        if weights is sigma is None and weighting is None:
+            return self.residual_sd
+        name, given = ("sigma", sigma) if weighting == "sigma" else ("weights", weights)
+        if given is None or not (weights is None or sigma is None):
+            raise ValueError(f"a prediction from this fit needs the new point's {name}= alone")
+        values = read_noise(weights, sigma, grid, self._schema)
+        return values if name == "sigma" else self.residual_sd / np.sqrt(values)
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
+        return type(self).from_bytes, (self.to_bytes(), model_for_bytes(self._model))
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        shown = [f"{value:.6g}" for value in self.coef]
+        if len(shown) > 12:
+            shown[4:-1] = [f"... {len(shown) - 5} more ..."]
+        figures = f"n={self.n}, r2={self.r2:.6g}, digits={self.digits:.1f}"
+        figures += "" if self.rss_resolved else ", rss unresolved"
+        figures = ", ".join([figures, *describe(self._native.adjusted())])
+        return f"Fit({self.model}, coef=[{', '.join(shown)}], {figures})"
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+# Pickles then name only what is public.
+Diagnostics.__module__ = Omitted.__module__ = "leastwise"
