@@ -144,9 +144,9 @@ bool update_row(Shared& self, py::handle x, py::handle y, py::handle weight, py:
 }
 
 void update(Shared& self, py::handle x, py::handle y, py::handle settings) {
-  const Table table(x, y, settings);
-  self.use(4 * table.y.size() * table.x.columns().size(),
-           [&](Accumulator& accumulator) { accumulator.update(table.x, table.y, table.options); });
+  const Dataset data(x, y, settings);
+  self.use(4 * data.y.size() * data.x.columns().size(),
+           [&](Accumulator& accumulator) { accumulator.update(data.x, data.y, data.options); });
 }
 
 // Enough work for other threads to run meanwhile.

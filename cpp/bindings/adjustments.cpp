@@ -21,9 +21,9 @@ void set_limits(py::handle given, double Limits::* side, const char* name,
 
 py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settings,
                                    const Fit& fit) {
-  const Table table(x, y, settings);
-  return filled_array(table.y.size(), fit.coef().size(), [&](std::span<double> out) {
-    fit.robust_weights(table.x, table.y, out, table.options);
+  const Dataset data(x, y, settings);
+  return filled_array(data.y.size(), fit.coef().size(), [&](std::span<double> out) {
+    fit.robust_weights(data.x, data.y, out, data.options);
   });
 }
 

@@ -34,8 +34,8 @@ Options options_of(py::handle settings);
 Adjustments adjustments_of(py::handle given, std::size_t terms);
 
 // The rows of one call. The caller keeps them alive.
-struct Table {
-  Table(py::handle inputs, py::handle values, py::handle settings);
+struct Dataset {
+  Dataset(py::handle inputs, py::handle values, py::handle settings);
 
   Inputs x;
   View y;

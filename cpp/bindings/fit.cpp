@@ -9,15 +9,15 @@ namespace {
 // The digits come along because asking for them would cost a small fit a tenth of its time.
 std::pair<Fit, double> fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model,
                                 py::handle given) {
-  const Table table(x, y, settings);
-  const std::size_t rows = table.y.size();
-  const std::size_t terms = model.terms(table.x.columns().size());
+  const Dataset data(x, y, settings);
+  const std::size_t rows = data.y.size();
+  const std::size_t terms = model.terms(data.x.columns().size());
   Fit result = [&] {
     if (given.is_none())
-      return without_gil(rows * terms, [&] { return fit(table.x, table.y, model, table.options); });
+      return without_gil(rows * terms, [&] { return fit(data.x, data.y, model, data.options); });
     const Adjustments adjustments = adjustments_of(given, terms);
     return without_gil((4 * rows + terms * terms) * terms,
-                       [&] { return fit(table.x, table.y, model, table.options, adjustments); });
+                       [&] { return fit(data.x, data.y, model, data.options, adjustments); });
   }();
   const double digits = result.digits();
   return {std::move(result), digits};
@@ -62,9 +62,9 @@ py::array_t<double> residuals(const Fit& fit, py::handle x, py::handle y, unsign
 }
 
 py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle settings) {
-  const Table table(x, y, settings);
-  Diagnostics found = without_gil(table.y.size() * fit.coef().size(),
-                                  [&] { return fit.diagnostics(table.x, table.y, table.options); });
+  const Dataset data(x, y, settings);
+  Diagnostics found = without_gil(data.y.size() * fit.coef().size(),
+                                  [&] { return fit.diagnostics(data.x, data.y, data.options); });
   const auto move = [](std::vector<double>& values) { return to_array(std::exchange(values, {})); };
   return py::make_tuple(move(found.residuals), move(found.leverage), move(found.held_out),
                         move(found.standardized), move(found.studentized),

@@ -47,20 +47,20 @@ void bind_fits(py::module_& module) {
 
   module.def("fit_many", [](py::handle x, py::handle y, py::handle settings, const Model& model,
                             std::size_t count) {
-    const Table t(x, y, settings);
+    const Dataset t(x, y, settings);
     return without_gil(count * (t.y.size() + 100),
                        [&] { return fit_many(t.x, t.y, count, model, t.options); });
   });
   module.def("fit_groups", [](py::handle x, py::handle y, py::handle settings, const Model& model,
                               py::handle groups, std::size_t count) {
-    const Table t(x, y, settings);
+    const Dataset t(x, y, settings);
     const View labels = view_of(groups);
     return without_gil(10 * t.y.size(),
                        [&] { return fit_groups(t.x, t.y, labels, count, model, t.options); });
   });
   module.def("fit_rolling", [](py::handle x, py::handle y, py::handle settings, const Model& model,
                                std::size_t window, py::handle at) {
-    const Table t(x, y, settings);
+    const Dataset t(x, y, settings);
     const std::optional<Inputs> points = at.is_none() ? std::nullopt : std::optional(inputs_of(at));
     return without_gil(100 * t.y.size(), [&] {
       return fit_rolling(t.x, t.y, window, model, t.options, points ? &*points : nullptr);

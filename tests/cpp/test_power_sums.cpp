@@ -29,7 +29,7 @@ struct Cubic {
   [[nodiscard]] PowerSums sums(std::size_t first, std::size_t count) const {
     const Inputs inputs = View(&x[first], count);
     const Options options;
-    TaskRunner runner(options.execution);
+    ParallelFor runner(options.execution);
     return PowerSums::of(Rows::of(inputs, View(&y[first], count), options), 3, runner);
   }
 };

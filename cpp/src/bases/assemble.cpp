@@ -22,8 +22,8 @@ struct PartBuilder {
     Axes axes = source(polynomial);
     if (axes.size() == 1) return axes[0];
     if (polynomial.degree() == 1 && polynomial.degrees().empty())
-      return std::make_shared<PlaneBasis>(std::move(axes), has_one_part);
-    return std::make_shared<ProductBasis>(monomials(polynomial, inputs), std::move(axes));
+      return std::make_shared<LinearBasis>(std::move(axes), has_one_part);
+    return std::make_shared<MonomialBasis>(monomials(polynomial, inputs), std::move(axes));
   }
 
   BasisPointer operator()(const Fourier& fourier) const {
@@ -43,7 +43,7 @@ struct PartBuilder {
 
   BasisPointer operator()(const Function& function) {
     functions.push_back(function);
-    return std::make_shared<GivenBasis>(inputs + functions.size() - 1, 1);
+    return std::make_shared<ColumnBasis>(inputs + functions.size() - 1, 1);
   }
 
   std::size_t inputs;
@@ -84,7 +84,7 @@ BasisPointer assemble_basis(const Model& model, std::size_t inputs, const Units&
   std::vector<BasisPointer> parts;
   for (const Model::Part& part : model.parts()) parts.push_back(std::visit(builder, part));
   if (parts.size() == 1 && builder.functions.empty()) return parts[0];
-  return std::make_shared<SumBasis>(std::move(parts), std::move(builder.functions));
+  return std::make_shared<ConcatenatedBasis>(std::move(parts), std::move(builder.functions));
 }
 
 }  // namespace leastwise::detail

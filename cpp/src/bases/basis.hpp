@@ -39,13 +39,13 @@ struct Points {
 
 // The constant function is `coefficient` times the sum of `count` terms from `first`.
 struct Constant {
-  void add(Pair amount, std::span<Pair> coef) const {
-    for (Pair& value : coef.subspan(first, count)) value = value + amount * coefficient;
+  void add(DoubleDouble amount, std::span<DoubleDouble> coef) const {
+    for (DoubleDouble& value : coef.subspan(first, count)) value = value + amount * coefficient;
   }
 
   std::size_t first;
   std::size_t count;
-  Pair coefficient;
+  DoubleDouble coefficient;
 };
 
 // What is known of one of the user's terms.
@@ -104,10 +104,11 @@ class Basis {
   [[nodiscard]] virtual std::size_t scratch_columns() const { return 0; }
 
   // Points `out` at the values of the cell's terms.
-  virtual void fill(const Points& points, Columns scratch, std::span<Term> out) const = 0;
+  virtual void fill(const Points& points, DdMatrixView scratch,
+                    std::span<DesignColumn> out) const = 0;
 
   // Rewrites coefficients in the user's terms, and bounds on their errors with them.
-  virtual void to_user(std::span<Pair> /*coef*/, std::span<double> /*bounds*/,
+  virtual void to_user(std::span<DoubleDouble> /*coef*/, std::span<double> /*bounds*/,
                        Centres /*centres*/) const {}
 
   // Where a term stands in the user's order. Everything else here keeps the internal order.
@@ -127,32 +128,32 @@ class Basis {
 // went into each coefficient.
 template <class Visit>
 void for_each_term_as_users(const Basis& basis, const Visit& visit) {
-  const ShortArray<Pair> coef(basis.terms());
-  const ShortArray<double> sizes(coef.size());
+  const SmallVector<DoubleDouble> coef(basis.terms());
+  const SmallVector<double> sizes(coef.size());
   for (std::size_t j = 0; j < coef.size(); ++j) {
-    std::ranges::fill(coef, Pair{});
+    std::ranges::fill(coef, DoubleDouble{});
     std::ranges::fill(sizes, 0.0);
-    coef[j] = pair(sizes[j] = 1);
+    coef[j] = to_dd(sizes[j] = 1);
     basis.to_user(coef, sizes, {});
-    visit(j, std::span<const Pair>(coef), std::span<const double>(sizes));
+    visit(j, std::span<const DoubleDouble>(coef), std::span<const double>(sizes));
   }
 }
 
 // A column of ones, as long as any column of finite values.
-inline Term ones_like(const double* values, std::size_t index = 0) {
+inline DesignColumn ones_like(const double* values, std::size_t index = 0) {
   return {values, nullptr, 0, -1, index};
 }
 
 // The scratch columns from `first` on.
-inline Columns columns_from(Columns scratch, std::size_t first) {
+inline DdMatrixView columns_from(DdMatrixView scratch, std::size_t first) {
   const std::size_t at = first * scratch.stride;
   return {scratch.hi + at, scratch.lo == nullptr ? nullptr : scratch.lo + at, scratch.stride};
 }
 
 // Points each term at a scratch column, from `first` on.
-inline void point_at(Columns scratch, std::size_t first, std::span<Term> terms) {
-  for (Term& term : terms) {
-    const Columns column = columns_from(scratch, first++);
+inline void point_at(DdMatrixView scratch, std::size_t first, std::span<DesignColumn> terms) {
+  for (DesignColumn& term : terms) {
+    const DdMatrixView column = columns_from(scratch, first++);
     term = {column.hi, column.lo, 1, 0, 0};
   }
 }

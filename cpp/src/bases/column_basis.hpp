@@ -8,14 +8,15 @@
 
 namespace leastwise::detail {
 
-class GivenBasis final : public Basis {
+class ColumnBasis final : public Basis {
  public:
-  GivenBasis(std::size_t first_column, std::size_t terms) : first_(first_column), terms_(terms) {}
+  ColumnBasis(std::size_t first_column, std::size_t terms) : first_(first_column), terms_(terms) {}
 
   [[nodiscard]] Layout layout() const override { return {terms_}; }
   [[nodiscard]] bool is_exact() const override { return true; }
 
-  void fill(const Points& points, Columns /*scratch*/, std::span<Term> out) const override {
+  void fill(const Points& points, DdMatrixView /*scratch*/,
+            std::span<DesignColumn> out) const override {
     for (std::size_t j = 0; j < terms_; ++j)
       out[j] = {points.columns[first_ + j], nullptr, 1, 0, 0};
   }

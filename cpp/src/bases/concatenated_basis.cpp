@@ -6,7 +6,7 @@
 namespace leastwise::detail {
 
 template <class Visit>
-void SumBasis::for_each_part(const Visit& visit) const {
+void ConcatenatedBasis::for_each_part(const Visit& visit) const {
   std::size_t first = 0;
   for (const auto& part : parts_) {
     const std::size_t terms = part->terms();
@@ -15,7 +15,8 @@ void SumBasis::for_each_part(const Visit& visit) const {
   }
 }
 
-SumBasis::SumBasis(std::vector<std::shared_ptr<const Basis>> parts, std::vector<Function> functions)
+ConcatenatedBasis::ConcatenatedBasis(std::vector<std::shared_ptr<const Basis>> parts,
+                                     std::vector<Function> functions)
     : parts_(std::move(parts)), functions_(std::move(functions)) {
   for (auto part = parts_.begin(); part != parts_.end(); ++part) {
     const Layout layout = (*part)->layout();
@@ -29,7 +30,7 @@ SumBasis::SumBasis(std::vector<std::shared_ptr<const Basis>> parts, std::vector<
   }
 }
 
-std::optional<Constant> SumBasis::constant() const {
+std::optional<Constant> ConcatenatedBasis::constant() const {
   std::optional<Constant> found;
   for_each_part([&](const Basis& part, std::size_t first, std::size_t /*terms*/) {
     if (found) return;
@@ -39,17 +40,18 @@ std::optional<Constant> SumBasis::constant() const {
   return found;
 }
 
-void SumBasis::locate(const Block& block, std::uint32_t* cells) const {
+void ConcatenatedBasis::locate(const Block& block, std::uint32_t* cells) const {
   parts_[0]->locate(block, cells);
 }
 
-std::size_t SumBasis::scratch_columns() const {
+std::size_t ConcatenatedBasis::scratch_columns() const {
   std::size_t columns = 0;
   for (const auto& part : parts_) columns += part->scratch_columns();
   return columns;
 }
 
-void SumBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void ConcatenatedBasis::fill(const Points& points, DdMatrixView scratch,
+                             std::span<DesignColumn> out) const {
   for (const auto& part : parts_) {
     const std::size_t terms = part->layout().local_terms;
     part->fill(points, scratch, out.first(terms));
@@ -58,25 +60,26 @@ void SumBasis::fill(const Points& points, Columns scratch, std::span<Term> out) 
   }
 }
 
-void SumBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+void ConcatenatedBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+                                Centres centres) const {
   for_each_part([&](const Basis& part, std::size_t first, std::size_t terms) {
     part.to_user(coef.subspan(first, terms), bounds.subspan(first, terms), centres);
   });
 }
 
-std::size_t SumBasis::user_position(std::size_t term) const {
+std::size_t ConcatenatedBasis::user_position(std::size_t term) const {
   const std::size_t moved = parts_[0]->terms();
   if (term < moved) return term + overtaken_terms_;
   return term < moved + overtaken_terms_ ? term - moved : term;
 }
 
-void SumBasis::describe(std::span<const double> rms, std::span<UserTerm> out) const {
+void ConcatenatedBasis::describe(std::span<const double> rms, std::span<UserTerm> out) const {
   for_each_part([&](const Basis& part, std::size_t first, std::size_t terms) {
     part.describe(rms.subspan(first, terms), out.subspan(first, terms));
   });
 }
 
-void SumBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
+void ConcatenatedBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
   for_each_part([&](const Basis& part, std::size_t first, std::size_t terms) {
     part.rank_scales(rms.subspan(first, terms), out.subspan(first, terms));
   });

@@ -10,10 +10,11 @@
 
 namespace leastwise::detail {
 
-class SumBasis final : public Basis {
+class ConcatenatedBasis final : public Basis {
  public:
   // `parts` are in the user's order, and at most one has several cells.
-  SumBasis(std::vector<std::shared_ptr<const Basis>> parts, std::vector<Function> functions);
+  ConcatenatedBasis(std::vector<std::shared_ptr<const Basis>> parts,
+                    std::vector<Function> functions);
 
   [[nodiscard]] const std::vector<std::shared_ptr<const Basis>>& parts() const { return parts_; }
 
@@ -26,8 +27,9 @@ class SumBasis final : public Basis {
   void list_axes(std::vector<const NewtonBasis*>& axes) const override {
     for (const auto& part : parts_) part->list_axes(axes);
   }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;

@@ -19,20 +19,21 @@ TilePlan TilePlan::precise(const Basis& basis, int w_exponent) {
           .low_parts = true};
 }
 
-Pace TilePlan::pace(const Basis& basis, const Rows& rows) const {
-  Pace pace{tile_rows, nanoseconds_per_row, least_part_rows};
+BlockingPlan TilePlan::blocking(const Basis& basis, const Rows& rows) const {
+  BlockingPlan blocking{tile_rows, nanoseconds_per_row, least_part_rows};
   const Layout layout = basis.layout();
   if (layout.band > 0) {
-    pace.block_rows = kSortedBlockRows;
-    pace.nanoseconds_per_row += 4;
-    pace.least_part_rows = std::max(least_part_rows, layout.cells * rows_per_cell(layout));
+    blocking.block_rows = kSortedBlockRows;
+    blocking.nanoseconds_per_row += 4;
+    blocking.least_part_rows = std::max(least_part_rows, layout.cells * rows_per_cell(layout));
   }
   if (basis.functions().size() > rows.function_columns) {
-    pace.block_rows = block_rows_for(rows.x.size() + basis.functions().size(), kFunctionBlockRows);
-    pace.nanoseconds_per_row += 100;
-    pace.least_part_rows = rows.size();  // one part, so the caller's thread does it
+    blocking.block_rows =
+        block_rows_for(rows.x.size() + basis.functions().size(), kFunctionBlockRows);
+    blocking.nanoseconds_per_row += 100;
+    blocking.least_part_rows = rows.size();  // one part, so the caller's thread does it
   }
-  return pace;
+  return blocking;
 }
 
 Tiler::Tiler(const Basis& basis, const TilePlan& plan, std::size_t inputs, std::size_t block_rows)
@@ -44,7 +45,7 @@ Tiler::Tiler(const Basis& basis, const TilePlan& plan, std::size_t inputs, std::
       block_columns_(point_columns_ + 4),
       tile_columns_(point_columns_ + 4),
       function_values_(basis.functions(), inputs, block_rows),
-      source_rows_(plan.track_rows ? Scratch(block_rows, 1) : Scratch()),
+      source_rows_(plan.track_rows ? AlignedBuffer(block_rows, 1) : AlignedBuffer()),
       design_(tile_rows_, basis.scratch_columns() * (plan.low_parts ? 2 : 1)),
       terms_(layout_.local_terms) {}
 
@@ -99,7 +100,7 @@ void Tiler::sort_into_cells(const Block& block, TileReducer& reducer) {
       if (block_columns_[column] != nullptr) present_.push_back(column);
     }
     waiting_rows_.resize(layout_.cells);
-    waiting_ = Scratch(tile_rows_, layout_.cells * present_.size());
+    waiting_ = AlignedBuffer(tile_rows_, layout_.cells * present_.size());
   }
   cells_.resize(block.rows);
   basis_.locate(block, cells_.data());

@@ -20,9 +20,9 @@ struct Tile {
     return static_cast<std::size_t>(static_cast<std::int64_t>(source_rows[i]));
   }
 
-  static Pair value(const Term& term, std::size_t i) {
-    return term.lo == nullptr ? pair(term.hi[i] * term.scale - term.offset)
-                              : Pair{term.hi[i], term.lo[i]};
+  static DoubleDouble value(const DesignColumn& term, std::size_t i) {
+    return term.lo == nullptr ? to_dd(term.hi[i] * term.scale - term.offset)
+                              : DoubleDouble{term.hi[i], term.lo[i]};
   }
 
   [[nodiscard]] double weight(std::size_t i) const {
@@ -48,7 +48,7 @@ struct TilePlan {
   // For work in double-double that should stay near the first-level cache.
   static TilePlan precise(const Basis& basis, int w_exponent);
 
-  [[nodiscard]] Pace pace(const Basis& basis, const Rows& rows) const;
+  [[nodiscard]] BlockingPlan blocking(const Basis& basis, const Rows& rows) const;
 
   std::size_t tile_rows;
   int w_exponent;
@@ -89,14 +89,14 @@ class Tiler {
   std::vector<const double*> block_columns_;
   std::vector<const double*> tile_columns_;
   FunctionValues function_values_;
-  Scratch source_rows_;
-  Scratch design_;
-  std::vector<Term> terms_;
+  AlignedBuffer source_rows_;
+  AlignedBuffer design_;
+  std::vector<DesignColumn> terms_;
 
   std::vector<std::uint32_t> cells_;
   std::vector<std::size_t> waiting_rows_;
   std::vector<std::size_t> present_;  // the columns that are not null
-  Scratch waiting_;
+  AlignedBuffer waiting_;
 };
 
 // Lets a TileReducer take blocks.
@@ -123,22 +123,23 @@ struct Tiled {
 
 // Like `reduce`, for a TileReducer. `make` is told the most rows that a tile will have.
 template <class Make>
-auto reduce_tiles(const Rows& rows, TaskRunner& runner, const Basis& basis, const TilePlan& plan,
+auto reduce_tiles(const Rows& rows, ParallelFor& runner, const Basis& basis, const TilePlan& plan,
                   const Make& make) {
-  const Pace pace = plan.pace(basis, rows);
+  const BlockingPlan blocking = plan.blocking(basis, rows);
   const auto make_adapter = [&] {
-    Tiler tiler(basis, plan, rows.x.size() - rows.function_columns,
-                rows.relay != nullptr ? pace.block_rows : std::min(pace.block_rows, rows.size()));
+    Tiler tiler(
+        basis, plan, rows.x.size() - rows.function_columns,
+        rows.relay != nullptr ? blocking.block_rows : std::min(blocking.block_rows, rows.size()));
     const std::size_t capacity = tiler.tile_rows();
     return Tiled<decltype(make(capacity))>{std::move(tiler), make(capacity)};
   };
-  return std::move(reduce(rows, runner, pace, make_adapter).reducer);
+  return std::move(reduce(rows, runner, blocking, make_adapter).reducer);
 }
 
 // Calls a function on each tile, with its source rows known. Each part of the rows gets its own
 // function from `make`, which is told the most rows that a tile will have.
 template <class Make>
-void for_each_tile(const Rows& rows, TaskRunner& runner, const Basis& basis, int w_exponent,
+void for_each_tile(const Rows& rows, ParallelFor& runner, const Basis& basis, int w_exponent,
                    const Make& make) {
   using Visit = decltype(make(std::size_t{}));
   struct Visitor final : TileReducer {

@@ -12,22 +12,23 @@ namespace leastwise::detail {
 class FourierBasis final : public Basis {
  public:
   FourierBasis(const Fourier& fourier, Range x_range, const Axis& axis)
-      : harmonics_(fourier.harmonics()), period_(pair(fourier.period())) {
+      : harmonics_(fourier.harmonics()), period_(to_dd(fourier.period())) {
     if (fourier.quantity() != axis.quantity && fourier.quantity() == Quantity::kNumber)
       period_ = period_ * axis.unit;
     cycles_ = x_range.magnitude() / period_.hi;
     if (axis.origin == 0) return;
     const double rest = std::fmod(axis.origin, period_.hi);
-    phase_ = exact_sum(rest, (rest - axis.origin) / period_.hi * period_.lo) / period_;
+    phase_ = two_sum(rest, (rest - axis.origin) / period_.hi * period_.lo) / period_;
   }
 
-  [[nodiscard]] Pair period() const { return period_; }
-  [[nodiscard]] Pair phase() const { return phase_; }
+  [[nodiscard]] DoubleDouble period() const { return period_; }
+  [[nodiscard]] DoubleDouble phase() const { return phase_; }
 
   [[nodiscard]] Layout layout() const override { return {2 * harmonics_}; }
   [[nodiscard]] std::size_t scratch_columns() const override { return terms(); }
 
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override {
+  void fill(const Points& points, DdMatrixView scratch,
+            std::span<DesignColumn> out) const override {
     kernel().fourier_columns(period_, phase_, harmonics_, points.columns[0], points.rows, scratch);
     point_at(scratch, 0, out);
   }
@@ -42,9 +43,9 @@ class FourierBasis final : public Basis {
 
  private:
   std::size_t harmonics_;
-  Pair period_;
-  Pair phase_{};   // at the axis' origin, in turns
-  double cycles_;  // from zero to the farthest x
+  DoubleDouble period_;
+  DoubleDouble phase_{};  // at the axis' origin, in turns
+  double cycles_;         // from zero to the farthest x
 };
 
 }  // namespace leastwise::detail

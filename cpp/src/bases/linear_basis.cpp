@@ -7,7 +7,7 @@
 
 namespace leastwise::detail {
 
-PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model)
+LinearBasis::LinearBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model)
     : axes_(std::move(axes)),
       first_(axes_[0]->is_full_polynomial() ? 1 : 0),
       gives_inputs_(is_whole_model),
@@ -23,7 +23,8 @@ PlaneBasis::PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, boo
   }
 }
 
-void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void LinearBasis::fill(const Points& points, DdMatrixView scratch,
+                       std::span<DesignColumn> out) const {
   if (gives_inputs_) {
     out[0] = ones_like(points.columns[0]);
     for (std::size_t input = 0; input < axes_.size(); ++input)
@@ -38,9 +39,10 @@ void PlaneBasis::fill(const Points& points, Columns scratch, std::span<Term> out
   point_at(scratch, 1 - first_, out);
 }
 
-void PlaneBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+void LinearBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+                          Centres centres) const {
   if (is_users_ && centres.empty()) return;
-  std::array<Pair, 2> line_coef{first_ == 1 ? coef[0] : Pair{}};
+  std::array<DoubleDouble, 2> line_coef{first_ == 1 ? coef[0] : DoubleDouble{}};
   std::array<double, 2> line_bounds{first_ == 1 ? bounds[0] : 0};
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     line_coef[1] = coef[first_ + input];
@@ -55,12 +57,12 @@ void PlaneBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres
   bounds[0] = line_bounds[0];
 }
 
-void PlaneBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
+void LinearBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
   std::ranges::copy(described_, out.begin());
 }
 
 // An input far from zero is rounded coarsely beside its spread.
-void PlaneBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
+void LinearBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
   Basis::rank_scales(rms, out);
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     if (rms[first_ + input] > 0) out[first_ + input].noise += std::abs(lines_[input].offset);

@@ -1,5 +1,5 @@
 // A polynomial of first degree in several inputs: any constant, and then each input less its node.
-// This is the commonest model, and it needs none of the bookkeeping of a ProductBasis.
+// This is the commonest model, and it needs none of the bookkeeping of a MonomialBasis.
 #pragma once
 
 #include <cstddef>
@@ -16,10 +16,10 @@ struct Line {
   double offset;
 };
 
-class PlaneBasis final : public Basis {
+class LinearBasis final : public Basis {
  public:
   // A whole model whose nodes are all zero gives the inputs themselves as its terms.
-  PlaneBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model);
+  LinearBasis(std::vector<std::shared_ptr<const NewtonBasis>> axes, bool is_whole_model);
 
   [[nodiscard]] Line line(std::size_t input) const { return lines_[input]; }
 
@@ -33,8 +33,9 @@ class PlaneBasis final : public Basis {
   void list_axes(std::vector<const NewtonBasis*>& axes) const override {
     for (const auto& axis : axes_) axes.push_back(axis.get());
   }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;
 

@@ -7,8 +7,8 @@
 
 namespace leastwise::detail {
 
-ProductBasis::ProductBasis(std::vector<Monomial> monomials,
-                           std::vector<std::shared_ptr<const NewtonBasis>> axes)
+MonomialBasis::MonomialBasis(std::vector<Monomial> monomials,
+                             std::vector<std::shared_ptr<const NewtonBasis>> axes)
     : monomials_(std::move(monomials)), axes_(std::move(axes)) {
   for (const auto& axis : axes_) {
     axis_columns_.push_back(scratch_columns_);
@@ -38,12 +38,13 @@ ProductBasis::ProductBasis(std::vector<Monomial> monomials,
   for (auto& [key, terms] : fibres) fibres_.push_back({key.first, std::move(terms)});
 }
 
-std::optional<Constant> ProductBasis::constant() const {
+std::optional<Constant> MonomialBasis::constant() const {
   if (!is_full_polynomial()) return std::nullopt;
-  return Constant{0, 1, pair(1)};
+  return Constant{0, 1, to_dd(1)};
 }
 
-void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void MonomialBasis::fill(const Points& points, DdMatrixView scratch,
+                         std::span<DesignColumn> out) const {
   for (std::size_t input = 0; input < axes_.size(); ++input) {
     kernel().newton_columns(axes_[input]->form(), points.columns[input], points.rows,
                             columns_from(scratch, axis_columns_[input]));
@@ -58,15 +59,16 @@ void ProductBasis::fill(const Points& points, Columns scratch, std::span<Term> o
 }
 
 // Expands one input at a time, along each of its fibres.
-void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
-  const ShortArray<Pair> coef_space(coef.size() + 1);
-  const ShortArray<double> bounds_space(coef.size() + 1);
+void MonomialBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+                            Centres centres) const {
+  const SmallVector<DoubleDouble> coef_space(coef.size() + 1);
+  const SmallVector<double> bounds_space(coef.size() + 1);
   for (const Fibre& fibre : fibres_) {
     const std::span fibre_coef = coef_space.first(fibre.terms.size());
     const std::span fibre_bounds = bounds_space.first(fibre.terms.size());
     for (std::size_t power = 0; power < fibre.terms.size(); ++power) {
       const std::size_t j = fibre.terms[power];
-      fibre_coef[power] = j < coef.size() ? coef[j] : Pair{};
+      fibre_coef[power] = j < coef.size() ? coef[j] : DoubleDouble{};
       fibre_bounds[power] = j < coef.size() ? bounds[j] : 0;
     }
     axes_[fibre.input]->expand(0, fibre_coef, fibre_bounds,
@@ -79,7 +81,7 @@ void ProductBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centr
   }
 }
 
-void ProductBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
+void MonomialBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm> out) const {
   for (std::size_t j = 0; j < out.size(); ++j) {
     out[j] = {.exponent = 0, .least = 1, .greatest = 1};
     for (const auto [input, exponent] : monomials_[j]) {
@@ -89,7 +91,7 @@ void ProductBasis::describe(std::span<const double> /*rms*/, std::span<UserTerm>
 }
 
 // An input far from zero is rounded coarsely beside its spread, and so is each term made from it.
-void ProductBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
+void MonomialBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
   std::vector<double> offset_in_spreads(axes_.size());
   for (std::size_t j = 0; j < out.size(); ++j) {
     const Monomial& monomial = monomials_[j];

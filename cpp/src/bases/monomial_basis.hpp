@@ -11,10 +11,10 @@
 
 namespace leastwise::detail {
 
-class ProductBasis final : public Basis {
+class MonomialBasis final : public Basis {
  public:
-  ProductBasis(std::vector<Monomial> monomials,
-               std::vector<std::shared_ptr<const NewtonBasis>> axes);
+  MonomialBasis(std::vector<Monomial> monomials,
+                std::vector<std::shared_ptr<const NewtonBasis>> axes);
 
   [[nodiscard]] Layout layout() const override { return {monomials_.size()}; }
   [[nodiscard]] std::optional<Constant> constant() const override;
@@ -23,8 +23,9 @@ class ProductBasis final : public Basis {
   void list_axes(std::vector<const NewtonBasis*>& axes) const override {
     for (const auto& axis : axes_) axes.push_back(axis.get());
   }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;
 

@@ -44,41 +44,43 @@ UserTerm NewtonBasis::user_term(std::size_t power) const {
   return term;
 }
 
-std::vector<Pair> NewtonBasis::with_constant(std::span<const Pair> coef) const {
-  std::vector<Pair> all(degree_ + 1);
+std::vector<DoubleDouble> NewtonBasis::with_constant(std::span<const DoubleDouble> coef) const {
+  std::vector<DoubleDouble> all(degree_ + 1);
   std::ranges::copy(coef, &all[first_power_]);
   return all;
 }
 
 std::optional<Constant> NewtonBasis::constant() const {
   if (first_power_ > 0) return std::nullopt;
-  return Constant{0, 1, pair(1)};
+  return Constant{0, 1, to_dd(1)};
 }
 
-void NewtonBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void NewtonBasis::fill(const Points& points, DdMatrixView scratch,
+                       std::span<DesignColumn> out) const {
   kernel().newton_columns(form(), points.columns[0], points.rows, scratch);
   point_at(scratch, first_power_, out);
 }
 
-void NewtonBasis::expand(std::size_t first, std::span<Pair> coef, std::span<double> bounds,
+void NewtonBasis::expand(std::size_t first, std::span<DoubleDouble> coef, std::span<double> bounds,
                          double centre) const {
   const NewtonForm whole = form();
-  Pair origin = pair(axis_.origin);
-  if (centre != 0 && first_power_ == 0) origin = origin - exact_product(centre, axis_.unit);
+  DoubleDouble origin = to_dd(axis_.origin);
+  if (centre != 0 && first_power_ == 0) origin = origin - two_prod(centre, axis_.unit);
   kernel().newton_expand(
       {coef.size() - 1, whole.x_scale, whole.nodes + first, whole.scales + first},
       scaled(origin, whole.x_scale), coef.data(), bounds.data());
   if (first == 0 && axis_.unit == 1) return;
   // Without an intercept the first factor is a multiple of x, which only renumbers the powers.
   const double unit = axis_.unit * power_of_two(-unit_exponent_);
-  Pair factor = pair(first == 0 ? 1 : whole.scales[0] * unit);
+  DoubleDouble factor = to_dd(first == 0 ? 1 : whole.scales[0] * unit);
   for (std::size_t j = 0; j < coef.size(); ++j, factor = normalized(factor * unit)) {
     coef[j] = coef[j] * factor;
     bounds[j] *= factor.hi;
   }
 }
 
-void NewtonBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+void NewtonBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+                          Centres centres) const {
   expand(first_power_, coef, bounds, centres.empty() ? 0 : centres[0]);
 }
 

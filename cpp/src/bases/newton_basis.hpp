@@ -28,19 +28,20 @@ class NewtonBasis final : public Basis {
   [[nodiscard]] UserTerm user_term(std::size_t power) const;
 
   // Rewrites the coefficients of the terms from `first` on, in powers of the user's x − centre.
-  void expand(std::size_t first, std::span<Pair> coef, std::span<double> bounds,
+  void expand(std::size_t first, std::span<DoubleDouble> coef, std::span<double> bounds,
               double centre) const;
 
   // `coef` with a zero for a missing constant, as the kernels take it.
-  [[nodiscard]] std::vector<Pair> with_constant(std::span<const Pair> coef) const;
+  [[nodiscard]] std::vector<DoubleDouble> with_constant(std::span<const DoubleDouble> coef) const;
 
   [[nodiscard]] Layout layout() const override { return {degree_ + 1 - first_power_}; }
   [[nodiscard]] std::optional<Constant> constant() const override;
   [[nodiscard]] bool is_full_polynomial() const override { return first_power_ == 0; }
   [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
   void list_axes(std::vector<const NewtonBasis*>& axes) const override { axes.push_back(this); }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override;
   void describe(std::span<const double> rms, std::span<UserTerm> out) const override;
 
  private:
@@ -51,8 +52,8 @@ class NewtonBasis final : public Basis {
   int x_exponent_;
   Range x_range_;
   Axis axis_;
-  int unit_exponent_;         // the axis' unit is 2^unit_exponent times a factor near one
-  ShortArray<double> steps_;  // the nodes, then the scales
+  int unit_exponent_;          // the axis' unit is 2^unit_exponent times a factor near one
+  SmallVector<double> steps_;  // the nodes, then the scales
 };
 
 }  // namespace leastwise::detail

@@ -17,8 +17,8 @@ SplineBasis::SplineBasis(const Spline& spline, const Axis& axis)
   const double unit = spline.quantity() == axis.quantity ? 1 : axis.unit;
   for (std::size_t i = 0; i < knots_.size(); ++i) {
     const std::size_t k = std::clamp(i, degree_, degree_ + cells_) - degree_;
-    const Pair knot{spline.knots()[k], spline.knot_rests()[k]};
-    knots_[i] = rounded((unit == 1 ? knot : knot * unit) - pair(axis.origin));
+    const DoubleDouble knot{spline.knots()[k], spline.knot_rests()[k]};
+    knots_[i] = rounded((unit == 1 ? knot : knot * unit) - to_dd(axis.origin));
     if (k > 0 && i <= degree_ + cells_ && !(knots_[i] > knots_[i - 1])) {
       throw InputError(text("knots ", k - 1, " and ", k, " are too close to be told apart"));
     }
@@ -71,7 +71,8 @@ void SplineBasis::locate(const Block& block, std::uint32_t* cells) const {
   }
 }
 
-void SplineBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void SplineBasis::fill(const Points& points, DdMatrixView scratch,
+                       std::span<DesignColumn> out) const {
   kernel().spline_columns(&knots_[points.cell + degree_], degree_, x_scale_, points.columns[0],
                           points.rows, scratch);
   point_at(scratch, 0, out);

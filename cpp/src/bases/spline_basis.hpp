@@ -21,11 +21,11 @@ class SplineBasis final : public Basis {
 
   [[nodiscard]] Layout layout() const override { return {degree_ + 1, cells_, degree_ + 1}; }
   [[nodiscard]] std::optional<Constant> constant() const override {
-    return Constant{0, terms(), pair(1)};
+    return Constant{0, terms(), to_dd(1)};
   }
   void locate(const Block& block, std::uint32_t* cells) const override;
   [[nodiscard]] std::size_t scratch_columns() const override { return degree_ + 1; }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
   void rank_scales(std::span<const double> rms, std::span<RankScale> out) const override;
 
  private:

@@ -6,7 +6,8 @@
 
 namespace leastwise::detail {
 
-BalancedBasis::BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Range> term_ranges)
+StandardizedBasis::StandardizedBasis(std::shared_ptr<const Basis> inner,
+                                     std::vector<Range> term_ranges)
     : inner_(std::move(inner)),
       ranges_(std::move(term_ranges)),
       changes_(ranges_.size()),
@@ -16,7 +17,7 @@ BalancedBasis::BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Ran
     if (ranges[j] == Range{} || ranges[j].magnitude() == 0) continue;
     changes_[j].exponent = exponent_above(ranges[j].magnitude());
     if (!constant_ && ranges[j].min == ranges[j].max) {
-      constant_ = {j, 1, pair(1) / pair(ranges[j].min * power_of_two(-changes_[j].exponent))};
+      constant_ = {j, 1, to_dd(1) / to_dd(ranges[j].min * power_of_two(-changes_[j].exponent))};
     }
   }
   for (std::size_t j = 0; constant_ && j < ranges.size(); ++j) {
@@ -27,16 +28,17 @@ BalancedBasis::BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Ran
   }
 }
 
-bool BalancedBasis::centres_any() const {
+bool StandardizedBasis::centres_any() const {
   return std::ranges::any_of(changes_, [](const Change& change) { return change.offset != 0; });
 }
 
 // A centred term brings the constant with it.
-bool BalancedBasis::nests_at(std::size_t terms) const {
+bool StandardizedBasis::nests_at(std::size_t terms) const {
   return !centres_any() || constant_->first + constant_->count <= terms;
 }
 
-void BalancedBasis::fill(const Points& points, Columns scratch, std::span<Term> out) const {
+void StandardizedBasis::fill(const Points& points, DdMatrixView scratch,
+                             std::span<DesignColumn> out) const {
   inner_->fill(points, scratch, out);
   const Layout layout = inner_->layout();
   for (std::size_t local = 0; local < out.size(); ++local) {
@@ -46,9 +48,10 @@ void BalancedBasis::fill(const Points& points, Columns scratch, std::span<Term> 
   }
 }
 
-void BalancedBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const {
+void StandardizedBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+                                Centres centres) const {
   if (constant_) {
-    Pair moved{};
+    DoubleDouble moved{};
     double moved_bound = 0;
     for (std::size_t j = 0; j < coef.size(); ++j) {
       if (changes_[j].offset == 0) continue;
@@ -63,7 +66,7 @@ void BalancedBasis::to_user(std::span<Pair> coef, std::span<double> bounds, Cent
   inner_->to_user(coef, bounds, centres);
 }
 
-void BalancedBasis::describe(std::span<const double> rms, std::span<UserTerm> out) const {
+void StandardizedBasis::describe(std::span<const double> rms, std::span<UserTerm> out) const {
   inner_->describe(rms, out);
   for (std::size_t j = 0; j < out.size(); ++j) {
     const double offset = std::abs(changes_[j].offset);
@@ -72,7 +75,7 @@ void BalancedBasis::describe(std::span<const double> rms, std::span<UserTerm> ou
   }
 }
 
-void BalancedBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
+void StandardizedBasis::rank_scales(std::span<const double> rms, std::span<RankScale> out) const {
   inner_->rank_scales(rms, out);
   for (std::size_t j = 0; j < out.size(); ++j) out[j].noise += std::abs(changes_[j].offset);
 }

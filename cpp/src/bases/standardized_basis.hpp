@@ -10,7 +10,7 @@
 
 namespace leastwise::detail {
 
-class BalancedBasis final : public Basis {
+class StandardizedBasis final : public Basis {
  public:
   // Each term becomes value·2^-exponent − offset.
   struct Change {
@@ -22,7 +22,7 @@ class BalancedBasis final : public Basis {
   };
 
   // `term_ranges` has each term's values, and is empty for the built-in ones.
-  BalancedBasis(std::shared_ptr<const Basis> inner, std::vector<Range> term_ranges);
+  StandardizedBasis(std::shared_ptr<const Basis> inner, std::vector<Range> term_ranges);
 
   [[nodiscard]] const std::vector<Change>& changes() const { return changes_; }
   [[nodiscard]] const std::vector<Range>& ranges() const { return ranges_; }
@@ -38,8 +38,9 @@ class BalancedBasis final : public Basis {
   }
   [[nodiscard]] std::size_t scratch_columns() const override { return inner_->scratch_columns(); }
   void list_axes(std::vector<const NewtonBasis*>& axes) const override { inner_->list_axes(axes); }
-  void fill(const Points& points, Columns scratch, std::span<Term> out) const override;
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override;
+  void fill(const Points& points, DdMatrixView scratch, std::span<DesignColumn> out) const override;
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override;
   [[nodiscard]] std::size_t user_position(std::size_t term) const override {
     return inner_->user_position(term);
   }

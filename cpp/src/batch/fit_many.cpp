@@ -39,9 +39,9 @@ class Dispatcher {
     std::vector<std::size_t> left;  // by the sums of a shared design
     if (!suits_lanes && starts_.empty() && count > 1 &&
         (length(0) < kLongSeries || count >= kBatchSeries))
-      left = design_.emplace(whole_, state_.problem, runner_).fit_by_sums(state_, runner_);
+      left = design_.emplace(whole_, state_.spec, runner_).fit_by_sums(state_, runner_);
     const double cost = in_lanes ? 100 + 2 * rows : 3000 + 10 * rows;
-    const bool is_tied_here = has_functions(state_.problem.model);
+    const bool is_tied_here = has_functions(state_.spec.model);
     runner_.run(Partition::of(design_ ? left.size() : count, in_lanes ? kBatchSeries : 1, cost,
                               is_tied_here ? SIZE_MAX : 1),
                 [&](std::size_t, std::size_t first, std::size_t end) {
@@ -62,7 +62,7 @@ class Dispatcher {
     if (!starts_.empty() || !whole_.x[0].is_shared() || state_.status.size() < 4 * kBatchSeries)
       return false;
     Batch batch(whole_, starts_, state_);
-    return batch.fit(first_places(kBatchSeries), runner_).size() > kBatchSeries / 2 &&
+    return batch.fit(iota(kBatchSeries), runner_).size() > kBatchSeries / 2 &&
            batch.shared_their_powers();
   }
 
@@ -76,14 +76,14 @@ class Dispatcher {
         indices.push_back(index);
       }
       if (indices.size() < kBatchSeries && (index + 1 < end || indices.empty())) continue;
-      runner_.checkpoint();
+      runner_.check_cancelled();
       for (const std::size_t unsettled : batch.fit(indices, runner_)) fit_or_put_off(unsettled);
       indices.clear();
     }
   }
 
   void fit_or_put_off(std::size_t index) {
-    runner_.checkpoint();
+    runner_.check_cancelled();
     if (length(index) < kLongSeries) return fit_alone(index, {});
     const std::scoped_lock lock(mutex_);
     put_off_.push_back(index);
@@ -109,7 +109,7 @@ class Dispatcher {
   std::span<const std::size_t> starts_;
   FitsState& state_;
   const Execution& execution_;
-  TaskRunner runner_;
+  ParallelFor runner_;
   std::optional<SharedDesign> design_;
   std::mutex mutex_;
   std::vector<std::size_t> put_off_;
@@ -121,7 +121,7 @@ Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& mo
               const Options& options) {
   Series whole(x, y, options);
   if (count == 0) whole = whole.slice(0, 0);
-  auto state = std::make_shared<FitsState>(whole.problem(model), count, false);
+  auto state = std::make_shared<FitsState>(whole.spec(model), count, false);
   state->series_length = whole.y.size();
   Dispatcher(whole, {}, *state, options.execution).run();
   return Fits(std::move(state));
@@ -137,8 +137,8 @@ Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t 
     throw InputError(text(std::max(y.size(), count), " rows or groups are above the limit of 4e9"));
   }
   Series sorted(x, y, options);
-  auto state = std::make_shared<FitsState>(sorted.problem(model), count, false);
-  TaskRunner runner(options.execution);
+  auto state = std::make_shared<FitsState>(sorted.spec(model), count, false);
+  ParallelFor runner(options.execution);
   sorted.check_rows(runner);
 
   const SortedGroups order(sorted, groups, count, runner);

@@ -20,7 +20,7 @@ Fits::Fits(std::shared_ptr<const FitsState> state) noexcept : state_(std::move(s
 
 std::size_t Fits::size() const noexcept { return state_->status.size(); }
 std::size_t Fits::terms() const noexcept { return state_->terms; }
-std::vector<Variable> Fits::variables() const { return state_->problem.variables(); }
+std::vector<Variable> Fits::variables() const { return state_->spec.variables(); }
 std::span<const Status> Fits::status() const noexcept { return state_->status; }
 std::span<const std::int64_t> Fits::n() const noexcept { return state_->n; }
 std::span<const double> Fits::coef() const noexcept { return state_->coef; }
@@ -42,13 +42,13 @@ std::optional<Fit> Fits::most_cancelling() const {
   if (size() == 0 || std::ranges::any_of(status(), [](Status each) { return each != Status::kOk; }))
     return std::nullopt;
   const Fit first = at(0);
-  const double reach = Range{first.range(0).first, first.range(0).second}.magnitude();
+  const double max_abs = Range{first.range(0).first, first.range(0).second}.magnitude();
   std::size_t worst = 0;
   double most = 0;
   for (std::size_t index = 0; index < size(); ++index) {
     double sizes = 0;
     for (std::size_t j = terms(); j-- > 0;)
-      sizes = sizes * reach + std::abs(coef()[index * terms() + j]);
+      sizes = sizes * max_abs + std::abs(coef()[index * terms() + j]);
     const double ratio = sizes / state_->y_spread_at(index);
     if (ratio > most) std::tie(most, worst) = std::pair(ratio, index);
   }
@@ -66,8 +66,8 @@ Extrapolation Fits::evaluate(const Inputs& x, std::span<double> out,
   const double cost = 40 + static_cast<double>(points * terms()) / 4;
   Extrapolation worst;
   std::mutex mutex;
-  TaskRunner runner(execution);
-  runner.run(Partition::of(size(), 1, cost, has_functions(state_->problem.model) ? SIZE_MAX : 1),
+  ParallelFor runner(execution);
+  runner.run(Partition::of(size(), 1, cost, has_functions(state_->spec.model) ? SIZE_MAX : 1),
              [&](std::size_t, std::size_t first, std::size_t end) {
                const Extrapolation found = evaluate_curves(*state_, x, first, end, out, runner);
                const std::scoped_lock lock(mutex);

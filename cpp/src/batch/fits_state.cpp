@@ -10,9 +10,9 @@
 
 namespace leastwise::detail {
 
-FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
-    : problem(std::move(shared)),
-      terms(problem.model.terms(problem.inputs)),
+FitsState::FitsState(FitSpec shared, std::size_t count, bool is_rolling)
+    : spec(std::move(shared)),
+      terms(spec.model.terms(spec.inputs)),
       status(count),
       n(count),
       storage_(count * (2 * terms + 2 +
@@ -32,10 +32,10 @@ FitsState::FitsState(Problem shared, std::size_t count, bool is_rolling)
 }
 
 const Polynomial* FitsState::lane_polynomial() const {
-  const Polynomial* const curve = as_curve_polynomial(problem.model, problem.inputs);
+  const Polynomial* const curve = as_univariate_polynomial(spec.model, spec.inputs);
   const bool suits = curve != nullptr && curve->intercept() && curve->degree() <= kMaxLaneDegree &&
-                     problem.units.y.quantity == Quantity::kNumber &&
-                     problem.weighting != Weighting::kRoot;
+                     spec.units.y.quantity == Quantity::kNumber &&
+                     spec.weighting != Weighting::kRoot;
   return suits ? curve : nullptr;
 }
 
@@ -58,7 +58,7 @@ void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) 
   if (!values.empty()) values[index] = slopes[index] = kNan;
 }
 
-void FitsState::record(std::size_t first, std::size_t count, const Columns& results,
+void FitsState::record(std::size_t first, std::size_t count, const DdMatrixView& results,
                        const double* rows) {
   const auto found = [&](std::size_t column) { return results.hi + column * results.stride; };
   // Each coefficient's column is followed by that of its standard error.
@@ -83,9 +83,9 @@ void FitsState::record(std::size_t first, std::size_t count, const Columns& resu
   std::copy_n(found(LaneResult::kSlope), count, &slopes[first]);
 }
 
-void FitsState::share(const Problem& of, const Solution& design) {
+void FitsState::share(const FitSpec& of, const Solution& design) {
   shared_.emplace(Shared{of, design, standard_errors(design, {1, 0}),
-                         LargeArray<Pair>(status.size() * (terms + 5))});
+                         LargeArray<DoubleDouble>(status.size() * (terms + 5))});
 }
 
 void FitsState::record(std::size_t index, const Solution& solution,
@@ -93,26 +93,27 @@ void FitsState::record(std::size_t index, const Solution& solution,
   status[index] = Status::kOk;
   n[index] = static_cast<std::int64_t>(solution.rows);
   std::ranges::copy(user_coef, &coef[index * terms]);
-  const auto [value, exponent] = plain_deviation(solution, problem.weighting);
+  const auto [value, exponent] = plain_deviation(solution, spec.weighting);
   const double deviation = times_power_of_two(value, exponent);
   for (std::size_t j = 0; j < terms; ++j)
     errors[index * terms + j] = shared_->unit_errors[j] * deviation;
   rss[index] = solution.rss_in_units();
   r2[index] = solution.r2();
-  Pair* const figures = std::ranges::copy(solution.coef, &shared_->kept[index * (terms + 5)]).out;
-  std::ranges::copy(std::array{solution.y_squares, solution.spread.value, solution.rss.value,
-                               Pair{solution.spread.error, solution.rss.error},
-                               Pair{solution.curve_error, solution.output_rounding}},
+  DoubleDouble* const figures =
+      std::ranges::copy(solution.coef, &shared_->kept[index * (terms + 5)]).out;
+  std::ranges::copy(std::array{solution.y_squares, solution.centered_tss.value, solution.rss.value,
+                               DoubleDouble{solution.centered_tss.error, solution.rss.error},
+                               DoubleDouble{solution.curve_error, solution.output_rounding}},
                     figures);
 }
 
 Solution FitsState::solution_from_shared(std::size_t index) const {
   Solution solution = shared_->design;
-  const Pair* const kept = &shared_->kept[index * (terms + 5)];
+  const DoubleDouble* const kept = &shared_->kept[index * (terms + 5)];
   std::copy_n(kept, terms, solution.coef.begin());
-  const Pair* const figures = kept + terms;
+  const DoubleDouble* const figures = kept + terms;
   solution.y_squares = figures[0];
-  solution.spread = {figures[1], figures[3].hi};
+  solution.centered_tss = {figures[1], figures[3].hi};
   solution.rss = {figures[2], figures[3].lo};
   solution.curve_error = figures[4].hi;
   solution.output_rounding = figures[4].lo;
@@ -124,7 +125,7 @@ void FitsState::keep(std::size_t index, const Fit& fit) {
   fits_.emplace(index, fit);
 }
 
-void FitsState::keep(std::size_t index, const Lanes& lanes, const Columns& results,
+void FitsState::keep(std::size_t index, const FitBatch& lanes, const DdMatrixView& results,
                      std::size_t lane) {
   double* next = &sums_[index * record_size()];
   for (std::size_t k = 0; k < kKeptFields; ++k)
@@ -137,33 +138,33 @@ void FitsState::keep(std::size_t index, const Lanes& lanes, const Columns& resul
     *next++ = results.hi[(LaneResult::kColumns + k) * results.stride + lane];
 }
 
-Solution FitsState::solution_from_lanes(std::size_t index, Problem& own) const {
+Solution FitsState::solution_from_lanes(std::size_t index, FitSpec& own) const {
   const double* const kept = &sums_[index * record_size()];
-  std::array<Pair, 3 * kMaxLaneDegree + 3> sums{};
+  std::array<DoubleDouble, 3 * kMaxLaneDegree + 3> sums{};
   for (std::size_t j = 0; j < 3 * terms; ++j)
     sums[j] = {kept[kKeptFields + 2 * j], kept[kKeptFields + 2 * j + 1]};
-  if (!own.units.x.empty() || kept[Lanes::kXOrigin] != 0) {
+  if (!own.units.x.empty() || kept[FitBatch::kXOrigin] != 0) {
     own.units.x.resize(1);
-    own.units.x[0].origin = kept[Lanes::kXOrigin];
+    own.units.x[0].origin = kept[FitBatch::kXOrigin];
   }
   own.units.y.origin = 0;
-  Solution solution = solve_sums({static_cast<std::size_t>(kept[Lanes::kRows]),
-                                  {kept[Lanes::kXMin], kept[Lanes::kXMax]},
-                                  {kept[Lanes::kYMin], kept[Lanes::kYMax]},
-                                  1 - exponent_above(kept[Lanes::kWScale]),
+  Solution solution = solve_sums({static_cast<std::size_t>(kept[FitBatch::kRows]),
+                                  {kept[FitBatch::kXMin], kept[FitBatch::kXMax]},
+                                  {kept[FitBatch::kYMin], kept[FitBatch::kYMax]},
+                                  1 - exponent_above(kept[FitBatch::kWScale]),
                                   std::span(sums).first(3 * terms),
-                                  kept[Lanes::kError]},
+                                  kept[FitBatch::kError]},
                                  *lane_polynomial(), own.units.axis(0));
   const std::size_t given =
       group_starts.empty() ? series_length : group_starts[index + 1] - group_starts[index];
-  const auto zero_weights = static_cast<std::size_t>(kept[Lanes::kZeroWeights]);
+  const auto zero_weights = static_cast<std::size_t>(kept[FitBatch::kZeroWeights]);
   solution.omitted = {.missing = given - solution.rows - zero_weights, .zero_weight = zero_weights};
   return solution;
 }
 
 Fit FitsState::fit_at(std::size_t index) const {
   if (const auto found = fits_.find(index); found != fits_.end()) return found->second;
-  Problem own = shared_ ? shared_->problem : problem;
+  FitSpec own = shared_ ? shared_->spec : spec;
   Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
   UserCoefficients coefficients = user_coefficients(solution);
   std::copy_n(&coef[index * terms], terms, coefficients.values.begin());
@@ -175,32 +176,34 @@ Fit FitsState::fit_at(std::size_t index) const {
 double FitsState::y_spread_at(std::size_t index) const {
   if (const auto found = fits_.find(index); found != fits_.end()) {
     const Solution& own = found->second.state().solution;
-    return times_power_of_two(std::sqrt(own.spread.value.hi / own.total_weight), own.y_exponent);
+    return times_power_of_two(std::sqrt(own.centered_tss.value.hi / own.total_weight),
+                              own.y_exponent);
   }
   if (shared_) {
-    const Pair spread = shared_->kept[index * (terms + 5) + terms + 1];
-    return std::sqrt(spread.hi / shared_->design.total_weight);
+    const DoubleDouble centered_tss = shared_->kept[index * (terms + 5) + terms + 1];
+    return std::sqrt(centered_tss.hi / shared_->design.total_weight);
   }
   const double* const kept = &sums_[index * record_size()];
-  return kept[Lanes::kYMax] / 4 - kept[Lanes::kYMin] / 4;
+  return kept[FitBatch::kYMax] / 4 - kept[FitBatch::kYMin] / 4;
 }
 
-std::optional<FitsState::Sketch> FitsState::sketch_at(std::size_t index,
-                                                      std::span<Pair> space) const {
+std::optional<FitsState::CompactFit> FitsState::compact_at(std::size_t index,
+                                                           std::span<DoubleDouble> space) const {
   if (fits_.contains(index)) return std::nullopt;
   if (shared_) {
     const Solution& design = shared_->design;
-    return Sketch{design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};
+    return CompactFit{
+        design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};
   }
   const double* const kept = &sums_[index * record_size()];
   const double* const parts = kept + kKeptFields + 6 * terms;
   for (std::size_t j = 0; j < terms; ++j) space[j] = {parts[2 * j], parts[2 * j + 1]};
-  return Sketch{nullptr,
-                {kept[Lanes::kXMin], kept[Lanes::kXMax]},
-                kept[Lanes::kXOrigin],
-                1 / frame_for_y({kept[Lanes::kYMin], kept[Lanes::kYMax]}).scale,
-                space,
-                {kept + kKeptFields, 4 * terms - 2}};
+  return CompactFit{nullptr,
+                    {kept[FitBatch::kXMin], kept[FitBatch::kXMax]},
+                    kept[FitBatch::kXOrigin],
+                    1 / scaling_for_y({kept[FitBatch::kYMin], kept[FitBatch::kYMax]}).scale,
+                    space,
+                    {kept + kKeptFields, 4 * terms - 2}};
 }
 
 }  // namespace leastwise::detail

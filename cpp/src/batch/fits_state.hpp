@@ -16,7 +16,7 @@ namespace leastwise::detail {
 
 class FitsState {
  public:
-  FitsState(Problem shared, std::size_t count, bool is_rolling);
+  FitsState(FitSpec shared, std::size_t count, bool is_rolling);
 
   // The polynomial whose sums many fits can make side by side, if the model is one.
   [[nodiscard]] const Polynomial* lane_polynomial() const;
@@ -24,32 +24,35 @@ class FitsState {
   void record(std::size_t index, const Fit& fit);
   void record_failure(std::size_t index, Status why, std::size_t rows);
   // A run of fits, from the kernel's results.
-  void record(std::size_t first, std::size_t count, const Columns& results, const double* rows);
+  void record(std::size_t first, std::size_t count, const DdMatrixView& results,
+              const double* rows);
 
   // Fits that differ from `design` only in their y. These record and keep at once.
-  void share(const Problem& of, const Solution& design);
+  void share(const FitSpec& of, const Solution& design);
   void record(std::size_t index, const Solution& solution, std::span<const double> user_coef);
 
   // Keep what `fit_at` needs.
   void keep(std::size_t index, const Fit& fit);
-  void keep(std::size_t index, const Lanes& lanes, const Columns& results, std::size_t lane);
+  void keep(std::size_t index, const FitBatch& lanes, const DdMatrixView& results,
+            std::size_t lane);
   [[nodiscard]] Fit fit_at(std::size_t index) const;
 
   // About how far y strays from its mean.
   [[nodiscard]] double y_spread_at(std::size_t index) const;
 
   // What the curves of most fits need, which is much less than a Fit.
-  struct Sketch {
+  struct CompactFit {
     const Basis* basis;  // null for powers of x in the frame of its range
     Range x_range;
     double x_origin;
     double y_scale;
-    std::span<const Pair> coef;
+    std::span<const DoubleDouble> coef;
     std::span<const double> design;  // equal for fits with equal leverages
   };
-  [[nodiscard]] std::optional<Sketch> sketch_at(std::size_t index, std::span<Pair> space) const;
+  [[nodiscard]] std::optional<CompactFit> compact_at(std::size_t index,
+                                                     std::span<DoubleDouble> space) const;
 
-  const Problem problem;  // each fit has origins of its own
+  const FitSpec spec;  // each fit has origins of its own
   const std::size_t terms;
   const LargeArray<Status> status;
   const LargeArray<std::int64_t> n;
@@ -65,10 +68,10 @@ class FitsState {
   std::size_t series_length = 0;
 
  private:
-  static constexpr std::size_t kKeptFields = Lanes::kXOrigin + 1;
+  static constexpr std::size_t kKeptFields = FitBatch::kXOrigin + 1;
 
   [[nodiscard]] std::size_t record_size() const { return kKeptFields + 8 * terms; }
-  [[nodiscard]] Solution solution_from_lanes(std::size_t index, Problem& own) const;
+  [[nodiscard]] Solution solution_from_lanes(std::size_t index, FitSpec& own) const;
   [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 
   std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
@@ -77,10 +80,10 @@ class FitsState {
   std::span<double> sums_;      // of those that have no Fit: fields, sums and coefficients
 
   struct Shared {
-    Problem problem;
+    FitSpec spec;
     Solution design;
     std::vector<double> unit_errors;
-    LargeArray<Pair> kept;  // for each fit, its coefficients and then five figures
+    LargeArray<DoubleDouble> kept;  // for each fit, its coefficients and then five figures
   };
   std::optional<Shared> shared_;
 };

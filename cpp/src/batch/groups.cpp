@@ -27,7 +27,7 @@ bool read_labels(const View& groups, std::size_t first, std::size_t count,
 
 }  // namespace
 
-SortedGroups::SortedGroups(Series& rows, const View& groups, std::size_t count, TaskRunner& runner)
+SortedGroups::SortedGroups(Series& rows, const View& groups, std::size_t count, ParallelFor& runner)
     : starts_(count + 1) {
   const LargeArray<std::uint32_t> places(groups.size());
   // Each part has a tally of its own, which must stay small beside its rows.

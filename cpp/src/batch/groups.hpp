@@ -12,7 +12,7 @@ namespace leastwise::detail {
 class SortedGroups {
  public:
   // Points the columns of `rows` at copies that this holds, unless they are in order already.
-  SortedGroups(Series& rows, const View& groups, std::size_t count, TaskRunner& runner);
+  SortedGroups(Series& rows, const View& groups, std::size_t count, ParallelFor& runner);
 
   // Where each group starts, and the last one ends. The rows of no group follow.
   [[nodiscard]] std::span<const std::size_t> starts() const { return starts_; }

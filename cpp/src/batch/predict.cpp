@@ -15,7 +15,7 @@ namespace {
 // With more, the cost of making each Fit no longer shows.
 constexpr std::size_t kMostKeptPoints = 4096;
 
-using Sketch = FitsState::Sketch;
+using CompactFit = FitsState::CompactFit;
 
 // The points as the fits with one origin read them.
 class Horner {
@@ -28,11 +28,11 @@ class Horner {
 
   [[nodiscard]] bool stays_within(Range range) const { return range.contains(range_); }
 
-  void write(const Sketch& sketch, std::span<double> out) {
-    const Frame frame = frame_for_x(sketch.x_range);
+  void write(const CompactFit& compact, std::span<double> out) {
+    const Scaling frame = scaling_for_x(compact.x_range);
     std::ranges::fill(nodes_, frame.centre);
     kernel().newton_evaluate({nodes_.size(), frame.scale, nodes_.data(), ones_.data()},
-                             sketch.coef.data(), {}, sketch.y_scale, x_.data(), x_.size(),
+                             compact.coef.data(), {}, compact.y_scale, x_.data(), x_.size(),
                              out.data());
   }
 
@@ -43,7 +43,7 @@ class Horner {
   std::vector<double> ones_;
 };
 
-bool has_same_design(const Sketch& a, const Sketch& b) {
+bool has_same_design(const CompactFit& a, const CompactFit& b) {
   return a.x_range == b.x_range && std::ranges::equal(a.design, b.design);
 }
 
@@ -51,12 +51,13 @@ bool has_same_design(const Sketch& a, const Sketch& b) {
 void write_shared(const FitsState& state, const Rows& points, std::span<const std::size_t> fits,
                   std::span<double> out) {
   const Execution execution;
-  TaskRunner alone(execution);
-  const auto sketch = [&](std::size_t i) { return state.sketch_at(i, {}).value(); };
-  for_each_tile(points, alone, *sketch(fits[0]).basis, 0, [&](std::size_t capacity) {
-    return [&, space = Scratch(capacity, 1)](const Tile& tile) {
+  ParallelFor alone(execution);
+  const auto compact = [&](std::size_t i) { return state.compact_at(i, {}).value(); };
+  for_each_tile(points, alone, *compact(fits[0]).basis, 0, [&](std::size_t capacity) {
+    return [&, space = AlignedBuffer(capacity, 1)](const Tile& tile) {
       for (const std::size_t fit : fits) {
-        kernel().residuals(tile.design, sketch(fit).coef.data(), {}, {space.column(0), nullptr, 0});
+        kernel().residuals(tile.design, compact(fit).coef.data(), {},
+                           {space.column(0), nullptr, 0});
         for (std::size_t i = 0; i < tile.design.rows; ++i)
           out[fit * points.size() + tile.source_row(i)] = 0 - space.column(0)[i];
       }
@@ -67,36 +68,36 @@ void write_shared(const FitsState& state, const Rows& points, std::span<const st
 }  // namespace
 
 Extrapolation evaluate_curves(const FitsState& state, const Inputs& x, std::size_t first,
-                              std::size_t end, std::span<double> out, TaskRunner& runner) {
+                              std::size_t end, std::span<double> out, ParallelFor& runner) {
   const std::size_t points = Rows::of_points(x).size();
-  const ShortArray<Pair> space(state.terms);
+  const SmallVector<DoubleDouble> space(state.terms);
   Extrapolation worst;
   std::optional<Fit> leader;
-  Sketch led{};
+  CompactFit led{};
   std::optional<Horner> horner;
   std::vector<std::size_t> sharing;
   for (std::size_t i = first; i < end && points > 0; ++i) {
-    if (points > kMostKeptPoints || i % 64 == 63) runner.checkpoint();
+    if (points > kMostKeptPoints || i % 64 == 63) runner.check_cancelled();
     const std::span own = out.subspan(i * points, points);
     const bool is_ok = state.status[i] == Status::kOk;
-    const std::optional<Sketch> sketch =
-        is_ok && points <= kMostKeptPoints ? state.sketch_at(i, space) : std::nullopt;
-    if (sketch && horner && sketch->x_origin == led.x_origin &&
-        (horner->stays_within(sketch->x_range) || has_same_design(*sketch, led))) {
-      horner->write(*sketch, own);
+    const std::optional<CompactFit> compact =
+        is_ok && points <= kMostKeptPoints ? state.compact_at(i, space) : std::nullopt;
+    if (compact && horner && compact->x_origin == led.x_origin &&
+        (horner->stays_within(compact->x_range) || has_same_design(*compact, led))) {
+      horner->write(*compact, own);
       continue;
     }
     std::ranges::fill(own, kNan);
-    if (sketch && leader && sketch->basis != nullptr) {
+    if (compact && leader && compact->basis != nullptr) {
       sharing.push_back(i);
     } else if (is_ok) {
       const Fit fit = state.fit_at(i);
       worst = worse(worst, fit.evaluate(x, own));
-      if (!sketch) continue;
-      if (sketch->basis == nullptr && (!horner || sketch->x_origin != led.x_origin))
+      if (!compact) continue;
+      if (compact->basis == nullptr && (!horner || compact->x_origin != led.x_origin))
         horner.emplace(fit.state().adapt(Rows::of_points(x)), state.terms - 1);
       leader = fit;
-      led = *sketch;
+      led = *compact;
     }
   }
   if (leader && !sharing.empty())

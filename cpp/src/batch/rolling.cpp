@@ -14,7 +14,7 @@ namespace leastwise {
 using namespace detail;
 
 void Windows::fit_alone(std::size_t row) const {
-  runner.checkpoint();
+  runner.check_cancelled();
   const std::optional<Fit> found =
       rows_of(row, row + 1).fit_into(state, row, "the window that ends at row", {});
   if (found) record_value_and_slope(row, *found);
@@ -28,7 +28,7 @@ void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
   for (const View& column : points) columns.push_back(column.slice(row, 1));
   const Inputs point = std::move(columns);
   const FitState& own = fit.state();
-  TaskRunner alone(whole.options.execution);
+  ParallelFor alone(whole.options.execution);
   const Rows at = own.adapt(Rows::of_points(point));
   evaluate(own.solution, at, {&state.values[row], 1}, alone);
   state.slopes[row] = kNan;
@@ -56,13 +56,13 @@ void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
 Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model& model,
                  const Options& options, const Inputs* at) {
   const Series whole(x, y, options);
-  auto state = std::make_shared<FitsState>(whole.problem(model), y.size(), true);
+  auto state = std::make_shared<FitsState>(whole.spec(model), y.size(), true);
   if (window < state->terms) {
     throw InputError(text("window must be at least the model's ", count_of(state->terms, "term"),
                           ", got ", window));
   }
-  if (at != nullptr) check_output_size(state->problem.adapt(Rows::of_points(*at)), y.size());
-  TaskRunner runner(options.execution);
+  if (at != nullptr) check_output_size(state->spec.adapt(Rows::of_points(*at)), y.size());
+  ParallelFor runner(options.execution);
   whole.check_rows(runner);
   const std::size_t incomplete = std::min(window - 1, y.size());
   for (std::size_t row = 0; row < incomplete; ++row)
@@ -70,13 +70,13 @@ Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model
 
   const Windows windows{whole, (at == nullptr ? x : *at).columns(), at == nullptr, window, *state,
                         runner};
-  const bool in_lanes = state->lane_polynomial() != nullptr && state->problem.units.y.origin == 0;
+  const bool in_lanes = state->lane_polynomial() != nullptr && state->spec.units.y.origin == 0;
   runner.run(Partition::of(y.size() - incomplete, window, in_lanes ? 20 : 5000,
                            has_functions(model) ? SIZE_MAX : 1),
              [&](std::size_t, std::size_t first, std::size_t end) {
                if (first < end)
-                 (in_lanes ? roll_power_sums : roll_products)(windows, incomplete + first,
-                                                              incomplete + end);
+                 (in_lanes ? roll_power_sums : roll_gram)(windows, incomplete + first,
+                                                          incomplete + end);
              });
   return Fits(std::move(state));
 }

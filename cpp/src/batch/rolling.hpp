@@ -24,11 +24,11 @@ struct Windows {
   bool is_at_own_rows;
   std::size_t length;
   FitsState& state;
-  TaskRunner& runner;
+  ParallelFor& runner;
 };
 
 // Each fits the windows that end from row `first` to before `end`. The first is for polynomials.
 void roll_power_sums(const Windows& windows, std::size_t first, std::size_t end);
-void roll_products(const Windows& windows, std::size_t first, std::size_t end);
+void roll_gram(const Windows& windows, std::size_t first, std::size_t end);
 
 }  // namespace leastwise::detail

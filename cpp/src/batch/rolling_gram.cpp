@@ -28,16 +28,16 @@ class BlockRoller {
         weights_(rows.y.size()) {
     const Inputs inputs = rows.x;
     const Rows adapted = own.adapt(Rows::of(inputs, rows.y, rows.options));
-    TaskRunner runner(rows.options.execution);
+    ParallelFor runner(rows.options.execution);
     const double y_scale = power_of_two(-own.solution.y_exponent);
     for_each_tile(adapted, runner, *own.solution.basis, own.solution.w_exponent, [&](std::size_t) {
       return [&](const Tile& tile) {
         for (std::size_t i = 0; i < tile.design.rows; ++i) {
-          Pair* const row = &values_[tile.source_row(i) * size_];
-          for (const Term& term : std::span(tile.design.columns, tile.design.terms))
+          DoubleDouble* const row = &values_[tile.source_row(i) * size_];
+          for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms))
             row[term.index] = Tile::value(term, i);
-          row[terms_] = pair(1);
-          row[terms_ + 1] = pair(tile.y[i] * y_scale);
+          row[terms_] = to_dd(1);
+          row[terms_ + 1] = to_dd(tile.y[i] * y_scale);
           weights_[tile.source_row(i)] = {
               tile.weight(i),
               tile.weights.lo == nullptr ? 0 : tile.weights.lo[i] * tile.weights.scale};
@@ -47,14 +47,14 @@ class BlockRoller {
     if (own.solution.basis->constant())
       y_offset_ = values_[(windows.length - 1) * size_ + terms_ + 1].hi;
     for (std::size_t i = terms_ + 1; i < values_.size(); i += size_)
-      values_[i] = exact_sum(values_[i].hi, -y_offset_);
+      values_[i] = two_sum(values_[i].hi, -y_offset_);
   }
 
   // Suffixes are kept only at intervals, and filled in between, so that memory stays small.
   void roll(std::size_t first, std::size_t end) {
     const std::size_t back = windows_.length - 1;
     const auto interval = static_cast<std::size_t>(std::sqrt(back)) + 1;
-    const Sums none{std::vector<Pair>(size_ * size_), 0};
+    const Sums none{std::vector<DoubleDouble>(size_ * size_), 0};
     std::vector<Sums> marks(back / interval + 2, none);
     Sums suffix = none;
     for (std::size_t row = back; row-- > 0;) {
@@ -65,7 +65,7 @@ class BlockRoller {
     Sums prefix = none;
     for (std::size_t i = 0; i < end - first; ++i) {
       if (i % interval == 0) {
-        windows_.runner.checkpoint();
+        windows_.runner.check_cancelled();
         suffixes[interval] = marks[i / interval + 1];
         for (std::size_t k = interval; k-- > 0;) {
           suffixes[k] = suffixes[k + 1];
@@ -74,7 +74,7 @@ class BlockRoller {
       }
       add(back + i, prefix);
       Sums& window = suffixes[i % interval];
-      kernel().add_pairs(prefix.products.data(), size_ * size_, window.products.data());
+      kernel().add_dds(prefix.products.data(), size_ * size_, window.products.data());
       window.rows += prefix.rows;
       if (const std::optional<Status> failure = shortage(window.rows, terms_)) {
         windows_.state.record_failure(first + i, *failure, window.rows);
@@ -89,23 +89,23 @@ class BlockRoller {
  private:
   // Of the terms, a one and y, in pairs.
   struct Sums {
-    std::vector<Pair> products;
+    std::vector<DoubleDouble> products;
     std::size_t rows;
   };
 
   void add(std::size_t row, Sums& sums) const {
     if (weights_[row].hi == 0) return;
-    kernel().add_row_products(&values_[row * size_], weights_[row], size_, sums.products.data());
+    kernel().add_row_gram(&values_[row * size_], weights_[row], size_, sums.products.data());
     ++sums.rows;
   }
 
   // False if the sums do not settle the fit.
   bool solve(const Sums& sums) {
     const auto entry = [&](std::size_t j, std::size_t k) { return sums.products[j * size_ + k]; };
-    const Pair weight = entry(terms_, terms_);
-    const Pair total = entry(terms_, terms_ + 1);
-    const Pair squares = entry(terms_ + 1, terms_ + 1);
-    const double error = kPairRoundoff * static_cast<double>(4 * windows_.length + 32 * size_);
+    const DoubleDouble weight = entry(terms_, terms_);
+    const DoubleDouble total = entry(terms_, terms_ + 1);
+    const DoubleDouble squares = entry(terms_ + 1, terms_ + 1);
+    const double error = kDdRoundoff * static_cast<double>(4 * windows_.length + 32 * size_);
     Solution& solution = window_->solution;
     solution.method = Method::kSums;
     solution.fits_exactly = false;
@@ -114,20 +114,20 @@ class BlockRoller {
     solution.rows = sums.rows;
     solution.total_weight = weight.hi;
     solution.y_squares = squares + (total + total + weight * y_offset_) * y_offset_;
-    solution.spread = {squares - total * (total / weight), 4 * error * squares.hi};
+    solution.centered_tss = {squares - total * (total / weight), 4 * error * squares.hi};
 
     constexpr double kUnderflow = 0x1p-400;
-    const ShortArray<Pair> products(terms_);
-    const ShortArray<double> reach(terms_ + 1);
-    reach[terms_] = std::sqrt(squares.hi) + kUnderflow;
+    const SmallVector<DoubleDouble> products(terms_);
+    const SmallVector<double> max_abs(terms_ + 1);
+    max_abs[terms_] = std::sqrt(squares.hi) + kUnderflow;
     for (std::size_t j = 0; j < terms_; ++j) {
       products[j] = entry(j, terms_ + 1);
-      reach[j] = std::sqrt(entry(j, j).hi) + kUnderflow;
+      max_abs[j] = std::sqrt(entry(j, j).hi) + kUnderflow;
     }
-    solve_normal({terms_, sums.products.data(), size_, products.data(), squares, reach.data(),
+    solve_normal({terms_, sums.products.data(), size_, products.data(), squares, max_abs.data(),
                   error, nullptr},
                  solution);
-    if (!is_sound(solution)) return false;
+    if (!is_well_conditioned(solution)) return false;
     window_->coefficients = user_coefficients(solution);
     if (!needs_no_pass({}, solution, window_->coefficients)) return false;
     solution.restore_offset();
@@ -141,7 +141,7 @@ class BlockRoller {
     if (!windows_.is_at_own_rows || fit.inputs() == 1 || weights_[last_row].hi == 0)
       return windows_.record_value_and_slope(index, fit);
     const Solution& solution = window_->solution;
-    Pair value{};
+    DoubleDouble value{};
     for (std::size_t j = 0; j < terms_; ++j)
       value = value + values_[last_row * size_ + j] * solution.coef[j];
     state.values[index] =
@@ -153,14 +153,14 @@ class BlockRoller {
   std::shared_ptr<FitState> window_;  // the fit of each in turn
   std::size_t terms_;
   std::size_t size_;
-  std::vector<Pair> values_;
-  std::vector<Pair> weights_;  // zero for a row that is left out
+  std::vector<DoubleDouble> values_;
+  std::vector<DoubleDouble> weights_;  // zero for a row that is left out
   double y_offset_ = 0;
 };
 
 }  // namespace
 
-void roll_products(const Windows& windows, std::size_t first, std::size_t end) {
+void roll_gram(const Windows& windows, std::size_t first, std::size_t end) {
   for (; first < end; first += windows.length) {
     const std::size_t last = std::min(end, first + windows.length);
     const Series rows = windows.rows_of(first, last);
@@ -168,8 +168,8 @@ void roll_products(const Windows& windows, std::size_t first, std::size_t end) {
     try {
       if (windows.length > kShortWindow && windows.state.terms <= kMaxSumsDegree) {
         Options options = rows.options;
-        if (!is_plane(windows.state.problem.model)) options.method = Method::kQr;
-        overall = fit(rows.x, rows.y, windows.state.problem.model, options);
+        if (!is_linear(windows.state.spec.model)) options.method = Method::kQr;
+        overall = fit(rows.x, rows.y, windows.state.spec.model, options);
       }
     } catch (const InputError&) {
       overall.reset();  // each window will say why

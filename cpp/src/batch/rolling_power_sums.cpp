@@ -20,27 +20,27 @@ class PolynomialRoller {
                            round_up(count, length_))),
         sums_(3 * windows.state.terms),
         rows_(capacity_ + length_ + kRowPadding, 4),
-        fields_(capacity_, Lanes::kFields),
+        fields_(capacity_, FitBatch::kFields),
         columns_(capacity_, 4 * sums_),
         results_(room_for_results()),
         lanes_{.degree = windows.state.terms - 1,
-               .x_unit = windows.state.problem.units.axis(0).unit,
-               .is_sigma = windows.state.problem.weighting == Weighting::kSigma,
+               .x_unit = windows.state.spec.units.axis(0).unit,
+               .is_sigma = windows.state.spec.weighting == Weighting::kSigma,
                .is_rolling = true,
                .fields = {fields_.column(0), nullptr, fields_.stride()},
                .sums = {columns_.column(0), columns_.column(sums_), columns_.stride()}} {
-    std::fill_n(fields_.column(0), Lanes::kFields * fields_.stride(), 0.0);
+    std::fill_n(fields_.column(0), FitBatch::kFields * fields_.stride(), 0.0);
     // Every addition errs by a few roundings of the sum of the terms' sizes.
     const auto roundings = static_cast<double>(40 * length_ + 8 * sums_ * sums_);
-    std::fill_n(field(Lanes::kError), capacity_, kPairRoundoff * roundings);
+    std::fill_n(field(FitBatch::kError), capacity_, kDdRoundoff * roundings);
   }
 
   void roll(std::size_t first, std::size_t end) {
     for (; first < end; first += capacity_) {
-      windows_.runner.checkpoint();
+      windows_.runner.check_cancelled();
       const std::size_t count = std::min(capacity_, end - first);
       read(first, count);
-      for (std::size_t start = 0; start < count; start += length_) choose_frames(start);
+      for (std::size_t start = 0; start < count; start += length_) choose_scalings(start);
       count_rows(count);
       const std::size_t back = length_ - 1;
       kernel().window_sums(
@@ -63,9 +63,9 @@ class PolynomialRoller {
   [[nodiscard]] double* x() const { return rows_.column(0); }
   [[nodiscard]] double* y() const { return rows_.column(1); }
   [[nodiscard]] double* weights() const { return rows_.column(2); }
-  [[nodiscard]] double* field(Lanes::Field which) const { return fields_.column(which); }
+  [[nodiscard]] double* field(FitBatch::Field which) const { return fields_.column(which); }
 
-  [[nodiscard]] Scratch room_for_results() const {
+  [[nodiscard]] AlignedBuffer room_for_results() const {
     return {std::min(capacity_, kWindowsPerTile), LaneResult::kColumns + 2 * windows_.state.terms};
   }
 
@@ -73,13 +73,13 @@ class PolynomialRoller {
     const std::size_t rows = count + length_ - 1;
     const std::size_t start = first + 1 - length_;
     const Series& whole = windows_.whole;
-    Axis axis = windows_.state.problem.units.axis(0);
+    Axis axis = windows_.state.spec.units.axis(0);
     axis.origin = origin_for(whole.x[0].slice(start, rows));
     if (std::isnan(axis.origin)) axis.origin = 0;
     axis.adapt(whole.x[0]).read(start, rows, x());
-    axis.adapt(windows_.points[0]).read(first, count, field(Lanes::kAt));
+    axis.adapt(windows_.points[0]).read(first, count, field(FitBatch::kAt));
     whole.y.read(start, rows, y());
-    std::fill_n(field(Lanes::kXOrigin), count, axis.origin);
+    std::fill_n(field(FitBatch::kXOrigin), count, axis.origin);
 
     const std::size_t padded = capacity_ + length_ + kRowPadding;
     double* const w = weights();
@@ -99,7 +99,8 @@ class PolynomialRoller {
     }
     for (std::size_t k = 0; k < 4; ++k)
       std::fill(rows_.column(k) + (k == 3 ? 0 : rows), rows_.column(k) + padded, 0.0);
-    std::fill_n(field(Lanes::kWScale), count, whole.weights() == nullptr ? 1 : scale_weights(rows));
+    std::fill_n(field(FitBatch::kWScale), count,
+                whole.weights() == nullptr ? 1 : scale_weights(rows));
   }
 
   // Returns the scale.
@@ -112,12 +113,12 @@ class PolynomialRoller {
     }
     for (double& sigma : w) sigma = sigma > 0 ? sigma : kInfinity;
     const double unit = power_of_two(std::clamp(exponent_above(std::ranges::min(w)), -500, 500));
-    kernel().squares(w.data(), rows, unit, true, rows_.pair_at(2));
+    kernel().squares(w.data(), rows, unit, true, rows_.dd_at(2));
     std::fill_n(w.data() + rows, kRowPadding, 0.0);
     return unit * unit;
   }
 
-  void choose_frames(std::size_t start) {
+  void choose_scalings(std::size_t start) {
     const std::size_t boundary = start + length_ - 1;
     const std::size_t end = std::min(boundary + length_, is_usable_.size());
     std::size_t centre = boundary;
@@ -125,49 +126,49 @@ class PolynomialRoller {
     if (centre == end) {
       for (centre = boundary; centre > start && weights()[centre] == 0;) --centre;
     }
-    const auto set = [&](const double* values, Lanes::Field scale_field,
-                         Lanes::Field centre_field) {
-      double reach = 0;
+    const auto set = [&](const double* values, FitBatch::Field scale_field,
+                         FitBatch::Field centre_field) {
+      double max_abs = 0;
       if (is_gapless_) {
         const Extent extent = kernel().scan(values + start, end - start);
-        reach = std::max(extent.max - values[centre], values[centre] - extent.min);
+        max_abs = std::max(extent.max - values[centre], values[centre] - extent.min);
       }
       for (std::size_t i = start; !is_gapless_ && i < end; ++i) {
-        reach = std::max(reach, weights()[i] > 0 ? std::abs(values[i] - values[centre]) : 0);
+        max_abs = std::max(max_abs, weights()[i] > 0 ? std::abs(values[i] - values[centre]) : 0);
       }
       const double scale =
-          power_of_two(-exponent_above(reach > 0 ? reach : std::abs(values[centre]) + 1));
+          power_of_two(-exponent_above(max_abs > 0 ? max_abs : std::abs(values[centre]) + 1));
       std::fill_n(field(scale_field) + start, length_, scale);
       std::fill_n(field(centre_field) + start, length_, values[centre] * scale);
     };
-    set(x(), Lanes::kXScale, Lanes::kXCentre);
-    set(y(), Lanes::kYScale, Lanes::kYCentre);
+    set(x(), FitBatch::kXScale, FitBatch::kXCentre);
+    set(y(), FitBatch::kYScale, FitBatch::kYCentre);
     // Whether any y of each window differs from the centre's.
     std::size_t differing = 0;
     const auto differs = [&](std::size_t i) {
       return weights()[i] > 0 && y()[i] != y()[centre] ? 1U : 0U;
     };
     if (length_ > 1 && differs(boundary - 1) + differs(boundary + 1) == 2) {
-      std::fill_n(field(Lanes::kYReach) + start, length_, 1.0);
+      std::fill_n(field(FitBatch::kYMaxAbs) + start, length_, 1.0);
       return;
     }
     for (std::size_t i = start; i < boundary; ++i) differing += differs(i);
     for (std::size_t i = start; i <= boundary; ++i) {
       differing += differs(i + length_ - 1);
-      field(Lanes::kYReach)[i] = differing > 0 ? 1 : 0;
+      field(FitBatch::kYMaxAbs)[i] = differing > 0 ? 1 : 0;
       differing -= differs(i);
     }
   }
 
   void count_rows(std::size_t count) {
     if (is_gapless_) {
-      std::fill_n(field(Lanes::kRows), count, static_cast<double>(length_));
+      std::fill_n(field(FitBatch::kRows), count, static_cast<double>(length_));
       return;
     }
     auto rows = static_cast<int>(std::count(is_usable_.data(), is_usable_.data() + length_ - 1, 1));
     for (std::size_t i = 0; i < count; ++i) {
       rows += is_usable_[i + length_ - 1];
-      field(Lanes::kRows)[i] = rows;
+      field(FitBatch::kRows)[i] = rows;
       rows -= is_usable_[i];
     }
   }
@@ -176,14 +177,14 @@ class PolynomialRoller {
   // only if the curve also passes through its first and last rows, each to its own rounding.
   void check_ends(std::size_t first, std::span<double> verdicts) {
     if (ends_.empty()) ends_ = room_for_results();
-    const Columns results{ends_.column(0), nullptr, ends_.stride()};
+    const DdMatrixView results{ends_.column(0), nullptr, ends_.stride()};
     std::array<double, kWindowsPerTile> ys{};
     for (const bool from_start : {true, false}) {
       for (std::size_t i = 0; i < verdicts.size(); ++i) {
         if (verdicts[i] != LaneResult::kSettledIfExact) continue;
         std::size_t row = first + i + (from_start ? 0 : length_ - 1);
         while (is_usable_[row] == 0) row = from_start ? row + 1 : row - 1;
-        field(Lanes::kAt)[first + i] = x()[row];
+        field(FitBatch::kAt)[first + i] = x()[row];
         ys[i] = y()[row];
       }
       kernel().solve_lanes(lanes_, first, verdicts.size(), results);
@@ -202,8 +203,8 @@ class PolynomialRoller {
   }
 
   void solve(std::size_t first_row, std::size_t first, std::size_t count) {
-    const Columns results{results_.column(0), nullptr, results_.stride()};
-    const double* const rows = field(Lanes::kRows) + first;
+    const DdMatrixView results{results_.column(0), nullptr, results_.stride()};
+    const double* const rows = field(FitBatch::kRows) + first;
     kernel().solve_lanes(lanes_, first, count, results);
     FitsState& state = windows_.state;
     state.record(first_row + first, count, results, rows);
@@ -227,14 +228,14 @@ class PolynomialRoller {
   std::size_t length_;
   std::size_t capacity_;
   std::size_t sums_;
-  Scratch rows_;  // x, y and the two parts of the weights
+  AlignedBuffer rows_;  // x, y and the two parts of the weights
   std::vector<std::uint8_t> is_usable_;
   bool is_gapless_ = false;
-  Scratch fields_;
-  Scratch columns_;
-  Scratch results_;
-  Scratch ends_;
-  Lanes lanes_;
+  AlignedBuffer fields_;
+  AlignedBuffer columns_;
+  AlignedBuffer results_;
+  AlignedBuffer ends_;
+  FitBatch lanes_;
 };
 
 }  // namespace

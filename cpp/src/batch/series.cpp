@@ -8,7 +8,7 @@
 namespace leastwise::detail {
 namespace {
 
-std::size_t count_usable(const Series& series, TaskRunner& runner) {
+std::size_t count_usable(const Series& series, ParallelFor& runner) {
   struct Counter {
     void add(const Block& block) { rows += block.rows; }
     void merge(const Counter& other) { rows += other.rows; }
@@ -17,7 +17,7 @@ std::size_t count_usable(const Series& series, TaskRunner& runner) {
   };
   const Inputs inputs = series.x;
   return reduce(Rows::of(inputs, series.y, series.options), runner,
-                PowerSums::pace(series.x.size(), 0), [] { return Counter(); })
+                PowerSums::blocking(series.x.size(), 0), [] { return Counter(); })
       .rows;
 }
 
@@ -39,25 +39,25 @@ const View* Series::weights() const {
   return options.root_weights ? &*options.root_weights : nullptr;
 }
 
-Problem Series::problem(const Model& model) const {
+FitSpec Series::spec(const Model& model) const {
   const Inputs inputs = x;
-  return Problem::of(Rows::of(inputs, y, options), model, options);
+  return FitSpec::of(Rows::of(inputs, y, options), model, options);
 }
 
-void Series::check_rows(TaskRunner& runner) const { count_usable(*this, runner); }
+void Series::check_rows(ParallelFor& runner) const { count_usable(*this, runner); }
 
 std::optional<Fit> Series::fit_into(FitsState& state, std::size_t index, const char* noun,
                                     const Execution& execution) const {
   Options own = options;
   own.execution = execution;
   try {
-    Fit found = fit(x, y, state.problem.model, own);
+    Fit found = fit(x, y, state.spec.model, own);
     state.record(index, found);
     return found;
   } catch (const NoRows&) {
     state.record_failure(index, Status::kNoRows, 0);
   } catch (const RankError&) {
-    TaskRunner runner(execution);
+    ParallelFor runner(execution);
     const std::size_t rows = count_usable(*this, runner);
     state.record_failure(index, shortage(rows, state.terms).value_or(Status::kDependentTerms),
                          rows);

@@ -33,10 +33,10 @@ struct Series {
 
   [[nodiscard]] Series slice(std::size_t first, std::size_t count) const;
   [[nodiscard]] const View* weights() const;
-  [[nodiscard]] Problem problem(const Model& model) const;
+  [[nodiscard]] FitSpec spec(const Model& model) const;
 
   // Throws for the first bad row.
-  void check_rows(TaskRunner& runner) const;
+  void check_rows(ParallelFor& runner) const;
 
   // Fits them and records the outcome. Errors in the rows name it as `noun` and its index.
   std::optional<Fit> fit_into(FitsState& state, std::size_t index, const char* noun,

@@ -21,15 +21,15 @@ constexpr std::size_t kMaxDenseSplineTerms = 64;
 // Another basis' values on given rows. Its one input is the row number.
 class StoredBasis final : public Basis {
  public:
-  StoredBasis(std::shared_ptr<const Basis> inner, const Rows& rows, TaskRunner& runner)
+  StoredBasis(std::shared_ptr<const Basis> inner, const Rows& rows, ParallelFor& runner)
       : inner_(std::move(inner)), values_(rows.size(), 2 * inner_->terms()) {
     std::fill_n(values_.column(0), values_.stride() * 2 * inner_->terms(), 0.0);
     for_each_tile(rows, runner, *inner_, 0, [&](std::size_t) {
       return [&](const Tile& tile) {
-        for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
-          const Columns column = values_.pair_at(2 * term.index);
+        for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms)) {
+          const DdMatrixView column = values_.dd_at(2 * term.index);
           for (std::size_t i = 0; i < tile.design.rows; ++i) {
-            const Pair value = Tile::value(term, i);
+            const DoubleDouble value = Tile::value(term, i);
             column.hi[tile.source_row(i)] = value.hi;
             column.lo[tile.source_row(i)] = value.lo;
           }
@@ -46,14 +46,16 @@ class StoredBasis final : public Basis {
     return inner_->user_position(term);
   }
 
-  void fill(const Points& points, Columns /*scratch*/, std::span<Term> out) const override {
+  void fill(const Points& points, DdMatrixView /*scratch*/,
+            std::span<DesignColumn> out) const override {
     const auto first = static_cast<std::size_t>(points.columns[0][0]);
     for (std::size_t j = 0; j < out.size(); ++j) {
       out[j] = {values_.column(2 * j) + first, values_.column(2 * j + 1) + first, 1, 0, 0};
     }
   }
 
-  void to_user(std::span<Pair> coef, std::span<double> bounds, Centres centres) const override {
+  void to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
+               Centres centres) const override {
     inner_->to_user(coef, bounds, centres);
   }
 
@@ -63,21 +65,21 @@ class StoredBasis final : public Basis {
 
  private:
   std::shared_ptr<const Basis> inner_;
-  Scratch values_;
+  AlignedBuffer values_;
 };
 
 }  // namespace
 
-SharedDesign::SharedDesign(const Series& whole, const Problem& problem, TaskRunner& runner)
-    : whole_(whole), inputs_(whole.x), problem_(problem) {
+SharedDesign::SharedDesign(const Series& whole, const FitSpec& spec, ParallelFor& runner)
+    : whole_(whole), inputs_(whole.x), spec_(spec) {
   const View* const weights = whole.weights();
   const bool is_shared = std::ranges::all_of(whole.x, &View::is_shared) &&
                          (weights == nullptr || weights->is_shared());
   if (!is_shared || whole.y.quantity() != Quantity::kNumber) return;
-  problem_.units.y = {};
+  spec_.units.y = {};
   Rows rows = rows_with(zeros(whole.y.size()));
   try {
-    Solution solution = solve(rows, problem.model, Method::kQr, Purpose::kScores, runner).solution;
+    Solution solution = solve(rows, spec.model, Method::kQr, Purpose::kScores, runner).solution;
     if (solution.rows < rows.size()) return;
     factored_ = std::move(solution);
   } catch (const InputError&) {
@@ -94,7 +96,7 @@ SharedDesign::SharedDesign(const Series& whole, const Problem& problem, TaskRunn
 }
 
 Rows SharedDesign::rows_with(const View& y) const {
-  return problem_.adapt(Rows::of(inputs_, y, whole_.options));
+  return spec_.adapt(Rows::of(inputs_, y, whole_.options));
 }
 
 void SharedDesign::use_stored(Rows& rows) const {
@@ -102,32 +104,33 @@ void SharedDesign::use_stored(Rows& rows) const {
   if (stored_) rows.x = {&numbers_, 1};
 }
 
-std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, TaskRunner& runner) const {
-  std::vector<std::size_t> all = first_places(state.status.size());
+std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, ParallelFor& runner) const {
+  std::vector<std::size_t> all = iota(state.status.size());
   if (!factored_) return all;
   Solution design = *factored_;
   if (stored_) design.basis = stored_;
-  if (!Sides::suit(design, all.size())) return all;
+  if (!MultiRhsSolver::is_preferred(design, all.size())) return all;
   Rows rows = rows_with(zeros(whole_.y.size()));
   use_stored(rows);
-  const Sides sides(design, Products::of(rows, design, true, runner).gram, rows, runner);
+  const MultiRhsSolver sides(design, GramSummary::of(rows, design, true, runner).gram, rows,
+                             runner);
   design = sides.design();
   design.basis = factored_->basis;
-  state.share(problem_, design);
+  state.share(spec_, design);
   return sides.solve([&](std::size_t index) { return whole_.y.series(index); }, all.size(),
                      [&](auto&&... solved) { state.record(solved...); });
 }
 
 std::optional<Fit> SharedDesign::fit(const View& y) const {
   if (!factored_ || origin_for(y) != 0) return std::nullopt;
-  TaskRunner runner(whole_.options.execution);
+  ParallelFor runner(whole_.options.execution);
   Rows rows = rows_with(y);
   Solution solution = *factored_;
   try {
-    const PowerSums survey = PowerSums::of(rows, 0, runner);
-    if (survey.rows() < rows.size()) return std::nullopt;
+    const PowerSums stats = PowerSums::of(rows, 0, runner);
+    if (stats.rows() < rows.size()) return std::nullopt;
     rows.all_usable = true;
-    restart(solution, mean_of(rows, survey, runner));
+    restart(solution, intercept_only_fit(rows, stats, runner));
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -137,7 +140,7 @@ std::optional<Fit> SharedDesign::fit(const View& y) const {
   solution.basis = factored_->basis;
   solution.restore_offset();
   return Fit(std::make_shared<const FitState>(
-      Problem(problem_), Solved{std::move(solution), std::move(coefficients)}));
+      FitSpec(spec_), Solved{std::move(solution), std::move(coefficients)}));
 }
 
 }  // namespace leastwise::detail

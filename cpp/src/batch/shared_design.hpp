@@ -12,10 +12,10 @@ namespace leastwise::detail {
 class SharedDesign {
  public:
   // Of no use, unless x and the weights are shared and have no gaps.
-  SharedDesign(const Series& whole, const Problem& problem, TaskRunner& runner);
+  SharedDesign(const Series& whole, const FitSpec& spec, ParallelFor& runner);
 
   // Records every series that its sums settle, and returns the others.
-  std::vector<std::size_t> fit_by_sums(FitsState& state, TaskRunner& runner) const;
+  std::vector<std::size_t> fit_by_sums(FitsState& state, ParallelFor& runner) const;
 
   // By refinement alone. Nothing if y has gaps or needs an origin, or if this is of no use.
   [[nodiscard]] std::optional<Fit> fit(const View& y) const;
@@ -27,7 +27,7 @@ class SharedDesign {
 
   const Series& whole_;
   Inputs inputs_;
-  Problem problem_;
+  FitSpec spec_;
   std::optional<Solution> factored_;
   std::shared_ptr<const Basis> stored_;  // the same terms, looked up by row number
   std::vector<double> row_numbers_;

@@ -20,8 +20,8 @@ Batch::Batch(const Series& whole, std::span<const std::size_t> starts, FitsState
       by_series_(kBatchRows, kBatchSeries),
       fields_(space_.column(0)),
       lanes_{.degree = state.terms - 1,
-             .x_unit = state.problem.units.axis(0).unit,
-             .is_sigma = state.problem.weighting == Weighting::kSigma,
+             .x_unit = state.spec.units.axis(0).unit,
+             .is_sigma = state.spec.weighting == Weighting::kSigma,
              .is_rolling = false,
              .fields = {fields_, nullptr, kBatchSeries},
              .sums = {space_.column(1), space_.column(2), kBatchSeries}} {}
@@ -63,7 +63,7 @@ void Batch::gather(const View& column, bool shifted, std::size_t first, std::siz
     double* const values = by_series_.column(lane);
     if (present > 0)
       column_of(column, lane)
-          .shifted(shifted ? field(Lanes::kXOrigin, lane) : 0)
+          .shifted(shifted ? field(FitBatch::kXOrigin, lane) : 0)
           .read(first, present, values);
     std::fill(values + present, values + rows, kNan);
   }
@@ -92,55 +92,57 @@ SeriesTile Batch::read_tile(std::size_t first, std::size_t rows) {
 }
 
 void Batch::start() {
-  std::fill_n(fields_, Lanes::kFields * kBatchSeries, 0.0);
-  for (const Lanes::Field least : {Lanes::kXMin, Lanes::kYMin, Lanes::kWMin}) {
+  std::fill_n(fields_, FitBatch::kFields * kBatchSeries, 0.0);
+  for (const FitBatch::Field least : {FitBatch::kXMin, FitBatch::kYMin, FitBatch::kWMin}) {
     std::fill_n(&field(least, 0), kBatchSeries, kInfinity);
     std::fill_n(&field(least, 0) + kBatchSeries, kBatchSeries, -kInfinity);
   }
   const View& x = whole_.x[0];
   for (std::size_t lane = 0; may_need_origin(x) && lane < kBatchSeries; ++lane) {
     const bool is_known = lane > 0 && starts_.empty() && x.is_shared();
-    const double origin = is_known ? field(Lanes::kXOrigin, 0) : origin_for(column_of(x, lane));
-    field(Lanes::kXOrigin, lane) = std::isnan(origin) ? 0 : origin;
+    const double origin = is_known ? field(FitBatch::kXOrigin, 0) : origin_for(column_of(x, lane));
+    field(FitBatch::kXOrigin, lane) = std::isnan(origin) ? 0 : origin;
   }
 }
 
-void Batch::choose_frames() {
+void Batch::choose_scalings() {
   Range last_range;
-  Frame x{};
+  Scaling x{};
   for (std::size_t lane = 0; lane < kBatchSeries; ++lane) {
-    const Range range{field(Lanes::kXMin, lane), field(Lanes::kXMax, lane)};
-    if (range != std::exchange(last_range, range)) x = frame_for_x(range);
-    const Frame y = frame_for_y({field(Lanes::kYMin, lane), field(Lanes::kYMax, lane)});
-    field(Lanes::kXScale, lane) = x.scale;
-    field(Lanes::kXCentre, lane) = x.centre;
-    field(Lanes::kXReach, lane) = x.reach;
+    const Range range{field(FitBatch::kXMin, lane), field(FitBatch::kXMax, lane)};
+    if (range != std::exchange(last_range, range)) x = scaling_for_x(range);
+    const Scaling y = scaling_for_y({field(FitBatch::kYMin, lane), field(FitBatch::kYMax, lane)});
+    field(FitBatch::kXScale, lane) = x.scale;
+    field(FitBatch::kXCentre, lane) = x.centre;
+    field(FitBatch::kXMaxAbs, lane) = x.max_abs;
     // The scale of zeros would put every result out of range.
-    field(Lanes::kYScale, lane) = y.reach == 0 && y.centre == 0 ? 1 : y.scale;
-    field(Lanes::kYCentre, lane) = y.centre;
-    field(Lanes::kYReach, lane) = y.reach;
+    field(FitBatch::kYScale, lane) = y.max_abs == 0 && y.centre == 0 ? 1 : y.scale;
+    field(FitBatch::kYCentre, lane) = y.centre;
+    field(FitBatch::kYMaxAbs, lane) = y.max_abs;
     int exponent = 0;  // even, and such that no scaled weight is above one
     if (lanes_.is_sigma) {
-      exponent = 2 * (1 - exponent_above(field(Lanes::kWMin, lane)));
+      exponent = 2 * (1 - exponent_above(field(FitBatch::kWMin, lane)));
     } else if (whole_.weights() != nullptr) {
-      exponent = exponent_above(field(Lanes::kWMax, lane));
+      exponent = exponent_above(field(FitBatch::kWMax, lane));
       exponent += std::abs(exponent % 2);
     }
-    field(Lanes::kWScale, lane) = power_of_two(-exponent);
+    field(FitBatch::kWScale, lane) = power_of_two(-exponent);
   }
 }
 
 // Whether the rules for rows have nothing to say, and the values need no special care.
 bool Batch::is_clean(std::size_t lane) const {
-  const auto rows = static_cast<std::size_t>(field(Lanes::kRows, lane));
+  const auto rows = static_cast<std::size_t>(field(FitBatch::kRows, lane));
   if (rows < length(lane) && whole_.options.nan_policy == NanPolicy::kRaise) return false;
-  if (!(field(Lanes::kWMin, lane) > 0x1p-400 && field(Lanes::kWMax, lane) < 0x1p400)) return false;
+  if (!(field(FitBatch::kWMin, lane) > 0x1p-400 && field(FitBatch::kWMax, lane) < 0x1p400))
+    return false;
   const double most_y = may_need_origin(whole_.y) ? 0x1p52 : kInfinity;
-  return Range{field(Lanes::kXMin, lane), field(Lanes::kXMax, lane)}.magnitude() < kInfinity &&
-         Range{field(Lanes::kYMin, lane), field(Lanes::kYMax, lane)}.magnitude() < most_y;
+  return Range{field(FitBatch::kXMin, lane), field(FitBatch::kXMax, lane)}.magnitude() <
+             kInfinity &&
+         Range{field(FitBatch::kYMin, lane), field(FitBatch::kYMax, lane)}.magnitude() < most_y;
 }
 
-std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRunner& runner) {
+std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, ParallelFor& runner) {
   indices_ = indices;
   std::size_t longest = 0;
   for (std::size_t lane = 0; lane < indices.size(); ++lane)
@@ -148,13 +150,13 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
   start();
   SeriesTile tile{};
   for (std::size_t first = 0; first < longest; first += kBatchRows) {
-    if (first % (64 * kBatchRows) == kBatchRows) runner.checkpoint();
-    kernel().survey_series(tile = read_tile(first, std::min(kBatchRows, longest - first)), lanes_);
+    if (first % (64 * kBatchRows) == kBatchRows) runner.check_cancelled();
+    kernel().scan_series(tile = read_tile(first, std::min(kBatchRows, longest - first)), lanes_);
   }
-  choose_frames();
+  choose_scalings();
   std::size_t gapless = tile.w == nullptr ? longest : 0;
   for (std::size_t lane = 0; lane < kBatchSeries; ++lane) {
-    const bool is_whole = field(Lanes::kRows, lane) == static_cast<double>(length(lane));
+    const bool is_whole = field(FitBatch::kRows, lane) == static_cast<double>(length(lane));
     gapless = is_whole ? std::min(gapless, length(lane)) : 0;
   }
   // Series without gaps that share their x also share its powers, which are summed only once.
@@ -165,25 +167,26 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
               part + 3 * state_.terms * kBatchSeries, 0.0);
   }
   for (std::size_t first = 0; first < longest; first += kBatchRows) {
-    if (first % (64 * kBatchRows) == kBatchRows) runner.checkpoint();
+    if (first % (64 * kBatchRows) == kBatchRows) runner.check_cancelled();
     if (longest > kBatchRows) tile = read_tile(first, std::min(kBatchRows, longest - first));
     tile.gapless_rows = std::min(kBatchRows, gapless - std::min(gapless, first));
     tile.has_powers = has_powers;
     kernel().add_series_sums(tile, lanes_);
   }
-  const Columns results{space_.column(3), nullptr, kBatchSeries};
+  const DdMatrixView results{space_.column(3), nullptr, kBatchSeries};
   lanes_.shared_factors = shares_powers ? factors_.column(0) : nullptr;
   lanes_.has_factors = has_powers;
   kernel().solve_lanes(lanes_, 0, indices.size(), results);
   // Any that fail, or are left to a single fit, are recorded again.
   const bool are_adjacent = indices.back() - indices.front() + 1 == indices.size();
-  if (are_adjacent) state_.record(indices[0], indices.size(), results, &field(Lanes::kRows, 0));
+  if (are_adjacent) state_.record(indices[0], indices.size(), results, &field(FitBatch::kRows, 0));
 
   std::vector<std::size_t> unsettled;
   for (std::size_t lane = 0; lane < indices.size(); ++lane) {
-    const auto rows = static_cast<std::size_t>(field(Lanes::kRows, lane));
+    const auto rows = static_cast<std::size_t>(field(FitBatch::kRows, lane));
     std::optional<Status> failure = shortage(rows, state_.terms);
-    if (!failure && state_.terms > 1 && field(Lanes::kXMin, lane) == field(Lanes::kXMax, lane))
+    if (!failure && state_.terms > 1 &&
+        field(FitBatch::kXMin, lane) == field(FitBatch::kXMax, lane))
       failure = Status::kDependentTerms;
     if (!is_clean(lane) || (!failure && results.hi[lane] != LaneResult::kSettled)) {
       unsettled.push_back(indices[lane]);
@@ -192,7 +195,7 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, TaskRu
     } else {
       if (!are_adjacent) {
         state_.record(indices[lane], 1, {results.hi + lane, nullptr, results.stride},
-                      &field(Lanes::kRows, lane));
+                      &field(FitBatch::kRows, lane));
       }
       state_.keep(indices[lane], lanes_, results, lane);
     }

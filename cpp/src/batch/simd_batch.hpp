@@ -15,7 +15,7 @@ class Batch {
   Batch(const Series& whole, std::span<const std::size_t> starts, FitsState& state);
 
   // Fits up to kBatchSeries of them, and returns those that need the passes of a single fit.
-  std::vector<std::size_t> fit(std::span<const std::size_t> indices, TaskRunner& runner);
+  std::vector<std::size_t> fit(std::span<const std::size_t> indices, ParallelFor& runner);
 
   // Whether the last of them had one x, no weights and no gaps.
   [[nodiscard]] bool shared_their_powers() const { return holds_shared_powers_; }
@@ -23,7 +23,7 @@ class Batch {
  private:
   [[nodiscard]] View column_of(const View& column, std::size_t lane) const;
   [[nodiscard]] std::size_t length(std::size_t lane) const;
-  [[nodiscard]] double& field(Lanes::Field which, std::size_t lane) const {
+  [[nodiscard]] double& field(FitBatch::Field which, std::size_t lane) const {
     return fields_[which * kBatchSeries + lane];
   }
   [[nodiscard]] bool is_clean(std::size_t lane) const;
@@ -31,18 +31,18 @@ class Batch {
   void gather(const View& column, bool shifted, std::size_t first, std::size_t rows, double* out);
   SeriesTile read_tile(std::size_t first, std::size_t rows);
   void start();
-  void choose_frames();
+  void choose_scalings();
 
   const Series& whole_;
   std::span<const std::size_t> starts_;
   FitsState& state_;
   std::span<const std::size_t> indices_;
-  Scratch tiles_;
-  Scratch space_;
-  Scratch factors_{kLaneFactorValues, 1};
-  Scratch by_series_;
+  AlignedBuffer tiles_;
+  AlignedBuffer space_;
+  AlignedBuffer factors_{kLaneFactorValues, 1};
+  AlignedBuffer by_series_;
   double* fields_;
-  Lanes lanes_;
+  FitBatch lanes_;
   bool holds_shared_x_ = false;
   bool holds_shared_powers_ = false;
 };

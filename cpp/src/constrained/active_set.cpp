@@ -20,7 +20,7 @@ constexpr double kLeastFreedom = 1e-14;
 class DualSearch {
  public:
   DualSearch(const Solved& unbounded, std::span<const Limits> bounds)
-      : size_(bounds.size()), factor_(size_, size_), room_(size_), sides_(size_) {
+      : size_(bounds.size()), factor_(size_, size_), room_(size_), active_set_(size_) {
     const std::vector<double> factor = covariance_factor(unbounded.solution);
     for (std::size_t i = 0; i < size_; ++i) {
       const std::span row = std::span(factor).subspan(i * size_, size_);
@@ -37,14 +37,14 @@ class DualSearch {
     active_.reserve(size_);
   }
 
-  LimitSides run(TaskRunner& runner) {
+  ActiveSet run(ParallelFor& runner) {
     for (std::size_t round = 0; round < 10 * size_; ++round) {
-      if (round >= 16) runner.checkpoint();
+      if (round >= 16) runner.check_cancelled();
       std::size_t worst = 0;
       for (std::size_t i = 1; i < size_; ++i) worst = excess(i) > excess(worst) ? i : worst;
       if (!(excess(worst) > 0) || !meet(worst)) break;
     }
-    return std::move(sides_);
+    return std::move(active_set_);
   }
 
  private:
@@ -55,7 +55,7 @@ class DualSearch {
   };
 
   [[nodiscard]] double excess(std::size_t i) const {
-    return sides_[i] != 0 ? 0 : std::max(room_[i].lower, -room_[i].upper);
+    return active_set_[i] != 0 ? 0 : std::max(room_[i].lower, -room_[i].upper);
   }
 
   // Rotates two columns so that the row has nothing in the second.
@@ -82,9 +82,9 @@ class DualSearch {
     for (std::size_t k = active_.size(); k-- > 0;) {
       double rest = side * factor_(term, k);
       for (const Active& later : std::span(active_).subspan(k + 1))
-        rest -= later.rate * sides_[later.term] * factor_(later.term, k);
+        rest -= later.rate * active_set_[later.term] * factor_(later.term, k);
       Active& limit = active_[k];
-      limit.rate = rest / (sides_[limit.term] * factor_(limit.term, k));
+      limit.rate = rest / (active_set_[limit.term] * factor_(limit.term, k));
       if (limit.rate > 0 && (first == active_.size() || lasts(k) < lasts(first))) first = k;
     }
     return first;
@@ -95,7 +95,7 @@ class DualSearch {
   }
 
   void let_go(std::size_t k) {
-    sides_[active_[k].term] = 0;
+    active_set_[active_[k].term] = 0;
     active_.erase(active_.begin() + static_cast<std::ptrdiff_t>(k));
     for (; k < active_.size(); ++k) rotate(active_[k].term, k, k + 1);
   }
@@ -121,7 +121,7 @@ class DualSearch {
       multiplier += step;
       if (step == whole_step) {
         active_.push_back({term, multiplier});
-        sides_[term] = side;
+        active_set_[term] = side;
         return true;
       }
       let_go(blocking);
@@ -131,14 +131,14 @@ class DualSearch {
   std::size_t size_;
   Matrix factor_;             // with rows of unit length
   std::vector<Limits> room_;  // from each coefficient to its limits, in the same units
-  LimitSides sides_;
+  ActiveSet active_set_;
   std::vector<Active> active_;
 };
 
 }  // namespace
 
-LimitSides likely_sides(const Solved& unbounded, std::span<const Limits> bounds,
-                        TaskRunner& runner) {
+ActiveSet initial_active_set(const Solved& unbounded, std::span<const Limits> bounds,
+                             ParallelFor& runner) {
   return DualSearch(unbounded, bounds).run(runner);
 }
 

@@ -10,10 +10,10 @@
 namespace leastwise::detail {
 
 // For each coefficient: -1 at its lower limit, 1 at its upper, and otherwise 0.
-using LimitSides = std::vector<int>;
+using ActiveSet = std::vector<int>;
 
 // From the fit without bounds.
-LimitSides likely_sides(const Solved& unbounded, std::span<const Limits> bounds,
-                        TaskRunner& runner);
+ActiveSet initial_active_set(const Solved& unbounded, std::span<const Limits> bounds,
+                             ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -15,18 +15,18 @@ namespace {
 
 class BoundedFit {
  public:
-  BoundedFit(std::span<const Limits> bounds, Restrainer& restrainer)
-      : bounds_(bounds), restrainer_(restrainer), sides_(bounds.size()) {}
+  BoundedFit(std::span<const Limits> bounds, ConstrainedSolver& solver)
+      : bounds_(bounds), solver_(solver), active_set_(bounds.size()) {}
 
-  Solved run(Adjusted& adjusted, TaskRunner& runner) {
+  Solved run(Adjusted& adjusted, ParallelFor& runner) {
     if (!refit()) {
-      sides_ = likely_sides(solved_, bounds_, runner);
+      active_set_ = initial_active_set(solved_, bounds_, runner);
       while (!refit()) hold(first_outside());
       free_wrongly_held();
     }
     adjusted.fixed = fixed_.size();
     adjusted.active_bounds =
-        sides_.size() - static_cast<std::size_t>(std::ranges::count(sides_, 0));
+        active_set_.size() - static_cast<std::size_t>(std::ranges::count(active_set_, 0));
     return std::move(solved_);
   }
 
@@ -34,7 +34,7 @@ class BoundedFit {
   [[nodiscard]] const std::vector<double>& coef() const { return solved_.coefficients.values; }
 
   [[nodiscard]] int violation(std::size_t j) const {
-    if (sides_[j] != 0 || bounds_[j].lower == bounds_[j].upper) return 0;
+    if (active_set_[j] != 0 || bounds_[j].lower == bounds_[j].upper) return 0;
     return static_cast<int>(coef()[j] > bounds_[j].upper) -
            static_cast<int>(coef()[j] < bounds_[j].lower);
   }
@@ -49,30 +49,30 @@ class BoundedFit {
     return j;
   }
 
-  void hold(std::size_t j) { sides_[j] = violation(j); }
+  void hold(std::size_t j) { active_set_[j] = violation(j); }
 
   // Returns whether the fit lies within the bounds.
   bool refit() {
     fixed_.clear();
     for (std::size_t j = 0; j < bounds_.size(); ++j) {
-      if (sides_[j] != 0 || bounds_[j].lower == bounds_[j].upper)
-        fixed_.push_back({j, limit(j, sides_[j])});
+      if (active_set_[j] != 0 || bounds_[j].lower == bounds_[j].upper)
+        fixed_.push_back({j, limit(j, active_set_[j])});
     }
-    solved_ = restrainer_.solve(fixed_);
+    solved_ = solver_.solve(fixed_);
     return first_outside() == bounds_.size();
   }
 
   // Each round frees one coefficient and lowers the sum of squares. A set comes up again only if
   // its multiplier is zero to within rounding.
   void free_wrongly_held() {
-    for (std::set<LimitSides> tried;;) {
+    for (std::set<ActiveSet> tried;;) {
       std::size_t wrong = bounds_.size();
-      for (const Pin& pin : solved_.solution.pins) {
+      for (const PinnedCoefficient& pin : solved_.solution.pins) {
         const std::size_t j = solved_.solution.basis->user_position(pin.term);
-        if (sides_[j] * pin.pull < 0) wrong = std::min(wrong, j);
+        if (active_set_[j] * pin.multiplier_sign < 0) wrong = std::min(wrong, j);
       }
-      if (wrong == bounds_.size() || !tried.insert(sides_).second) return;
-      sides_[wrong] = 0;
+      if (wrong == bounds_.size() || !tried.insert(active_set_).second) return;
+      active_set_[wrong] = 0;
       for (std::vector<double> within = coef(); !refit();) step_to_first_limit(within);
     }
   }
@@ -94,8 +94,8 @@ class BoundedFit {
   }
 
   std::span<const Limits> bounds_;
-  Restrainer& restrainer_;
-  LimitSides sides_;
+  ConstrainedSolver& solver_;
+  ActiveSet active_set_;
   std::vector<FixedCoefficient> fixed_;
   Solved solved_;
 };
@@ -115,9 +115,9 @@ void check_bounds(std::span<const Limits> bounds, std::size_t terms) {
   }
 }
 
-Solved solve_within(std::span<const Limits> bounds, Restrainer& restrainer, Adjusted& adjusted,
-                    TaskRunner& runner) {
-  return BoundedFit(bounds, restrainer).run(adjusted, runner);
+Solved solve_within(std::span<const Limits> bounds, ConstrainedSolver& solver, Adjusted& adjusted,
+                    ParallelFor& runner) {
+  return BoundedFit(bounds, solver).run(adjusted, runner);
 }
 
 }  // namespace leastwise::detail

@@ -11,7 +11,7 @@ namespace leastwise::detail {
 void check_bounds(std::span<const Limits> bounds, std::size_t terms);
 
 // Counts the fixed coefficients and the active bounds in `adjusted`. There may be no bounds.
-Solved solve_within(std::span<const Limits> bounds, Restrainer& restrainer, Adjusted& adjusted,
-                    TaskRunner& runner);
+Solved solve_within(std::span<const Limits> bounds, ConstrainedSolver& solver, Adjusted& adjusted,
+                    ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -13,26 +13,28 @@ namespace {
 
 // The fit at one strength, and the directions in which others differ from it.
 struct RidgeAxes {
-  RidgeAxes(const Restrained& restrained, double strength)
+  RidgeAxes(const ConstrainedQr& constrained, double strength)
       : ridge(strength),
-        base(restrained.rough_solution(ridge)),
+        base(constrained.solution_f64(ridge)),
         directions(round_up(base.terms(), 2), base.terms()),
         shares(base.terms(), 2),
         pulls(base.terms()) {
     const std::size_t terms = base.terms();
     Matrix z(terms, terms);
-    Matrix root = restrained.penalty().root();
+    Matrix root = constrained.penalty().root();
     for (std::size_t j = 0; j < terms; ++j) {
-      for (std::size_t i = 0; i <= j; ++i) z(i, j) = base.orthonormal.at(j, i).hi;
+      for (std::size_t i = 0; i <= j; ++i) z(i, j) = base.inverse_r.at(j, i).hi;
       for (double& entry : root.column(j)) entry *= std::sqrt(ridge);
     }
-    kernel().diagonalize(terms, restrained.triangle().data(), root.data(), z.data(), shares.data());
-    std::vector<double> force(terms);
-    std::ranges::transform(restrained.penalty().force(base.coef), force.begin(), rounded);
+    kernel().diagonalize(terms, constrained.triangle().data(), root.data(), z.data(),
+                         shares.data());
+    std::vector<double> penalty_gradient(terms);
+    std::ranges::transform(constrained.penalty().gradient(base.coef), penalty_gradient.begin(),
+                           rounded);
     for (std::size_t k = 0; k < terms; ++k) {
       if (!is_allowed(k)) continue;
       for (std::size_t j = 0; j < terms; ++j) directions(k, j) = z(j, k);
-      pulls[k] = dot_product(z.column(k), force);
+      pulls[k] = dot_product(z.column(k), penalty_gradient);
     }
   }
 
@@ -102,8 +104,8 @@ class RidgeErrors final : public TileReducer {
 
  private:
   const RidgePath& path_;
-  Scratch residuals_;
-  Scratch scratch_;
+  AlignedBuffer residuals_;
+  AlignedBuffer scratch_;
 };
 
 struct BestRidge {
@@ -114,10 +116,10 @@ struct BestRidge {
 
 // Scores so many strengths, `ratio` apart, to each side of the middle one. Between the best and its
 // neighbours a parabola finds the least.
-BestRidge best_ridge_about(double middle, double ratio, int reach, const RidgeAxes& axes,
-                           const Rows& rows, TaskRunner& runner) {
+BestRidge best_ridge_about(double middle, double ratio, int steps, const RidgeAxes& axes,
+                           const Rows& rows, ParallelFor& runner) {
   std::vector<double> ridges;
-  for (int step = -reach; step <= reach; ++step) ridges.push_back(middle * std::pow(ratio, step));
+  for (int step = -steps; step <= steps; ++step) ridges.push_back(middle * std::pow(ratio, step));
   const RidgePath path(axes, ridges);
   const Basis& basis = *axes.base.basis;
   TilePlan plan = TilePlan::precise(basis, axes.base.w_exponent);
@@ -148,16 +150,16 @@ BestRidge best_ridge_about(double middle, double ratio, int reach, const RidgeAx
 
 }  // namespace
 
-double choose_ridge(const Restrained& restrained, const Rows& rows, TaskRunner& runner) {
-  const auto count = static_cast<double>(restrained.rows());
+double choose_ridge(const ConstrainedQr& constrained, const Rows& rows, ParallelFor& runner) {
+  const auto count = static_cast<double>(constrained.rows());
   // The more rows there are, the flatter the error is about its least, and the dearer each trial.
   const bool few = count < 5000;
-  RidgeAxes axes(restrained, 1e-5 * count);
+  RidgeAxes axes(constrained, 1e-5 * count);
   BestRidge best =
       best_ridge_about(axes.ridge, few ? std::sqrt(10.0) : 10, few ? 18 : 9, axes, rows, runner);
   const bool is_done = best.is_final || best.is_at_end;
   for (int tries = 0; !is_done && (tries == 0 || best.is_at_end) && tries < 4; ++tries) {
-    if (!axes.serves(best.ridge)) axes = RidgeAxes(restrained, best.ridge);
+    if (!axes.serves(best.ridge)) axes = RidgeAxes(constrained, best.ridge);
     best = best_ridge_about(best.ridge, few ? 1.12 : 1.6, few ? 6 : 2, axes, rows, runner);
   }
   return std::clamp(best.ridge, 1e-14 * count, 1e4 * count);

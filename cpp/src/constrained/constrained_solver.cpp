@@ -11,74 +11,76 @@
 
 namespace leastwise::detail {
 
-Restrainer::Restrainer(Rows& rows, const Problem& problem, const Adjustments& adjustments,
-                       Method method, TaskRunner& runner)
+ConstrainedSolver::ConstrainedSolver(Rows& rows, const FitSpec& spec,
+                                     const Adjustments& adjustments, Method method,
+                                     ParallelFor& runner)
     : rows_(rows),
-      problem_(problem),
+      spec_(spec),
       adjustments_(adjustments),
       method_(method),
       runner_(runner),
-      curve_(as_curve_polynomial(problem.model, problem.inputs)),
+      curve_(as_univariate_polynomial(spec.model, spec.inputs)),
       ridge_(adjustments.ridge) {}
 
-Solved Restrainer::solve(std::span<const FixedCoefficient> fixed) {
+Solved ConstrainedSolver::solve(std::span<const FixedCoefficient> fixed) {
   const bool has_ridge = adjustments_.has_ridge();
   const bool has_points = adjustments_.through && adjustments_.through->y.size() > 0;
   const bool is_plain = fixed.empty() && !has_points && !has_ridge;
   const auto solve_plainly = [&] {
-    return detail::solve(rows_, problem_.model, method_, Purpose::kFit, runner_, &sums_);
+    return detail::solve(rows_, spec_.model, method_, Purpose::kFit, runner_, &sums_);
   };
   // A plain fit hands over its power sums, but not its products.
   if (is_plain && (adjustments_.bounds.empty() || curve_ != nullptr)) return solve_plainly();
   if (!std::exchange(tried_sums_, true)) sum();
-  const Constraints constraints{problem_, adjustments_.through, fixed};
+  const Constraints constraints{spec_, adjustments_.through, fixed};
   if (summed_) {
-    if (auto solved =
-            solve_by_substitution(rows_for(*summed_->blank.basis), *summed_, constraints, runner_))
+    if (auto solved = solve_by_substitution(rows_for(*summed_->unsolved.basis), *summed_,
+                                            constraints, runner_))
       return std::move(*solved);
   }
   if (is_plain) return solve_plainly();
   if (!factored_) factor();
-  const Restrained restrained(*factored_, constraints, has_ridge, runner_);
-  if (adjustments_.choose_ridge) ridge_ = choose_ridge(restrained, tabulated_->rows, runner_);
-  return restrained.solve(tabulated_->rows, ridge_, runner_);
+  const ConstrainedQr constrained(*factored_, constraints, has_ridge, runner_);
+  if (adjustments_.choose_ridge) ridge_ = choose_ridge(constrained, tabulated_->rows, runner_);
+  return constrained.solve(tabulated_->rows, ridge_, runner_);
 }
 
-void Restrainer::sum() {
+void ConstrainedSolver::sum() {
   const Polynomial* const powers = adjustments_.has_ridge() ? nullptr : for_sums(curve_, method_);
-  if (!sums_) sums_ = survey(rows_, powers, runner_);
+  if (!sums_) sums_ = scan(rows_, powers, runner_);
   // Constraints cost far more on a triangle than on sums.
-  const std::size_t terms = problem_.model.terms(problem_.inputs);
+  const std::size_t terms = spec_.model.terms(spec_.inputs);
   if (powers != nullptr) {
-    summed_ = as_products(*sums_, *powers, rows_.axis(0));
-    if (!summed_->blank.spread.is_resolved()) summed_->blank.spread = mean().spread;
+    summed_ = as_gram(*sums_, *powers, rows_.axis(0));
+    if (!summed_->unsolved.centered_tss.is_accurate())
+      summed_->unsolved.centered_tss = mean().centered_tss;
   } else if (!adjustments_.has_ridge() &&
-             products_suit(rows_, problem_.model, sums_->rows() + terms * terms, method_)) {
-    const auto basis = centred_powers(rows_, problem_.model, sums_->box(), true);
-    summed_ = sum_products(rows_for(*basis), basis, mean(), runner_);
+             prefers_gram(rows_, spec_.model, sums_->rows() + terms * terms, method_)) {
+    const auto basis = centred_powers(rows_, spec_.model, sums_->box(), true);
+    summed_ = sum_gram(rows_for(*basis), basis, mean(), runner_);
   }
-  if (summed_) summed_->blank.y_origin = problem_.units.y_origin();
+  if (summed_) summed_->unsolved.y_origin = spec_.units.y_origin();
 }
 
-const Solution& Restrainer::mean() {
-  if (!mean_) mean_ = mean_of(rows_, *sums_, runner_);
+const Solution& ConstrainedSolver::mean() {
+  if (!mean_) mean_ = intercept_only_fit(rows_, *sums_, runner_);
   return *mean_;
 }
 
-const Rows& Restrainer::rows_for(const Basis& basis) {
+const Rows& ConstrainedSolver::rows_for(const Basis& basis) {
   if (!tabulated_) tabulated_.emplace(rows_, basis.functions(), runner_);
   return tabulated_->rows;
 }
 
-void Restrainer::factor() {
+void ConstrainedSolver::factor() {
   const std::shared_ptr<const Basis> basis =
-      adjustments_.has_ridge() ? centred_powers(rows_, problem_.model, sums_->box())
-                               : choose_basis(rows_, problem_.model, *sums_, runner_, false);
+      adjustments_.has_ridge() ? centred_powers(rows_, spec_.model, sums_->box())
+                               : choose_basis(rows_, spec_.model, *sums_, runner_, false);
   const QrOptions options{.has_given_terms = !basis->functions().empty(),
                           .seek_constant = curve_ == nullptr,
-                          .always_balance = true};
+                          .always_standardize = true};
   factored_ = solve_qr(rows_for(*basis), basis, mean(), options, runner_);
-  factored_->solution.y_origin = problem_.units.y_origin();
+  factored_->solution.y_origin = spec_.units.y_origin();
 }
 
 }  // namespace leastwise::detail

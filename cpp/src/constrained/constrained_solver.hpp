@@ -13,10 +13,10 @@
 
 namespace leastwise::detail {
 
-class Restrainer {
+class ConstrainedSolver {
  public:
-  Restrainer(Rows& rows, const Problem& problem, const Adjustments& adjustments, Method method,
-             TaskRunner& runner);
+  ConstrainedSolver(Rows& rows, const FitSpec& spec, const Adjustments& adjustments, Method method,
+                    ParallelFor& runner);
 
   Solved solve(std::span<const FixedCoefficient> fixed);
 
@@ -31,16 +31,16 @@ class Restrainer {
   const Rows& rows_for(const Basis& basis);
 
   Rows& rows_;
-  const Problem& problem_;
+  const FitSpec& spec_;
   const Adjustments& adjustments_;
   Method method_;
-  TaskRunner& runner_;
+  ParallelFor& runner_;
   const Polynomial* curve_;  // the model, if it is a polynomial in one variable
   double ridge_;
   std::optional<PowerSums> sums_;
   std::optional<Solution> mean_;
   bool tried_sums_ = false;
-  std::optional<Summed> summed_;
+  std::optional<GramSystem> summed_;
   std::optional<TabulatedRows> tabulated_;
   std::optional<Factored> factored_;
 };

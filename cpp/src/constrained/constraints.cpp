@@ -23,7 +23,7 @@ std::vector<Equation> coefficient_equations(const Solution& solution,
                                               &FixedCoefficient::term) > 0;
     all.emplace_back(is_needed ? terms : 0);
   }
-  const ShortArray<Pair> base(terms);
+  const SmallVector<DoubleDouble> base(terms);
   solution.add_offset(base);
   solution.add_origin(base);
   for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto sizes) {
@@ -39,23 +39,24 @@ std::vector<Equation> coefficient_equations(const Solution& solution,
   return all;
 }
 
-std::vector<Equation> point_equations(const Solution& solution, const Problem& problem,
-                                      const KnownPoints& points, TaskRunner& runner) {
-  const Rows rows = problem.adapt(Rows::of(points.x, points.y, {.nan_policy = NanPolicy::kOmit}));
+std::vector<Equation> point_equations(const Solution& solution, const FitSpec& spec,
+                                      const KnownPoints& points, ParallelFor& runner) {
+  const Rows rows = spec.adapt(Rows::of(points.x, points.y, {.nan_policy = NanPolicy::kOmit}));
   if (rows.size() > kMaxRestrainedTerms)
     throw InputError(text(rows.size(), " points are more than the limit of ", kMaxRestrainedTerms));
   std::vector<Equation> all(rows.size(), Equation(0));
   for_each_tile(rows, runner, *solution.basis, 0, [&](std::size_t) {
     return [&](const Tile& tile) {
-      const Target y = solution.target(tile.y);
+      const ScaledColumn y = solution.target(tile.y);
       for (std::size_t i = 0; i < tile.design.rows; ++i) {
         Equation& equation = all[tile.source_row(i)] = Equation(solution.terms());
-        for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
-          const Pair value = equation.entries[term.index] = normalized(Tile::value(term, i));
+        for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms)) {
+          const DoubleDouble value = equation.entries[term.index] =
+              normalized(Tile::value(term, i));
           // A sine or a spline can be left with rounding alone where it should vanish.
           equation.sizes[term.index] = std::max(std::abs(value.hi), solution.term_rms[term.index]);
         }
-        equation.value = exact_sum(y.y[i] * y.scale, -y.offset);
+        equation.value = two_sum(y.y[i] * y.scale, -y.offset);
         equation.value_size = std::abs(y.y[i] * y.scale) + std::abs(y.offset);
       }
     };
@@ -66,12 +67,12 @@ std::vector<Equation> point_equations(const Solution& solution, const Problem& p
   return all;
 }
 
-class Constrainer {
+class ConstraintBuilder {
  public:
-  Constrainer(Solution& solution, const Constraints& constraints, Pivoting pivoting,
-              TaskRunner& runner)
+  ConstraintBuilder(Solution& solution, const Constraints& constraints, Pivoting pivoting,
+                    ParallelFor& runner)
       : solution_(solution),
-        problem_(constraints.problem),
+        spec_(constraints.spec),
         runner_(runner),
         equations_(column_sizes(solution), pivoting),
         coefficients_(coefficient_equations(solution, constraints)),
@@ -86,15 +87,15 @@ class Constrainer {
       const std::size_t position = solution_.basis->user_position(term);
       const auto found = std::ranges::find(fixed, position, &FixedCoefficient::term);
       if (found == fixed.end()) continue;
-      if (solution_.pins.size() >= 16) runner_.checkpoint();
+      if (solution_.pins.size() >= 16) runner_.check_cancelled();
       Equation equation = std::move(coefficients_[term]);
       const double value = times_power_of_two(found->value, -exponent(term));
-      equation.value = equation.value + pair(value);
+      equation.value = equation.value + to_dd(value);
       equation.value_size += std::abs(value);
       solution_.pins.push_back({term, found->value, 0});
       if (!equations_.add(std::move(equation)) ||
           equations_.rows().size() < solution_.pins.size()) {
-        throw InputError(text("the coefficient of ", problem_.term_names()[position],
+        throw InputError(text("the coefficient of ", spec_.term_names()[position],
                               " cannot be held at ", found->value,
                               ": so far from x = 0, rounding hides it; centre x"));
       }
@@ -105,12 +106,12 @@ class Constrainer {
     const std::size_t fixed = solution_.pins.size();
     std::vector<Equation> equations;
     try {
-      equations = point_equations(solution_, problem_, points, runner_);
+      equations = point_equations(solution_, spec_, points, runner_);
     } catch (const InputError& error) {
       throw InputError(text("through: ", error.what()));
     }
     for (std::size_t i = 0; i < equations.size(); ++i) {
-      runner_.checkpoint();
+      runner_.check_cancelled();
       if (equations_.add(std::move(equations[i]))) continue;
       throw InputError(
           text("the constraints are impossible: no curve of this model passes through point ", i,
@@ -119,7 +120,7 @@ class Constrainer {
     }
     // As the origin does to the intercept.
     for (std::size_t term = 0; term < solution_.terms(); ++term) {
-      if (std::ranges::count(solution_.pins, term, &Pin::term) > 0) continue;
+      if (std::ranges::count(solution_.pins, term, &PinnedCoefficient::term) > 0) continue;
       if (const std::optional<double> value = equations_.implied(std::move(coefficients_[term])))
         solution_.pins.push_back({term, times_power_of_two(*value, exponent(term)), 0});
     }
@@ -133,23 +134,23 @@ class Constrainer {
   }
 
   Solution& solution_;
-  const Problem& problem_;
-  TaskRunner& runner_;
+  const FitSpec& spec_;
+  ParallelFor& runner_;
   Equations equations_;
   std::vector<Equation> coefficients_;
-  ShortArray<UserTerm> described_;
+  SmallVector<UserTerm> described_;
 };
 
 }  // namespace
 
 Equations constrain(Solution& solution, const Constraints& constraints, Pivoting pivoting,
-                    TaskRunner& runner) {
+                    ParallelFor& runner) {
   if (!constraints.through && constraints.fixed.empty())
     return {std::vector(solution.terms(), 1.0), pivoting};
-  Constrainer constrainer(solution, constraints, pivoting, runner);
-  constrainer.fix(constraints.fixed);
-  if (constraints.through) constrainer.pass_through(*constraints.through);
-  return constrainer.finish();
+  ConstraintBuilder builder(solution, constraints, pivoting, runner);
+  builder.fix(constraints.fixed);
+  if (constraints.through) builder.pass_through(*constraints.through);
+  return builder.finish();
 }
 
 }  // namespace leastwise::detail

@@ -18,7 +18,7 @@ struct FixedCoefficient {
 };
 
 struct Constraints {
-  const Problem& problem;
+  const FitSpec& spec;
   const std::optional<KnownPoints>& through;
   std::span<const FixedCoefficient> fixed;
 };
@@ -26,6 +26,6 @@ struct Constraints {
 // Sets the solution's pins. The fixed coefficients come first among those and among the equations,
 // in the same order. Throws if no curve meets all the constraints.
 Equations constrain(Solution& solution, const Constraints& constraints, Pivoting pivoting,
-                    TaskRunner& runner);
+                    ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -17,11 +17,11 @@ Equations::Equations(std::vector<double> norms, Pivoting pivoting)
   rows_.reserve(std::min<std::size_t>(norms_.size(), 8));
 }
 
-std::vector<Pair> Equations::eliminate(Equation& equation) const {
-  std::vector<Pair> shares;
+std::vector<DoubleDouble> Equations::eliminate(Equation& equation) const {
+  std::vector<DoubleDouble> shares;
   shares.reserve(rows_.size());
   for (const Row& row : rows_) {
-    const Pair share = shares.emplace_back(equation.entries[row.pivot]);
+    const DoubleDouble share = shares.emplace_back(equation.entries[row.pivot]);
     const double share_size = equation.sizes[row.pivot];
     if (share_size == 0) continue;
     for (std::size_t j = row.first; j < row.end; ++j) {
@@ -53,11 +53,11 @@ std::optional<std::size_t> Equations::choose_pivot(const Equation& equation) con
 }
 
 bool Equations::add(Equation equation) {
-  std::vector<Pair> shares = eliminate(equation);
+  std::vector<DoubleDouble> shares = eliminate(equation);
   const std::optional<std::size_t> pivot = choose_pivot(equation);
   // The values were rounded to float64, so three points on one line seldom agree exactly.
   if (!pivot) return std::abs(equation.value.hi) <= 16 * kRoundoff * equation.value_size;
-  const Pair divisor = equation.entries[*pivot];
+  const DoubleDouble divisor = equation.entries[*pivot];
   std::size_t first = *pivot;
   std::size_t end = 0;
   for (std::size_t j = 0; j < norms_.size(); ++j) {
@@ -65,7 +65,7 @@ bool Equations::add(Equation equation) {
     first = std::min(first, j);
     end = j + 1;
     const bool is_noise = pivoting_ == Pivoting::kFirst && j < *pivot;
-    equation.entries[j] = is_noise ? Pair{} : equation.entries[j] / divisor;
+    equation.entries[j] = is_noise ? DoubleDouble{} : equation.entries[j] / divisor;
     equation.sizes[j] /= std::abs(divisor.hi);
     growth_ = std::max(growth_, equation.sizes[j] / norms_[j] * norms_[*pivot]);
   }
@@ -82,10 +82,10 @@ std::optional<double> Equations::implied(Equation equation) const {
   return std::abs(value) <= kEliminationNoise * equation.value_size ? 0 : value;
 }
 
-void Equations::enforce(std::span<Pair> coef, bool is_direction) const {
+void Equations::enforce(std::span<DoubleDouble> coef, bool is_direction) const {
   for (std::size_t i = rows_.size(); i-- > 0;) {
     const Row& row = rows_[i];
-    Pair rest = is_direction ? Pair{} : row.value;
+    DoubleDouble rest = is_direction ? DoubleDouble{} : row.value;
     for (std::size_t j = row.first; j < row.end; ++j) {
       if (row.entries[j].hi != 0 && j != row.pivot) rest = rest - row.entries[j] * coef[j];
     }
@@ -93,11 +93,11 @@ void Equations::enforce(std::span<Pair> coef, bool is_direction) const {
   }
 }
 
-std::vector<Pair> Equations::absorb(std::span<Pair> gradient) const {
+std::vector<DoubleDouble> Equations::project(std::span<DoubleDouble> gradient) const {
   Equation rest(gradient.size());
   std::ranges::copy(gradient, rest.entries.begin());
   std::ranges::fill(rest.sizes, 1.0);
-  std::vector<Pair> multipliers = eliminate(rest);
+  std::vector<DoubleDouble> multipliers = eliminate(rest);
   std::ranges::copy(rest.entries, gradient.begin());
   for (std::size_t i = rows_.size(); i-- > 0;) {
     multipliers[i] = multipliers[i] / rows_[i].divisor;

@@ -15,9 +15,9 @@ namespace leastwise::detail {
 struct Equation {
   explicit Equation(std::size_t terms) : entries(terms), sizes(terms) {}
 
-  std::vector<Pair> entries;
+  std::vector<DoubleDouble> entries;
   std::vector<double> sizes;  // of all that went into each entry; its error is in proportion
-  Pair value{};
+  DoubleDouble value{};
   double value_size = 0;
 };
 
@@ -33,8 +33,9 @@ class Equations {
     std::size_t pivot;
     std::size_t first;  // the nonzero entries lie from here to before `end`
     std::size_t end;
-    Pair divisor;
-    std::vector<Pair> shares;  // of the earlier rows, which were taken out before the division
+    DoubleDouble divisor;
+    std::vector<DoubleDouble>
+        shares;  // of the earlier rows, which were taken out before the division
   };
 
   // `norms` are those of the terms' columns.
@@ -51,16 +52,16 @@ class Equations {
 
   // Sets the pivots' coefficients from the others. A direction meets the equations with zero
   // values.
-  void enforce(std::span<Pair> coef, bool is_direction = false) const;
+  void enforce(std::span<DoubleDouble> coef, bool is_direction = false) const;
 
   // Takes out of a gradient what the equations hold back. Returns their Lagrange multipliers.
-  [[nodiscard]] std::vector<Pair> absorb(std::span<Pair> gradient) const;
+  [[nodiscard]] std::vector<DoubleDouble> project(std::span<DoubleDouble> gradient) const;
 
   // By how much elimination has magnified rounding errors.
   [[nodiscard]] double growth() const { return growth_; }
 
  private:
-  std::vector<Pair> eliminate(Equation& equation) const;
+  std::vector<DoubleDouble> eliminate(Equation& equation) const;
   [[nodiscard]] std::optional<std::size_t> choose_pivot(const Equation& equation) const;
 
   std::vector<double> norms_;

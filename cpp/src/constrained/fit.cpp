@@ -28,9 +28,9 @@ void check_robust(const Adjustments& adjustments, const Rows& rows) {
 
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options,
         const Adjustments& adjustments) {
-  TaskRunner runner(options.execution);
+  ParallelFor runner(options.execution);
   Rows rows = Rows::of(x, y, options);
-  auto state = std::make_shared<FitState>(Problem::of(rows, model, options), Solved{});
+  auto state = std::make_shared<FitState>(FitSpec::of(rows, model, options), Solved{});
   rows.read_in(state->units);
   Adjusted& adjusted = state->adjusted;
   adjusted = {.points = adjustments.through ? adjustments.through->y.size() : 0,
@@ -54,9 +54,9 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   }
 
   const auto solve_rows = [&](Rows& weighted) {
-    Restrainer restrainer(weighted, *state, adjustments, options.method, runner);
-    Solved solved = solve_within(adjustments.bounds, restrainer, adjusted, runner);
-    adjusted.ridge = restrainer.ridge();
+    ConstrainedSolver solver(weighted, *state, adjustments, options.method, runner);
+    Solved solved = solve_within(adjustments.bounds, solver, adjusted, runner);
+    adjusted.ridge = solver.ridge();
     return solved;
   };
   if (adjusted.robust == Robust::kNo) {

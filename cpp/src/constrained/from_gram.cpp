@@ -18,21 +18,22 @@ namespace {
 constexpr double kMaxSubstitutionGrowth = 1e8;
 
 // Each other column loses its share of the pivot's. Returns the free terms.
-std::vector<std::size_t> substitute(const Equations& equations, const Summed& summed, Gram& gram) {
-  std::vector<std::size_t> left = first_places(summed.blank.terms() + 1);
+std::vector<std::size_t> substitute(const Equations& equations, const GramSystem& summed,
+                                    Gram& gram) {
+  std::vector<std::size_t> left = iota(summed.unsolved.terms() + 1);
   left.back() = summed.y();
   for (const Equations::Row& row : equations.rows()) {
     const std::size_t pivot = row.pivot;
     std::erase(left, pivot);
     for (const std::size_t j : left) {
-      const Pair share = j == left.back() ? row.value : row.entries[j];
+      const DoubleDouble share = j == left.back() ? row.value : row.entries[j];
       if (share.hi == 0) continue;
       for (const std::size_t i : left) gram.at(i, j) = gram.at(i, j) - gram.at(i, pivot) * share;
       gram.at(j, pivot) = gram.at(j, pivot) - gram.at(pivot, pivot) * share;
       gram.at(j, j) = gram.at(j, j) - gram.at(j, pivot) * share;
-      gram.reach[j] += std::abs(share.hi) * gram.reach[pivot];
+      gram.max_abs[j] += std::abs(share.hi) * gram.max_abs[pivot];
     }
-    gram.error += 16 * kPairRoundoff;
+    gram.error += 16 * kDdRoundoff;
   }
   left.pop_back();
   return left;
@@ -42,13 +43,13 @@ std::vector<std::size_t> substitute(const Equations& equations, const Summed& su
 void lift(const Solution& free, std::span<const std::size_t> places, const Equations& equations,
           Solution& solution) {
   const std::size_t terms = solution.terms();
-  solution.orthonormal = Orthonormalizer(terms, true);
-  const Columns storage = solution.orthonormal.storage();
-  const ShortArray<Pair> row(terms);
+  solution.inverse_r = InverseR(terms, true);
+  const DdMatrixView storage = solution.inverse_r.storage();
+  const SmallVector<DoubleDouble> row(terms);
   for (std::size_t j = 0; j < places.size(); ++j) {
     solution.coef[places[j]] = free.coef[j];
-    std::ranges::fill(row, Pair{});
-    for (std::size_t i = 0; i <= j; ++i) row[places[i]] = free.orthonormal.at(j, i);
+    std::ranges::fill(row, DoubleDouble{});
+    for (std::size_t i = 0; i <= j; ++i) row[places[i]] = free.inverse_r.at(j, i);
     equations.enforce(row, true);
     for (std::size_t i = 0; i <= places[j]; ++i) {
       storage.hi[places[j] * terms + i] = row[i].hi;
@@ -58,18 +59,19 @@ void lift(const Solution& free, std::span<const std::size_t> places, const Equat
   equations.enforce(solution.coef);
   solution.spared_terms = terms - places.size();
   solution.condition = std::max(free.condition, 1.0);
-  solution.distortion = free.distortion;
+  solution.orthogonality_loss = free.orthogonality_loss;
   solution.rss = free.rss;
   const double residual_norm = std::sqrt(free.rss.value.hi + free.rss.error);
-  const double noise = Restraints(equations).noise(solution, residual_norm);
+  const double noise = ConstraintsAndPenalty(equations).noise(solution, residual_norm);
   solution.curve_error = free.curve_error + noise;
   solution.rss.error += 2 * noise * residual_norm;
   solution.output_rounding = std::max(free.output_rounding, kRoundoff * residual_norm);
 }
 
 // Aᵀ·W·r.
-std::vector<Pair> gradient_at(std::span<const Pair> coef, const Summed& summed) {
-  std::vector<Pair> gradient(coef.size());
+std::vector<DoubleDouble> gradient_at(std::span<const DoubleDouble> coef,
+                                      const GramSystem& summed) {
+  std::vector<DoubleDouble> gradient(coef.size());
   for (std::size_t i = 0; i < coef.size(); ++i) gradient[i] = summed.gram.at(i, summed.y());
   for (std::size_t j = 0; j < coef.size(); ++j) {
     for (std::size_t i = 0; coef[j].hi != 0 && i < coef.size(); ++i)
@@ -80,9 +82,9 @@ std::vector<Pair> gradient_at(std::span<const Pair> coef, const Summed& summed) 
 
 }  // namespace
 
-std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summed,
-                                            const Constraints& constraints, TaskRunner& runner) {
-  Solution solution = summed.blank;
+std::optional<Solved> solve_by_substitution(const Rows& rows, const GramSystem& summed,
+                                            const Constraints& constraints, ParallelFor& runner) {
+  Solution solution = summed.unsolved;
   std::optional<Equations> equations;
   try {
     equations = constrain(solution, constraints, Pivoting::kFirst, runner);
@@ -93,16 +95,17 @@ std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summ
   Gram gram = summed.gram;
   const std::vector<std::size_t> places = substitute(*equations, summed, gram);
   Solution free;
-  static_cast<Sample&>(free) = solution;
+  static_cast<ColumnStats&>(free) = solution;
   gram.solve(places, summed.y(), free);
   lift(free, places, *equations, solution);
-  if (!is_sound(solution) || !(solution.term_sizes() < kFarthestCurve)) return std::nullopt;
-  Restraints restraints(*equations);
+  if (!is_well_conditioned(solution) || !(solution.term_sizes() < kFarthestCurve))
+    return std::nullopt;
+  ConstraintsAndPenalty constraint_terms(*equations);
   if (!constraints.fixed.empty()) {
-    std::vector<Pair> gradient = gradient_at(solution.coef, summed);
-    restraints.adjust(solution.coef, gradient);
+    std::vector<DoubleDouble> gradient = gradient_at(solution.coef, summed);
+    constraint_terms.adjust(solution.coef, gradient);
   }
-  return restraints.finish(rows, std::move(solution), constraints.fixed.size(), runner);
+  return constraint_terms.finish(rows, std::move(solution), constraints.fixed.size(), runner);
 }
 
 }  // namespace leastwise::detail

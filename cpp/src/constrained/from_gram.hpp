@@ -10,7 +10,7 @@
 namespace leastwise::detail {
 
 // Nothing if the sums cannot hold the problem, or if the constraints seem impossible.
-std::optional<Solved> solve_by_substitution(const Rows& rows, const Summed& summed,
-                                            const Constraints& constraints, TaskRunner& runner);
+std::optional<Solved> solve_by_substitution(const Rows& rows, const GramSystem& summed,
+                                            const Constraints& constraints, ParallelFor& runner);
 
 }  // namespace leastwise::detail

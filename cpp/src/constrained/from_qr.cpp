@@ -17,25 +17,25 @@ namespace {
 constexpr std::size_t kStackRows = 128;
 
 template <class Entry>
-void stack_rows(Triangle& triangle, std::size_t rows, std::size_t columns, const Entry& entry) {
+void stack_rows(RFactor& triangle, std::size_t rows, std::size_t columns, const Entry& entry) {
   for (std::size_t first = 0; first < rows; first += kStackRows) {
     const std::size_t count = std::min(kStackRows, rows - first);
     for (std::size_t j = 0; j < columns; ++j) {
       for (std::size_t i = 0; i < count; ++i) triangle.block_column(j)[i] = entry(first + i, j);
     }
-    triangle.absorb(0, count);
+    triangle.update(0, count);
   }
 }
 
 // The triangle T with T·Tᵀ = Z·Zᵀ, by QR of Zᵀ with its columns reversed.
-Orthonormalizer as_triangle(const Matrix& z, bool banded) {
+InverseR as_triangle(const Matrix& z, bool banded) {
   const std::size_t terms = z.rows();
   const std::size_t last = terms - 1;
-  Triangle reversed(Layout{terms}, 0, kStackRows);
+  RFactor reversed(Layout{terms}, 0, kStackRows);
   stack_rows(reversed, terms, terms, [&](auto i, auto j) { return z(last - j, i); });
   Matrix t(terms, terms);
   reversed.for_each_entry([&](auto i, auto j, double value) { t(last - j, last - i) = value; });
-  Orthonormalizer result(banded ? 0 : terms, false);
+  InverseR result(banded ? 0 : terms, false);
   if (!banded) std::copy_n(t.data(), terms * terms, result.storage().hi);
   for (std::size_t j = 0; banded && j < terms; ++j) {
     const std::span<double> row = t.column(j).first(j + 1);
@@ -47,21 +47,21 @@ Orthonormalizer as_triangle(const Matrix& z, bool banded) {
 
 }  // namespace
 
-Restrained::Restrained(const Factored& factored, const Constraints& constraints, bool has_ridge,
-                       TaskRunner& runner)
-    : problem_(constraints.problem),
-      blank_(factored.solution),
-      r_(blank_.terms(), blank_.terms()),
+ConstrainedQr::ConstrainedQr(const Factored& factored, const Constraints& constraints,
+                             bool has_ridge, ParallelFor& runner)
+    : spec_(constraints.spec),
+      unsolved_(factored.solution),
+      r_(unsolved_.terms(), unsolved_.terms()),
       y_(factored.triangle.extra_column(factored.triangle.extra_columns() - 1)),
-      equations_(constrain(blank_, constraints, Pivoting::kLargest, runner)),
+      equations_(constrain(unsolved_, constraints, Pivoting::kLargest, runner)),
       fixed_(constraints.fixed.size()) {
   factored.triangle.for_each_entry([&](auto i, auto j, double value) { r_(i, j) = value; });
-  if (has_ridge) penalty_.emplace(blank_, r_);
+  if (has_ridge) penalty_.emplace(unsolved_, r_);
 }
 
-Factored Restrained::stacked(double ridge) const {
-  const std::size_t terms = blank_.terms();
-  Triangle stack(Layout{terms}, 1, kStackRows);
+Factored ConstrainedQr::stacked(double ridge) const {
+  const std::size_t terms = unsolved_.terms();
+  RFactor stack(Layout{terms}, 1, kStackRows);
   stack_rows(stack, terms, terms + 1, [&](auto i, auto j) { return j < terms ? r_(i, j) : y_[i]; });
   if (penalty_) {
     stack_rows(stack, terms, terms + 1, [&, root = penalty_->root()](auto i, auto j) {
@@ -72,12 +72,12 @@ Factored Restrained::stacked(double ridge) const {
     const Equations::Row& row = equations_.rows()[i];
     return (j < terms ? row.entries[j] : row.value).hi * equations_.norm(row.pivot);
   });
-  return solve_triangle(blank_, std::move(stack), false);
+  return solve_r_factor(unsolved_, std::move(stack), false);
 }
 
-void Restrained::confine(Solution& solution, std::vector<double> effects) const {
+void ConstrainedQr::confine(Solution& solution, std::vector<double> effects) const {
   const std::size_t terms = solution.terms();
-  const Orthonormalizer& inverse = solution.orthonormal;
+  const InverseR& inverse = solution.inverse_r;
   Matrix z(terms, terms);
   std::copy_n(inverse.row(0), terms * terms, z.data());
   std::vector<std::vector<double>> normals;  // of unit length, and then the value
@@ -98,42 +98,42 @@ void Restrained::confine(Solution& solution, std::vector<double> effects) const 
     for (std::size_t j = 0; j < terms; ++j) add_multiple(z.column(j), -direction[j], forbidden);
     normals.push_back(std::move(normal));
   }
-  std::ranges::transform(inverse.times(effects), solution.coef.begin(), pair);
+  std::ranges::transform(inverse.times(effects), solution.coef.begin(), to_dd);
   equations_.enforce(solution.coef);
   // The subtraction leaves small entries with the errors of large ones.
-  std::vector<Pair> column(terms);
+  std::vector<DoubleDouble> column(terms);
   for (std::size_t j = 0; j < terms; ++j) {
-    std::ranges::transform(z.column(j), column.begin(), pair);
+    std::ranges::transform(z.column(j), column.begin(), to_dd);
     equations_.enforce(column, true);
     std::ranges::transform(column, z.column(j).begin(), rounded);
   }
-  solution.orthonormal = as_triangle(z, solution.basis->layout().cells > 1);
+  solution.inverse_r = as_triangle(z, solution.basis->layout().cells > 1);
 }
 
 // The terms less the trace of the hat matrix.
-std::size_t Restrained::spared_by_ridge(const Solution& solution, double ridge) const {
+std::size_t ConstrainedQr::spared_by_ridge(const Solution& solution, double ridge) const {
   if (!penalty_) return 0;
   double spared = 0;
-  std::vector<Pair> column(solution.terms());
+  std::vector<DoubleDouble> column(solution.terms());
   for (std::size_t j = 0; j < column.size(); ++j) {
-    solution.orthonormal.copy_row(j, column);
-    spared += Restraints(equations_, &*penalty_, ridge).penalty(column).hi;
+    solution.inverse_r.copy_row(j, column);
+    spared += ConstraintsAndPenalty(equations_, &*penalty_, ridge).penalty(column).hi;
   }
   return static_cast<std::size_t>(std::lround(spared));
 }
 
-Solution Restrained::rough_solution(double ridge) const {
-  const std::size_t terms = blank_.terms();
+Solution ConstrainedQr::solution_f64(double ridge) const {
+  const std::size_t terms = unsolved_.terms();
   const std::size_t equations = equations_.rows().size();
-  if (!penalty_ && blank_.rows + equations < terms)
-    refuse_too_few_rows(blank_.rows, terms - equations);
+  if (!penalty_ && unsolved_.rows + equations < terms)
+    throw_too_few_rows(unsolved_.rows, terms - equations);
   auto [solution, triangle] = stacked(ridge);
-  check_rank(solution, triangle, [&] { return problem_.term_names(); });
+  check_rank(solution, triangle, [&] { return spec_.term_names(); });
   std::vector<double> effects = triangle.extra_column(0);
   effects.pop_back();
   confine(solution, std::move(effects));
-  solution.term_rms = blank_.term_rms;
-  solution.spans_constant = blank_.spans_constant;
+  solution.term_rms = unsolved_.term_rms;
+  solution.spans_constant = unsolved_.spans_constant;
   if (!(solution.term_sizes() < kFarthestCurve))
     throw InputError("the constraints put the curve over 1e140 times as far out as the data");
   solution.spared_terms = std::clamp(equations + spared_by_ridge(solution, ridge),
@@ -141,9 +141,9 @@ Solution Restrained::rough_solution(double ridge) const {
   return std::move(solution);
 }
 
-Solved Restrained::solve(const Rows& rows, double ridge, TaskRunner& runner) const {
-  return Restraints(equations_, penalty_ ? &*penalty_ : nullptr, ridge)
-      .finish(rows, rough_solution(ridge), fixed_, runner);
+Solved ConstrainedQr::solve(const Rows& rows, double ridge, ParallelFor& runner) const {
+  return ConstraintsAndPenalty(equations_, penalty_ ? &*penalty_ : nullptr, ridge)
+      .finish(rows, solution_f64(ridge), fixed_, runner);
 }
 
 }  // namespace leastwise::detail

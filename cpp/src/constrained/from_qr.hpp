@@ -15,18 +15,18 @@ namespace leastwise::detail {
 // Past this, the squares of the residuals would leave the range of float64.
 inline constexpr double kFarthestCurve = 0x1p480;
 
-class Restrained {
+class ConstrainedQr {
  public:
   // The rows that were factored need not determine the model by themselves.
-  Restrained(const Factored& factored, const Constraints& constraints, bool has_ridge,
-             TaskRunner& runner);
+  ConstrainedQr(const Factored& factored, const Constraints& constraints, bool has_ridge,
+                ParallelFor& runner);
 
   // To float64 accuracy. Its orthonormal terms span only the directions that the equations allow.
-  [[nodiscard]] Solution rough_solution(double ridge) const;
+  [[nodiscard]] Solution solution_f64(double ridge) const;
 
-  [[nodiscard]] Solved solve(const Rows& rows, double ridge, TaskRunner& runner) const;
+  [[nodiscard]] Solved solve(const Rows& rows, double ridge, ParallelFor& runner) const;
 
-  [[nodiscard]] std::size_t rows() const { return blank_.rows; }
+  [[nodiscard]] std::size_t rows() const { return unsolved_.rows; }
   [[nodiscard]] const Matrix& triangle() const { return r_; }
   [[nodiscard]] const Penalty& penalty() const { return *penalty_; }
 
@@ -35,8 +35,8 @@ class Restrained {
   void confine(Solution& solution, std::vector<double> effects) const;
   [[nodiscard]] std::size_t spared_by_ridge(const Solution& solution, double ridge) const;
 
-  const Problem& problem_;
-  Solution blank_;
+  const FitSpec& spec_;
+  Solution unsolved_;
   Matrix r_;
   std::vector<double> y_;  // its column beside the triangle
   Equations equations_;

@@ -19,16 +19,18 @@ class Penalty {
   [[nodiscard]] Matrix root() const;
 
   // Pᵀ·P·coef.
-  [[nodiscard]] std::vector<Pair> force(std::span<const Pair> coef) const;
+  [[nodiscard]] std::vector<DoubleDouble> gradient(std::span<const DoubleDouble> coef) const;
 
   [[nodiscard]] double relative_error() const { return relative_error_; }
 
  private:
-  [[nodiscard]] bool is_level(std::size_t term) const { return term - level_.first < level_.count; }
+  [[nodiscard]] bool is_intercept(std::size_t term) const {
+    return term - intercept_terms_.first < intercept_terms_.count;
+  }
 
-  Constant level_;  // the terms that make up a constant, if any do
+  Constant intercept_terms_;  // the terms that make up a constant, if any do
   std::vector<double> variances_;
-  Pair level_variance_{};
+  DoubleDouble intercept_variance_{};
   double relative_error_ = 0;
 };
 

@@ -11,25 +11,25 @@
 
 namespace leastwise::detail {
 
-class Restraints final : public Restraint {
+class ConstraintsAndPenalty final : public RefinementTerm {
  public:
-  explicit Restraints(const Equations& equations, const Penalty* penalty = nullptr,
-                      double ridge = 0)
+  explicit ConstraintsAndPenalty(const Equations& equations, const Penalty* penalty = nullptr,
+                                 double ridge = 0)
       : equations_(equations), penalty_(penalty), ridge_(ridge) {}
 
-  void adjust(std::span<const Pair> coef, std::span<Pair> gradient) override;
-  void enforce(std::span<Pair> coef) const override { equations_.enforce(coef); }
-  [[nodiscard]] Pair penalty(std::span<const Pair> coef) const override;
+  void adjust(std::span<const DoubleDouble> coef, std::span<DoubleDouble> gradient) override;
+  void enforce(std::span<DoubleDouble> coef) const override { equations_.enforce(coef); }
+  [[nodiscard]] DoubleDouble penalty(std::span<const DoubleDouble> coef) const override;
   [[nodiscard]] double noise(const Solution& solution, double residual_norm) const override;
 
   // Refines a solution, and notes how the data pull on its first `fixed` pins.
-  Solved finish(const Rows& rows, Solution solution, std::size_t fixed, TaskRunner& runner);
+  Solved finish(const Rows& rows, Solution solution, std::size_t fixed, ParallelFor& runner);
 
  private:
   const Equations& equations_;
   const Penalty* penalty_;
   double ridge_;
-  std::vector<Pair> multipliers_;  // as of the last `adjust`
+  std::vector<DoubleDouble> multipliers_;  // as of the last `adjust`
 };
 
 }  // namespace leastwise::detail

@@ -71,7 +71,7 @@ double deviation_in_scales(const Influences& sums, double rows, double terms) {
 
 class Reweigher {
  public:
-  Reweigher(const Rows& rows, Robust kind, TaskRunner& runner)
+  Reweigher(const Rows& rows, Robust kind, ParallelFor& runner)
       : rows_(rows),
         kind_(kind),
         runner_(runner),
@@ -131,7 +131,7 @@ class Reweigher {
 
   const Rows& rows_;
   Robust kind_;
-  TaskRunner& runner_;
+  ParallelFor& runner_;
   std::vector<double> misfits_;
   std::vector<double> shares_;
   std::vector<double> given_;  // the caller's weights, if any
@@ -145,9 +145,9 @@ int misfit_exponent(const Solution& solution) {
 }  // namespace
 
 void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
-                  const std::function<Solved(Rows&)>& solve, TaskRunner& runner) {
+                  const std::function<Solved(Rows&)>& solve, ParallelFor& runner) {
   Solved solved = solve(rows);
-  const Sample all = solved.solution;
+  const ColumnStats all = solved.solution;
   const auto count = static_cast<double>(all.rows);
   Reweigher reweigher(rows, adjustments.robust, runner);
   const auto scale_about = [&](const Solution& solution) {
@@ -155,7 +155,7 @@ void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
   };
   // Where most rows fit exactly, the rounding of y must not make outliers of the others.
   Solution zero = solved.solution;
-  std::ranges::fill(zero.coef, Pair{});
+  std::ranges::fill(zero.coef, DoubleDouble{});
   const double y_size = scale_about(zero);
   const double least_scale =
       std::max(2 * kRoundoff * (y_size > 0 ? y_size : scale_about(solved.solution)),
@@ -224,7 +224,7 @@ void Fit::robust_weights(const Inputs& x, const View& y, std::span<double> out,
   check_output_size(rows, out.size());
   if (out.empty()) return;
   rows.nan_policy = NanPolicy::kOmit;
-  TaskRunner runner(options.execution);
+  ParallelFor runner(options.execution);
   Reweigher reweigher(rows, adjusted().robust, runner);
   const std::span<const double> misfits = reweigher.measure(state_->solution);
   reweigher.reweigh(state_->robust_noise.scale);

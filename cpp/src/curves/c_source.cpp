@@ -67,19 +67,21 @@ class SourceWriter {
 
  private:
   // Powers about one centre would cancel in float64, so their nodes are spread over the range.
-  [[nodiscard]] std::string polynomial(const NewtonBasis& basis, std::span<const Pair> coef) const {
+  [[nodiscard]] std::string polynomial(const NewtonBasis& basis,
+                                       std::span<const DoubleDouble> coef) const {
     const NewtonForm form = basis.form();
     const std::size_t degree = form.degree;
     const std::size_t first = basis.is_full_polynomial() ? 0 : 1;
     std::vector<double> nodes(form.nodes, form.nodes + degree);
-    std::vector<Pair> terms(coef.begin(), coef.end());
+    std::vector<DoubleDouble> terms(coef.begin(), coef.end());
     if (degree > first + 3 && nodes[first] == nodes[first + 1]) {
       const Range range{curve_.range().min * form.x_scale, curve_.range().max * form.x_scale};
       std::ranges::copy(spread_nodes(range, degree - first), &nodes[first]);
       const auto with_nodes = [&](const double* all) {
         return NewtonForm{degree - first, 1, all + first, form.scales + first};
       };
-      terms = newton_rewritten(with_nodes(form.nodes), coef, with_nodes(nodes.data()), pair(1), {});
+      terms =
+          newton_rewritten(with_nodes(form.nodes), coef, with_nodes(nodes.data()), to_dd(1), {});
     }
     const std::vector<double> values = curve_.in_units(basis.with_constant(terms));
     std::string source = text("    double p = ", c_number(values[degree]), ";\n");
@@ -91,8 +93,9 @@ class SourceWriter {
     return source + "    y += p;\n";
   }
 
-  [[nodiscard]] std::string fourier(const FourierBasis& basis, std::span<const Pair> coef) const {
-    const Pair period = basis.period() / pair(unit_);
+  [[nodiscard]] std::string fourier(const FourierBasis& basis,
+                                    std::span<const DoubleDouble> coef) const {
+    const DoubleDouble period = basis.period() / to_dd(unit_);
     const std::string length = c_number(period.hi);
     std::string turns = text("rest / ", length);
     if (basis.phase().hi != 0) turns += c_plus(rounded(basis.phase()));
@@ -104,12 +107,13 @@ class SourceWriter {
   }
 
   // De Boor's algorithm.
-  [[nodiscard]] std::string spline(const SplineBasis& basis, std::span<const Pair> coef) const {
+  [[nodiscard]] std::string spline(const SplineBasis& basis,
+                                   std::span<const DoubleDouble> coef) const {
     const std::size_t degree = basis.degree();
     std::vector<double> knots(coef.size() + degree + 1);
     for (std::size_t i = 0; i < knots.size(); ++i) knots[i] = basis.knot(i) / unit_;
     // A time's end knots are rounded twice on the way to x, and must still count as inside.
-    const double slack =
+    const double one_minus_h =
         unit_ == 1
             ? 0
             : 4 * kRoundoff *
@@ -117,8 +121,8 @@ class SourceWriter {
     return text(c_array("knots", knots), c_array("c", curve_.in_units(coef)),
                 "    const int degree = ", degree, ";\n",
                 "    int low = degree, high = ", coef.size(), ";\n", "    double d[", degree + 1,
-                "];\n", "    if (!(t >= ", c_number(knots.front() - slack),
-                " && t <= ", c_number(knots.back() + slack), ")) return NAN;\n",
+                "];\n", "    if (!(t >= ", c_number(knots.front() - one_minus_h),
+                " && t <= ", c_number(knots.back() + one_minus_h), ")) return NAN;\n",
                 R"(    while (high - low > 1) {
       const int middle = (low + high) / 2;
       if (t < knots[middle]) high = middle; else low = middle;
@@ -153,7 +157,7 @@ std::string Curve::to_c(std::string_view name) const {
   source += ". Compile without -ffast-math. */\n";
   if (!std::ranges::all_of(state_->pieces, &Piece::as<NewtonBasis>))
     source += "#include <math.h>\n";
-  const Pair origin = pair(axis.origin) / pair(axis.unit);
+  const DoubleDouble origin = to_dd(axis.origin) / to_dd(axis.unit);
   const std::string t =
       origin.hi == 0 ? "x" : text("(x", c_plus(-origin.hi), ")", c_plus(-origin.lo));
   source += text("double ", name, "(double x) {\n  const double t = ", t, ";\n  double y = 0.0;\n");

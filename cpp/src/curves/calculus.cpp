@@ -31,7 +31,7 @@ struct NewtonPolynomial {
     return {nodes.size(), power_of_two(-exponent), nodes.data(), scales.data()};
   }
 
-  [[nodiscard]] Piece with(std::vector<Pair> other) const {
+  [[nodiscard]] Piece with(std::vector<DoubleDouble> other) const {
     const std::size_t degree = other.size() - 1;
     auto steps =
         std::make_shared<NewtonBasis>(degree, true, exponent, basis.x_range(), basis.axis());
@@ -42,21 +42,21 @@ struct NewtonPolynomial {
   const NewtonBasis& basis;
   std::vector<double> nodes;
   std::vector<double> scales;
-  std::vector<Pair> coef;
+  std::vector<DoubleDouble> coef;
   int exponent;
 };
 
-Piece times(Piece piece, Pair factor) {
-  for (Pair& value : piece.coef) value = normalized(value * factor);
+Piece times(Piece piece, DoubleDouble factor) {
+  for (DoubleDouble& value : piece.coef) value = normalized(value * factor);
   return piece;
 }
 
 // A quarter turn of each harmonic, forwards for a derivative and backwards for an integral.
-Piece turned(Piece piece, Pair period, bool forwards) {
+Piece turned(Piece piece, DoubleDouble period, bool forwards) {
   for (std::size_t j = 0; j < piece.coef.size(); j += 2) {
-    const Pair rate = kTwoPi * (static_cast<double>(j) / 2 + 1) / period;
-    const Pair factor = forwards ? rate : pair(-1) / rate;
-    const Pair sine = piece.coef[j];
+    const DoubleDouble rate = kTwoPi * (static_cast<double>(j) / 2 + 1) / period;
+    const DoubleDouble factor = forwards ? rate : to_dd(-1) / rate;
+    const DoubleDouble sine = piece.coef[j];
     piece.coef[j] = normalized(-piece.coef[j + 1] * factor);
     piece.coef[j + 1] = normalized(sine * factor);
   }
@@ -64,9 +64,9 @@ Piece turned(Piece piece, Pair period, bool forwards) {
 }
 
 // The integral of B-spline j over all x.
-Pair spline_area(const SplineBasis& spline, std::size_t j) {
+DoubleDouble spline_area(const SplineBasis& spline, std::size_t j) {
   const std::size_t order = spline.degree() + 1;
-  return exact_sum(spline.knot(j + order), -spline.knot(j)) / pair(static_cast<double>(order));
+  return two_sum(spline.knot(j + order), -spline.knot(j)) / to_dd(static_cast<double>(order));
 }
 
 Piece differentiated(const Piece& piece) {
@@ -75,7 +75,7 @@ Piece differentiated(const Piece& piece) {
   if (const auto* const spline = piece.as<SplineBasis>()) {
     if (spline->degree() == 0) return times(piece, {});
     const auto lower = std::make_shared<SplineBasis>(*spline, spline->degree() - 1);
-    std::vector<Pair> coef(lower->terms());
+    std::vector<DoubleDouble> coef(lower->terms());
     for (std::size_t j = 0; j < coef.size(); ++j)
       coef[j] = (piece.coef[j + 1] - piece.coef[j]) / spline_area(*lower, j);
     return {lower, coef};
@@ -83,21 +83,21 @@ Piece differentiated(const Piece& piece) {
   const NewtonPolynomial newton(piece);
   if (newton.coef.size() == 1) return times(piece, {});
   return times(newton.with(newton_derivative(newton.form(), newton.coef)),
-               pair(newton.form().x_scale));
+               to_dd(newton.form().x_scale));
 }
 
 Piece integrated(const Piece& piece) {
   if (const auto* const waves = piece.as<FourierBasis>())
     return turned(piece, waves->period(), false);
   if (const auto* const spline = piece.as<SplineBasis>()) {
-    std::vector<Pair> coef(piece.coef.size() + 1);
+    std::vector<DoubleDouble> coef(piece.coef.size() + 1);
     for (std::size_t j = 0; j < piece.coef.size(); ++j)
       coef[j + 1] = coef[j] + piece.coef[j] * spline_area(*spline, j);
     return {std::make_shared<SplineBasis>(*spline, spline->degree() + 1), coef};
   }
   const NewtonPolynomial newton(piece);
   return times(newton.with(newton_integral(newton.form(), newton.coef)),
-               pair(1 / newton.form().x_scale));
+               to_dd(1 / newton.form().x_scale));
 }
 
 }  // namespace
@@ -105,28 +105,28 @@ Piece integrated(const Piece& piece) {
 CurveState derivative(const CurveState& curve) {
   curve.require_pieces("differentiate");
   std::vector<Piece> pieces = curve.pieces;
-  for (Piece& piece : pieces) piece = times(differentiated(piece), pair(curve.axis().unit));
+  for (Piece& piece : pieces) piece = times(differentiated(piece), to_dd(curve.axis().unit));
   return curve.with(std::move(pieces), curve.solution.y_exponent);
 }
 
 CurveState integral(const CurveState& curve) {
   curve.require_pieces("integrate");
   std::vector<Piece> pieces = curve.pieces;
-  for (Piece& piece : pieces) piece = times(integrated(piece), pair(1) / pair(curve.axis().unit));
+  for (Piece& piece : pieces) piece = times(integrated(piece), to_dd(1) / to_dd(curve.axis().unit));
   const auto has_constant = [](const Piece& piece) { return piece.basis->constant().has_value(); };
   if (std::ranges::none_of(pieces, has_constant))
     pieces.push_back(
-        {std::make_shared<NewtonBasis>(0, true, 0, curve.range(), curve.axis()), {Pair{}}});
+        {std::make_shared<NewtonBasis>(0, true, 0, curve.range(), curve.axis()), {DoubleDouble{}}});
   CurveState result = curve.with(std::move(pieces), curve.solution.y_exponent);
   const Execution execution;
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   const double start = curve.range().min;
   // Once for each half of a double-double.
   for (int half = 0; half < 2; ++half) {
-    const double step = result.shortfalls({&start, 1}, {}, runner)[0];
+    const double step = result.residuals({&start, 1}, {}, runner)[0];
     Piece& level = *std::ranges::find_if(result.pieces, has_constant);
-    level.basis->constant().value().add(pair(times_power_of_two(step, -result.solution.y_exponent)),
-                                        level.coef);
+    level.basis->constant().value().add(
+        to_dd(times_power_of_two(step, -result.solution.y_exponent)), level.coef);
     result = result.with(result.pieces, result.solution.y_exponent);
   }
   return result;

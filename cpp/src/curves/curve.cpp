@@ -30,7 +30,7 @@ Extrapolation Curve::evaluate(const View& x, std::span<double> out,
   const Inputs inputs = x;
   const FitState& fit = state_->fit.state();
   const Rows points = fit.adapt(Rows::of_points(inputs));
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   if (!detail::evaluate(state_->solution, points, out, runner)) return {};
   return worst_extrapolation(fit.solution, points, runner);
 }
@@ -52,16 +52,16 @@ std::vector<double> Curve::powers_about(double centre, double scale) const {
   if (!std::isfinite(centre) || !std::isnormal(scale))
     throw InputError(text("cannot expand about ", centre, " with a scale of ", scale));
   const Axis axis = state_->axis();
-  std::vector<Pair> sum;
+  std::vector<DoubleDouble> sum;
   for (const Piece& piece : state_->pieces) {
     const NewtonBasis& newton = *piece.as<NewtonBasis>();
     const NewtonForm form = newton.form();
     const std::vector<double> zeros(form.degree);
     const std::vector<double> ones(form.degree, 1.0);
-    const std::vector<Pair> coef = newton_rewritten(
+    const std::vector<DoubleDouble> coef = newton_rewritten(
         form, newton.with_constant(piece.coef), {form.degree, 1, zeros.data(), ones.data()},
-        pair(axis.unit * form.x_scale) / pair(scale),
-        scaled(exact_product(centre, axis.unit) - pair(axis.origin), form.x_scale));
+        to_dd(axis.unit * form.x_scale) / to_dd(scale),
+        scaled(two_prod(centre, axis.unit) - to_dd(axis.origin), form.x_scale));
     sum.resize(std::max(sum.size(), coef.size()));
     for (std::size_t j = 0; j < coef.size(); ++j) sum[j] = sum[j] + coef[j];
   }

@@ -20,7 +20,7 @@ CurveState::CurveState(const Fit& of) : fit(of), y_quantity(of.state().units.y.q
   solution.y_exponent = fitted.y_exponent;
   fitted.add_origin(solution.coef = fitted.coef);
   if (!solution.basis->functions().empty()) return;
-  const auto* const sum = dynamic_cast<const SumBasis*>(solution.basis.get());
+  const auto* const sum = dynamic_cast<const ConcatenatedBasis*>(solution.basis.get());
   if (sum == nullptr) {
     pieces.push_back({solution.basis, solution.coef});
     return;
@@ -35,7 +35,7 @@ CurveState::CurveState(const Fit& of) : fit(of), y_quantity(of.state().units.y.q
 CurveState CurveState::with(std::vector<Piece> new_pieces, int y_exponent) const {
   double largest = 0;
   for (const Piece& piece : new_pieces) {
-    for (const Pair value : piece.coef) largest = std::max(largest, std::abs(value.hi));
+    for (const DoubleDouble value : piece.coef) largest = std::max(largest, std::abs(value.hi));
   }
   // Repeated derivatives would otherwise drift out of range.
   const int shift = largest > 0 ? exponent_above(largest) : 0;
@@ -45,12 +45,13 @@ CurveState CurveState::with(std::vector<Piece> new_pieces, int y_exponent) const
   other.solution.coef.clear();
   std::vector<std::shared_ptr<const Basis>> parts;
   for (Piece& piece : new_pieces) {
-    for (Pair& value : piece.coef)
+    for (DoubleDouble& value : piece.coef)
       other.solution.coef.push_back(value = scaled(value, power_of_two(-shift)));
     parts.push_back(piece.basis);
   }
-  other.solution.basis =
-      parts.size() == 1 ? parts[0] : std::make_shared<SumBasis>(parts, std::vector<Function>());
+  other.solution.basis = parts.size() == 1
+                             ? parts[0]
+                             : std::make_shared<ConcatenatedBasis>(parts, std::vector<Function>());
   other.pieces = std::move(new_pieces);
   return other;
 }
@@ -61,22 +62,21 @@ void CurveState::require_pieces(const char* action) const {
                         ", since only its values are known"));
 }
 
-std::vector<double> CurveState::in_units(std::span<const Pair> coef) const {
+std::vector<double> CurveState::in_units(std::span<const DoubleDouble> coef) const {
   std::vector<double> values(coef.size());
-  std::ranges::transform(coef, values.begin(), [&](Pair value) {
+  std::ranges::transform(coef, values.begin(), [&](DoubleDouble value) {
     return times_power_of_two(rounded(value), solution.y_exponent);
   });
   return values;
 }
 
-std::vector<double> CurveState::shortfalls(std::span<const double> x,
-                                           std::span<const double> levels,
-                                           TaskRunner& runner) const {
+std::vector<double> CurveState::residuals(std::span<const double> x, std::span<const double> levels,
+                                          ParallelFor& runner) const {
   const Inputs points = x;
   Rows rows = Rows::of_points(points);
   if (!levels.empty()) rows.y = levels;
   std::vector<double> values(x.size());
-  residuals(solution, rows, values, runner);
+  detail::residuals(solution, rows, values, runner);
   return values;
 }
 

@@ -17,10 +17,10 @@ struct Piece {
   }
 
   std::shared_ptr<const Basis> basis;
-  std::vector<Pair> coef;
+  std::vector<DoubleDouble> coef;
 };
 
-class Outline;
+class MonotonePieces;
 
 struct CurveState {
   explicit CurveState(const Fit& of);
@@ -35,15 +35,15 @@ struct CurveState {
   [[nodiscard]] Range range() const { return solution.box[0]; }
 
   // Coefficients of a piece, rounded in the units of y.
-  [[nodiscard]] std::vector<double> in_units(std::span<const Pair> coef) const;
+  [[nodiscard]] std::vector<double> in_units(std::span<const DoubleDouble> coef) const;
 
   // level − curve, rounded once. Without levels they are zero.
-  [[nodiscard]] std::vector<double> shortfalls(std::span<const double> x,
-                                               std::span<const double> levels,
-                                               TaskRunner& runner) const;
+  [[nodiscard]] std::vector<double> residuals(std::span<const double> x,
+                                              std::span<const double> levels,
+                                              ParallelFor& runner) const;
 
   // Made once, since a calibration is inverted again and again.
-  [[nodiscard]] const Outline& outline(TaskRunner& runner) const;
+  [[nodiscard]] const MonotonePieces& outline(ParallelFor& runner) const;
 
   Fit fit;
   Quantity y_quantity;
@@ -51,7 +51,7 @@ struct CurveState {
   std::vector<Piece> pieces;  // none if the model has functions
 
  private:
-  Lazy<std::shared_ptr<const Outline>> outline_;
+  Lazy<std::shared_ptr<const MonotonePieces>> outline_;
 };
 
 }  // namespace leastwise::detail

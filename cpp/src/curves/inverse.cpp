@@ -26,9 +26,9 @@ struct Inverses {
   std::vector<double> x;
 };
 
-[[noreturn]] void refuse_level(const CurveState& curve, const Outline& outline, double y,
-                               const std::string& place, std::span<const Bracket> found,
-                               TaskRunner& runner) {
+[[noreturn]] void throw_level(const CurveState& curve, const MonotonePieces& outline, double y,
+                              const std::string& place, std::span<const Bracket> found,
+                              ParallelFor& runner) {
   const Axis axis = curve.axis();
   if (found.empty()) {
     throw InputError(text("no x in the data's range gives y = ", y, place,
@@ -48,13 +48,13 @@ void for_each_inverse(const CurveState& curve, const View& given, const Executio
                       const Visit& visit) {
   const double unit = curve.y_quantity == Quantity::kNumber ? 1 : curve.fit.state().units.y.unit;
   const View y = Axis{curve.y_quantity, 0, unit}.adapt(given, unit);
-  TaskRunner runner(execution);
-  const Outline& outline = curve.outline(runner);
+  ParallelFor runner(execution);
+  const MonotonePieces& outline = curve.outline(runner);
   const auto invert = [&](std::size_t, std::size_t first, std::size_t end) {
     const Execution alone;
-    TaskRunner own(alone);
+    ParallelFor own(alone);
     for (; first < end; first += kInverseBlock) {
-      runner.checkpoint();
+      runner.check_cancelled();
       std::vector<double> values(std::min(kInverseBlock, end - first));
       y.read(first, values.size(), values.data());
       Inverses block;
@@ -63,9 +63,8 @@ void for_each_inverse(const CurveState& curve, const View& given, const Executio
         if (std::isnan(values[i])) continue;
         outline.find(values[i], brackets);
         if (brackets.size() != block.y.size() + 1) {
-          refuse_level(curve, outline, values[i],
-                       y.size() > 1 ? text(" (row ", first + i, ")") : "",
-                       std::span(brackets).subspan(block.y.size()), own);
+          throw_level(curve, outline, values[i], y.size() > 1 ? text(" (row ", first + i, ")") : "",
+                      std::span(brackets).subspan(block.y.size()), own);
         }
         block.rows.push_back(first + i);
         block.y.push_back(values[i]);
@@ -91,15 +90,15 @@ Range domain_of(const CurveState& curve) {
   if (curve.pieces.empty()) return curve.range();
   const auto* const spline = curve.pieces[0].as<SplineBasis>();
   if (spline != nullptr) return {spline->knot(0), spline->knot(spline->terms())};
-  const double reach = 1e6 * (curve.range().max - curve.range().min);
-  return {curve.range().min - reach, curve.range().max + reach};
+  const double max_abs = 1e6 * (curve.range().max - curve.range().min);
+  return {curve.range().min - max_abs, curve.range().max + max_abs};
 }
 
 // Walks from each inverse in growing steps, until y leaves the band.
 std::vector<double> band_ends(const CurveState& curve, const Inverses& block, double direction,
                               const BracketFunction& margin) {
   const Range domain = domain_of(curve);
-  std::vector<std::size_t> open = first_places(block.x.size());
+  std::vector<std::size_t> open = iota(block.x.size());
   std::vector<double> x = block.x;
   std::vector<Bracket> brackets;
   for (const double value : margin(x, open))
@@ -130,14 +129,14 @@ std::vector<double> band_ends(const CurveState& curve, const Inverses& block, do
 }  // namespace
 
 std::vector<double> Curve::roots(const Execution& execution) const {
-  if (std::ranges::all_of(state_->solution.coef, [](Pair value) { return value.hi == 0; }))
+  if (std::ranges::all_of(state_->solution.coef, [](DoubleDouble value) { return value.hi == 0; }))
     return {};
   std::optional<std::vector<double>> roots;
   const auto* const curve = dynamic_cast<const NewtonBasis*>(state_->solution.basis.get());
   if (curve != nullptr && curve->is_full_polynomial())
     roots = simple_roots(curve->form(), state_->solution.coef, state_->range());
   if (!roots) {
-    TaskRunner runner(execution);
+    ParallelFor runner(execution);
     std::vector<Bracket> brackets;
     state_->outline(runner).find(0, brackets);
     roots = solve_for(*state_, brackets, {}, runner);
@@ -149,7 +148,7 @@ std::vector<double> Curve::roots(const Execution& execution) const {
 void Curve::inverse(const View& y, std::span<double> x, const Execution& execution) const {
   prepare_output(x, y);
   for_each_inverse(*state_, y, execution,
-                   [&, axis = state_->axis()](const Inverses& block, TaskRunner&) {
+                   [&, axis = state_->axis()](const Inverses& block, ParallelFor&) {
                      for (std::size_t i = 0; i < block.x.size(); ++i)
                        x[block.rows[i]] = axis.to_user(block.x[i]);
                    });
@@ -167,13 +166,13 @@ void inverse_interval(const Fit& fit, const View& y, const View& noise, double w
   const Deviation deviation = fit.state().deviation();
   const double scale = times_power_of_two(deviation.value, deviation.exponent);
   if (std::isnan(scale)) throw InputError("the fit has no standard errors, and so no intervals");
-  for_each_inverse(curve, y, execution, [&](const Inverses& block, TaskRunner& runner) {
+  for_each_inverse(curve, y, execution, [&](const Inverses& block, ParallelFor& runner) {
     std::vector<double> noises(block.y.size());
     for (std::size_t i = 0; i < noises.size(); ++i) noise.read(block.rows[i], 1, &noises[i]);
     const auto margin = [&](std::span<const double> x, std::span<const std::size_t> which) {
       std::vector<double> values(x.size());
       std::ranges::transform(which, values.begin(), [&](std::size_t i) { return block.y[i]; });
-      const std::vector<double> misses = curve.shortfalls(x, values, runner);
+      const std::vector<double> misses = curve.residuals(x, values, runner);
       const Inputs points = x;
       leverages(fit.state().solution, Rows::of_points(points), values, runner);
       for (std::size_t k = 0; k < x.size(); ++k)

@@ -20,29 +20,29 @@ namespace {
 constexpr std::size_t kMostDerivatives = 24;
 constexpr double kMostCycles = 1e6;
 
-void add_grid(std::vector<double>& cuts, Range range, std::size_t steps, bool crowd_ends) {
+void add_grid(std::vector<double>& breakpoints, Range range, std::size_t steps, bool crowd_ends) {
   for (std::size_t i = 1; i < steps; ++i) {
     double share = static_cast<double>(i) / static_cast<double>(steps);
     if (crowd_ends) share = (1 - std::cos(std::numbers::pi * share)) / 2;
-    cuts.push_back(range.min * (1 - share) + range.max * share);
+    breakpoints.push_back(range.min * (1 - share) + range.max * share);
   }
 }
 
-void tidy(std::vector<double>& cuts, Range range) {
-  std::erase_if(cuts, [&](double x) { return !range.contains({x, x}); });
-  if (!std::ranges::is_sorted(cuts)) std::ranges::sort(cuts);
+void tidy(std::vector<double>& breakpoints, Range range) {
+  std::erase_if(breakpoints, [&](double x) { return !range.contains({x, x}); });
+  if (!std::ranges::is_sorted(breakpoints)) std::ranges::sort(breakpoints);
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14 cannot compile a subrange
-  cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
+  breakpoints.erase(std::unique(breakpoints.begin(), breakpoints.end()), breakpoints.end());
 }
 
-struct FirstCuts {
-  explicit FirstCuts(const CurveState& curve) {
+struct FirstBreakpoints {
+  explicit FirstBreakpoints(const CurveState& curve) {
     const Range range = curve.range();
-    cuts = {range.min};
+    breakpoints = {range.min};
     const std::size_t terms = curve.solution.terms();
-    add_grid(cuts, range, curve.pieces.empty() ? 4096 : std::min<std::size_t>(8 * terms, 64),
+    add_grid(breakpoints, range, curve.pieces.empty() ? 4096 : std::min<std::size_t>(8 * terms, 64),
              false);
-    cuts.push_back(range.max);
+    breakpoints.push_back(range.max);
     bool has_waves = false;
     std::size_t highest = 0;
     for (const Piece& piece : curve.pieces) {
@@ -53,7 +53,7 @@ struct FirstCuts {
         if (cycles > kMostCycles)
           throw InputError(text("the data span ", std::round(cycles),
                                 " cycles, and at most a million can be searched"));
-        add_grid(cuts, range, static_cast<std::size_t>(8 * cycles), false);
+        add_grid(breakpoints, range, static_cast<std::size_t>(8 * cycles), false);
         has_waves = true;
         continue;
       }
@@ -62,49 +62,50 @@ struct FirstCuts {
         // Some derivative jumps at each knot.
         for (std::size_t i = degree + 1; i < piece.coef.size(); ++i) {
           const double knot = spline->knot(i);
-          cuts.insert(cuts.end(),
-                      {std::nextafter(knot - 0x1p-200 * range.magnitude(), -kInfinity), knot});
+          breakpoints.insert(
+              breakpoints.end(),
+              {std::nextafter(knot - 0x1p-200 * range.magnitude(), -kInfinity), knot});
         }
       } else if (degree > kMostDerivatives) {
-        add_grid(cuts, range, 16 * degree, true);
+        add_grid(breakpoints, range, 16 * degree, true);
       }
       highest = std::max(highest, std::min(degree, kMostDerivatives));
     }
     derivatives = has_waves ? highest + 4 : std::max<std::size_t>(highest, 1) - 1;
-    tidy(cuts, range);
+    tidy(breakpoints, range);
   }
 
-  std::vector<double> cuts;
+  std::vector<double> breakpoints;
   std::size_t derivatives = 0;
 };
 
-std::vector<double> monotone_cuts(const CurveState& curve, TaskRunner& runner) {
-  const FirstCuts first(curve);
+std::vector<double> monotone_cuts(const CurveState& curve, ParallelFor& runner) {
+  const FirstBreakpoints first(curve);
   std::vector<CurveState> derivatives;
   for (std::size_t order = 0; order < first.derivatives; ++order) {
     derivatives.push_back(derivative(order == 0 ? curve : derivatives.back()));
     derivatives.back().solution.y_exponent = 0;  // only signs matter
   }
-  std::vector<double> cuts = first.cuts;
+  std::vector<double> breakpoints = first.breakpoints;
   for (; !derivatives.empty(); derivatives.pop_back()) {
-    const std::vector<double> values = derivatives.back().shortfalls(cuts, {}, runner);
+    const std::vector<double> values = derivatives.back().residuals(breakpoints, {}, runner);
     std::vector<Bracket> brackets;
-    for (std::size_t i = 1; i < cuts.size(); ++i) {
+    for (std::size_t i = 1; i < breakpoints.size(); ++i) {
       if ((values[i - 1] < 0) != (values[i] < 0))
-        brackets.push_back({cuts[i - 1], cuts[i], values[i - 1], values[i]});
+        brackets.push_back({breakpoints[i - 1], breakpoints[i], values[i - 1], values[i]});
     }
     const std::vector<double> roots = solve_for(derivatives.back(), brackets, {}, runner);
-    cuts.clear();
-    std::ranges::merge(first.cuts, roots, std::back_inserter(cuts));
-    tidy(cuts, curve.range());
+    breakpoints.clear();
+    std::ranges::merge(first.breakpoints, roots, std::back_inserter(breakpoints));
+    tidy(breakpoints, curve.range());
   }
-  return cuts;
+  return breakpoints;
 }
 
 }  // namespace
 
-Outline::Outline(const CurveState& curve, TaskRunner& runner)
-    : cuts_(monotone_cuts(curve, runner)), values_(curve.shortfalls(cuts_, {}, runner)) {
+MonotonePieces::MonotonePieces(const CurveState& curve, ParallelFor& runner)
+    : cuts_(monotone_cuts(curve, runner)), values_(curve.residuals(cuts_, {}, runner)) {
   for (double& value : values_) value = 0 - value;
   const auto* const spline = curve.pieces.empty() ? nullptr : curve.pieces[0].as<SplineBasis>();
   std::size_t next_knot = 1;
@@ -128,32 +129,32 @@ Outline::Outline(const CurveState& curve, TaskRunner& runner)
   // Rounding in the data lifts a curve off a level that it should just touch.
   for (std::size_t k = 0; k < turns_.size(); ++k) {
     const double value = values_[turns_[k].cut];
-    double reach = turns_.size() == 1 ? 0 : kInfinity;
+    double max_abs = turns_.size() == 1 ? 0 : kInfinity;
     for (const std::size_t other : {k - 1, k + 1}) {
       if (other < turns_.size())
-        reach = std::min(reach, std::abs(values_[turns_[other].cut] - value));
+        max_abs = std::min(max_abs, std::abs(values_[turns_[other].cut] - value));
     }
-    turns_[k].tolerance = 4 * kRoundoff * (std::abs(value) + reach);
+    turns_[k].tolerance = 4 * kRoundoff * (std::abs(value) + max_abs);
   }
 }
 
-const Outline& CurveState::outline(TaskRunner& runner) const {
-  return *outline_.get([&] { return std::make_shared<const Outline>(*this, runner); });
+const MonotonePieces& CurveState::outline(ParallelFor& runner) const {
+  return *outline_.get([&] { return std::make_shared<const MonotonePieces>(*this, runner); });
 }
 
-Range Outline::values() const {
+Range MonotonePieces::values() const {
   const auto [least, greatest] = std::ranges::minmax(values_);
   return {least, greatest};
 }
 
-Bracket Outline::crossing(double level, std::size_t first, std::size_t last) const {
+Bracket MonotonePieces::crossing(double level, std::size_t first, std::size_t last) const {
   const bool rises = values_[first] < level;
   for (std::size_t count = last - first; count > 1; count -= count / 2)
     first += (values_[first + count / 2] < level) == rises ? count / 2 : 0;
   return {cuts_[first], cuts_[first + 1], level - values_[first], level - values_[first + 1]};
 }
 
-void Outline::find(double level, std::vector<Bracket>& found) const {
+void MonotonePieces::find(double level, std::vector<Bracket>& found) const {
   const auto crosses = [&](std::size_t k) {
     if (k + 1 >= turns_.size() || turns_[k].jumps) return false;
     const auto [low, high] = std::minmax(values_[turns_[k].cut], values_[turns_[k + 1].cut]);
@@ -174,15 +175,15 @@ void Outline::find(double level, std::vector<Bracket>& found) const {
 }
 
 std::vector<double> solve_for(const CurveState& curve, std::span<const Bracket> brackets,
-                              std::span<const double> levels, TaskRunner& runner) {
+                              std::span<const double> levels, ParallelFor& runner) {
   std::vector<double> wanted;
   return close_brackets(brackets,
                         [&](std::span<const double> x, std::span<const std::size_t> which) {
-                          runner.checkpoint();
+                          runner.check_cancelled();
                           wanted.resize(levels.empty() ? 0 : x.size());
                           for (std::size_t i = 0; i < wanted.size(); ++i)
                             wanted[i] = levels[which[i]];
-                          return curve.shortfalls(x, wanted, runner);
+                          return curve.residuals(x, wanted, runner);
                         });
 }
 

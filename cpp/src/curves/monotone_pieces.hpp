@@ -9,9 +9,9 @@
 
 namespace leastwise::detail {
 
-class Outline {
+class MonotonePieces {
  public:
-  Outline(const CurveState& curve, TaskRunner& runner);
+  MonotonePieces(const CurveState& curve, ParallelFor& runner);
 
   // Appends a bracket of level − curve for each x that gives the level, in ascending order.
   void find(double level, std::vector<Bracket>& found) const;
@@ -20,7 +20,7 @@ class Outline {
 
  private:
   // The curve is monotone from each of these to the next.
-  struct Turn {
+  struct CriticalPoint {
     std::size_t cut;
     double tolerance = 0;  // within which a level touches the curve there
     bool jumps = false;    // on the way to the next
@@ -30,11 +30,11 @@ class Outline {
 
   std::vector<double> cuts_;
   std::vector<double> values_;
-  std::vector<Turn> turns_;
+  std::vector<CriticalPoint> turns_;
 };
 
 // The x in each bracket at which the curve has that level. Without levels they are zero.
 std::vector<double> solve_for(const CurveState& curve, std::span<const Bracket> brackets,
-                              std::span<const double> levels, TaskRunner& runner);
+                              std::span<const double> levels, ParallelFor& runner);
 
 }  // namespace leastwise::detail

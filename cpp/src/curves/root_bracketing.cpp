@@ -68,7 +68,7 @@ class Search {
 std::vector<double> close_brackets(std::span<const Bracket> brackets,
                                    const BracketFunction& function) {
   std::vector<Search> searches(brackets.begin(), brackets.end());
-  std::vector<std::size_t> open = first_places(brackets.size());
+  std::vector<std::size_t> open = iota(brackets.size());
   std::vector<double> x;
   while (true) {
     std::erase_if(open, [&](std::size_t i) { return searches[i].is_done(); });

@@ -17,7 +17,7 @@ using Bernstein = std::array<double, kMaxSimpleDegree + 1>;
 
 class Isolator {
  public:
-  Isolator(const NewtonForm& form, std::span<const Pair> coef) : form_(form), coef_(coef) {}
+  Isolator(const NewtonForm& form, std::span<const DoubleDouble> coef) : form_(form), coef_(coef) {}
 
   bool search(Range range) {
     Bernstein b;
@@ -100,15 +100,15 @@ class Isolator {
   }
 
   NewtonForm form_;
-  std::span<const Pair> coef_;
+  std::span<const DoubleDouble> coef_;
   double margin_ = 0;  // far above the rounding of a value
   double width_ = 0;
 };
 
 }  // namespace
 
-std::optional<std::vector<double>> simple_roots(const NewtonForm& form, std::span<const Pair> coef,
-                                                Range range) {
+std::optional<std::vector<double>> simple_roots(const NewtonForm& form,
+                                                std::span<const DoubleDouble> coef, Range range) {
   Isolator isolator(form, coef);
   if (form.degree > kMaxSimpleDegree || !isolator.search(range)) return std::nullopt;
   return std::move(isolator.roots);

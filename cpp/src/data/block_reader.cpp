@@ -16,9 +16,9 @@ bool is_finite(const Extent& extent) {
 
 }  // namespace
 
-RowReader::RowReader(const Rows& rows, std::size_t capacity) { restart(rows, capacity); }
+BlockReader::BlockReader(const Rows& rows, std::size_t capacity) { restart(rows, capacity); }
 
-void RowReader::restart(const Rows& rows, std::size_t capacity) {
+void BlockReader::restart(const Rows& rows, std::size_t capacity) {
   rows_ = &rows;
   row_major_ = count_row_major(rows.x);
   capacity = std::min(capacity, rows.size());
@@ -31,17 +31,17 @@ void RowReader::restart(const Rows& rows, std::size_t capacity) {
   block_.w_exponent = 0;
 }
 
-const View& RowReader::view(std::size_t column) const {
+const View& BlockReader::view(std::size_t column) const {
   if (column < rows_->x.size()) return rows_->x[column];
   return column == rows_->x.size() ? rows_->y : *rows_->weights;
 }
 
-double* RowReader::buffer(std::size_t column) {
-  if (buffers_.empty()) buffers_ = Scratch(capacity_, rows_->x.size() + 4);
+double* BlockReader::buffer(std::size_t column) {
+  if (buffers_.empty()) buffers_ = AlignedBuffer(capacity_, rows_->x.size() + 4);
   return buffers_.column(column);
 }
 
-const Block& RowReader::read(std::size_t first, std::size_t count) {
+const Block& BlockReader::read(std::size_t first, std::size_t count) {
   const std::size_t start = block_.first_row = rows_->first_row + first;
   block_.kept = nullptr;
   block_.omitted = {};
@@ -85,7 +85,7 @@ const Block& RowReader::read(std::size_t first, std::size_t count) {
 }
 
 // Finds each column's extent, and whether every row is usable.
-bool RowReader::scan(std::size_t count) {
+bool BlockReader::scan(std::size_t count) {
   bool usable = true;
   for (Column& column : columns_) {
     // In place, since a copy would have to wait for the kernel's stores.
@@ -95,7 +95,7 @@ bool RowReader::scan(std::size_t count) {
   return usable && (rows_->weights == nullptr || columns_.back().extent.min > 0);
 }
 
-void RowReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) const {
+void BlockReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) const {
   const Subset& subset = *rows_->subset;
   if (subset.outside != nullptr) {
     std::ranges::fill(flaws, 1.0);
@@ -120,7 +120,7 @@ void RowReader::mark_excluded_rows(std::size_t first, std::span<double> flaws) c
   }
 }
 
-std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) {
+std::size_t BlockReader::drop_unusable_rows(std::size_t first, std::size_t count) {
   // Zero for a usable row. Arithmetic in place of branches, because gaps come at random.
   double* const flaws = buffer(columns_.size());
   std::fill_n(flaws, count, 0.0);
@@ -156,7 +156,7 @@ std::size_t RowReader::drop_unusable_rows(std::size_t first, std::size_t count) 
 }
 
 // Counts the row under its cause, or throws if it may not be left out.
-void RowReader::account_for_dropped_row(std::size_t i) {
+void BlockReader::account_for_dropped_row(std::size_t i) {
   const auto refuse = [&](std::size_t column, const char* advice) {
     const double value = columns_[column].values[i];
     throw InputError(text(column_name(*rows_, column), " is ",
@@ -186,7 +186,7 @@ void RowReader::account_for_dropped_row(std::size_t i) {
   if (has_gap) ++block_.omitted.missing;
 }
 
-void RowReader::weigh(std::size_t count) {
+void BlockReader::weigh(std::size_t count) {
   if (rows_->weights == nullptr) {
     block_.w = {nullptr, {.min = 1, .max = 1, .sum = static_cast<double>(count)}};
     return;
@@ -197,7 +197,7 @@ void RowReader::weigh(std::size_t count) {
   const bool invert = rows_->weighting == Weighting::kSigma;
   const Extent extent = kernel().scan(block_.w.values, count);
   const int exponent = exponent_above(invert ? extent.min : extent.max);
-  const Columns weights{buffer(columns_.size()), buffer(columns_.size() + 1), 0};
+  const DdMatrixView weights{buffer(columns_.size()), buffer(columns_.size() + 1), 0};
   kernel().squares(block_.w.values, count, power_of_two(exponent), invert, weights);
   block_.w = {weights.hi, kernel().scan(weights.hi, count)};
   block_.w_low = weights.lo;

@@ -1,4 +1,4 @@
-// The rules for rows. Every pass reads through a RowReader, so reducers see only blocks of finite
+// The rules for rows. Every pass reads through a BlockReader, so reducers see only blocks of finite
 // float64 values with positive weights.
 #pragma once
 
@@ -43,12 +43,12 @@ struct Block {
   const Rows* source = nullptr;
 };
 
-class RowReader {
+class BlockReader {
  public:
-  RowReader() = default;
-  RowReader(const RowReader&) = delete;
-  RowReader& operator=(const RowReader&) = delete;
-  RowReader(const Rows& rows, std::size_t capacity);
+  BlockReader() = default;
+  BlockReader(const BlockReader&) = delete;
+  BlockReader& operator=(const BlockReader&) = delete;
+  BlockReader(const Rows& rows, std::size_t capacity);
 
   // Turns to other rows with as many inputs, and keeps its buffers.
   void restart(const Rows& rows, std::size_t capacity);
@@ -71,7 +71,7 @@ class RowReader {
   std::span<Column> columns_;  // x, then y, then any weights
   std::array<Column, 4> few_columns_;
   std::vector<Column> many_columns_;
-  Scratch buffers_;
+  AlignedBuffer buffers_;
   std::vector<std::uint32_t> kept_;
   Block block_;
 };

@@ -9,29 +9,29 @@ namespace leastwise::detail {
 namespace {
 
 // A loaded function takes the columns that it was fitted to, whatever its parameters are called.
-void serialize_function_columns(Archive& archive, Problem& problem) {
-  if (!has_functions(problem.model)) return;
-  std::vector<Model::Part> parts(problem.model.parts().begin(), problem.model.parts().end());
+void serialize_function_columns(Archive& archive, FitSpec& spec) {
+  if (!has_functions(spec.model)) return;
+  std::vector<Model::Part> parts(spec.model.parts().begin(), spec.model.parts().end());
   for (Model::Part& part : parts) {
     auto* const function = std::get_if<Function>(&part);
     if (function == nullptr) continue;
     std::vector<std::size_t> columns;
     if (!archive.is_loading()) columns = function->columns();
     if (archive.version() >= 2) archive(columns);
-    for (const std::size_t column : columns) archive.require(column < problem.inputs, "a column");
+    for (const std::size_t column : columns) archive.require(column < spec.inputs, "a column");
     archive.require(columns.empty() || function->takes(columns.size()), "a function's columns");
     *function = function->of_columns(std::move(columns));
   }
-  if (archive.is_loading()) problem.model = Model(std::move(parts));
+  if (archive.is_loading()) spec.model = Model(std::move(parts));
 }
 
 }  // namespace
 
-Problem Problem::of(const Rows& rows, const Model& model, const Options& options) {
+FitSpec FitSpec::of(const Rows& rows, const Model& model, const Options& options) {
   return of(rows, model, options, choose_units(rows, {&model, 1}, options));
 }
 
-Problem Problem::of(const Rows& rows, const Model& model, const Options& options, Units units) {
+FitSpec FitSpec::of(const Rows& rows, const Model& model, const Options& options, Units units) {
   return {.model = bound_to(model, options.input_names),
           .inputs = rows.x.size(),
           .weighting = rows.weighting,
@@ -42,7 +42,7 @@ Problem Problem::of(const Rows& rows, const Model& model, const Options& options
           .response_unit = options.response_unit};
 }
 
-Rows Problem::adapt(Rows rows, std::shared_ptr<std::vector<View>> space) const {
+Rows FitSpec::adapt(Rows rows, std::shared_ptr<std::vector<View>> space) const {
   if (rows.x.size() != inputs) {
     throw InputError(
         text("the model was fitted to ", count_of(inputs, "input"), ", but x has ", rows.x.size()));
@@ -51,11 +51,11 @@ Rows Problem::adapt(Rows rows, std::shared_ptr<std::vector<View>> space) const {
   return rows;
 }
 
-std::vector<std::string> Problem::term_names() const {
+std::vector<std::string> FitSpec::term_names() const {
   return model.names(detail::input_names(input_names, inputs));
 }
 
-std::vector<Variable> Problem::variables() const {
+std::vector<Variable> FitSpec::variables() const {
   std::vector<Variable> all;
   all.reserve(inputs + 1);
   for (std::size_t input = 0; input < inputs; ++input) {
@@ -67,7 +67,7 @@ std::vector<Variable> Problem::variables() const {
   return all;
 }
 
-void Problem::serialize(Archive& archive) {
+void FitSpec::serialize(Archive& archive) {
   archive(inputs);
   archive.require_words(inputs);
   archive.choice(weighting, Weighting::kRoot);

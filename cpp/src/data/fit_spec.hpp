@@ -13,9 +13,9 @@
 
 namespace leastwise::detail {
 
-struct Problem {
-  static Problem of(const Rows& rows, const Model& model, const Options& options);
-  static Problem of(const Rows& rows, const Model& model, const Options& options, Units units);
+struct FitSpec {
+  static FitSpec of(const Rows& rows, const Model& model, const Options& options);
+  static FitSpec of(const Rows& rows, const Model& model, const Options& options, Units units);
 
   // The rows as this problem reads them. Throws if they are of another kind.
   [[nodiscard]] Rows adapt(Rows rows, std::shared_ptr<std::vector<View>> space = {}) const;

@@ -18,7 +18,7 @@
 namespace leastwise::detail {
 
 // How a reducer likes to be fed.
-struct Pace {
+struct BlockingPlan {
   [[nodiscard]] Partition partition(std::size_t rows) const {
     return Partition::of(rows, block_rows, nanoseconds_per_row, least_part_rows);
   }
@@ -35,12 +35,13 @@ inline std::size_t block_rows_for(std::size_t columns, std::size_t most) {
 
 // Gives a reducer one part of the rows.
 template <class Reducer>
-void feed(Reducer& reducer, RowReader& reader, TaskRunner& runner, const Pace& pace,
+void feed(Reducer& reducer, BlockReader& reader, ParallelFor& runner, const BlockingPlan& blocking,
           std::size_t first, std::size_t end) {
-  const std::size_t checkpoint_rows = pace.block_rows * (pace.nanoseconds_per_row < 100 ? 32 : 1);
-  for (std::size_t row = first; row < end; row += pace.block_rows) {
-    if (row > first && (row - first) % checkpoint_rows == 0) runner.checkpoint();
-    const std::size_t count = std::min(pace.block_rows, end - row);
+  const std::size_t checkpoint_rows =
+      blocking.block_rows * (blocking.nanoseconds_per_row < 100 ? 32 : 1);
+  for (std::size_t row = first; row < end; row += blocking.block_rows) {
+    if (row > first && (row - first) % checkpoint_rows == 0) runner.check_cancelled();
+    const std::size_t count = std::min(blocking.block_rows, end - row);
     const Block& block = reader.read(row, count);
     if constexpr (requires { reducer.inspect(block, count); }) reducer.inspect(block, count);
     if (block.rows > 0) reducer.add(block);
@@ -50,17 +51,18 @@ void feed(Reducer& reducer, RowReader& reader, TaskRunner& runner, const Pace& p
 
 // Each part of the rows gets its own reducer from `make`, and the parts merge in row order.
 template <class Make>
-auto reduce_here(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
+auto reduce_here(const Rows& rows, ParallelFor& runner, const BlockingPlan& blocking,
+                 const Make& make) {
   using Reducer = decltype(make());
   const auto reduce_part = [&](std::size_t first, std::size_t end) {
     Reducer reducer = make();
-    RowReader reader(rows, pace.block_rows);
-    feed(reducer, reader, runner, pace, first, end);
+    BlockReader reader(rows, blocking.block_rows);
+    feed(reducer, reader, runner, blocking, first, end);
     return reducer;
   };
-  if (rows.size() <= pace.block_rows) return reduce_part(0, rows.size());
+  if (rows.size() <= blocking.block_rows) return reduce_part(0, rows.size());
 
-  const Partition partition = pace.partition(rows.size());
+  const Partition partition = blocking.partition(rows.size());
 
   std::vector<std::unique_ptr<Reducer>> finished(partition.parts);
   std::size_t merged = 1;
@@ -78,8 +80,8 @@ auto reduce_here(const Rows& rows, TaskRunner& runner, const Pace& pace, const M
 }
 
 template <class Make>
-auto reduce(const Rows& rows, TaskRunner& runner, const Pace& pace, const Make& make) {
-  const auto run = [&] { return reduce_here(rows, runner, pace, make); };
+auto reduce(const Rows& rows, ParallelFor& runner, const BlockingPlan& blocking, const Make& make) {
+  const auto run = [&] { return reduce_here(rows, runner, blocking, make); };
   if constexpr (requires(Archive archive) { make().serialize(archive); }) {
     if (rows.relay != nullptr) return relay_pass(*rows.relay, make, run);
   }

@@ -40,11 +40,11 @@ struct Units {
   [[nodiscard]] bool are_plain() const { return x.empty() && y == Axis{}; }
 
   // y is read in the user's unit, and a model's constant takes this up.
-  [[nodiscard]] Pair y_origin() const { return pair(y.origin) / pair(y.unit); }
+  [[nodiscard]] DoubleDouble y_origin() const { return to_dd(y.origin) / to_dd(y.unit); }
 
   // What to add to a y that was read in these units, for it to read as in the others.
-  [[nodiscard]] Pair y_step_to(const Units& other) const {
-    return exact_sum(y.origin, -other.y.origin) / pair(y.unit);
+  [[nodiscard]] DoubleDouble y_step_to(const Units& other) const {
+    return two_sum(y.origin, -other.y.origin) / to_dd(y.unit);
   }
 
   void serialize(Archive& archive) { archive(x, y, unit_given); }

@@ -16,15 +16,15 @@ constexpr std::size_t kSamples = 16;
 
 // A few usable rows from all over the data, and two other arrangements of them: the earlier half
 // backwards, and the later half with its last row repeated.
-class Trial {
+class ElementwiseProbe {
  public:
-  explicit Trial(const Rows& rows)
+  explicit ElementwiseProbe(const Rows& rows)
       : inputs_(rows.x.size() - rows.function_columns),
         has_values_(rows.function_columns > 0),
         space_(2 * kSamples + 1, rows.x.size() + 1),
         x_(inputs_) {
     constexpr std::size_t kWindow = 256;
-    RowReader reader(rows, kWindow);
+    BlockReader reader(rows, kWindow);
     const auto keep = [&](const Block& block, std::size_t i) {
       for (std::size_t j = 0; j < block.x.size(); ++j) {
         const double value = block.x[j].values[i];
@@ -80,8 +80,8 @@ class Trial {
   std::size_t inputs_;
   bool has_values_;
   std::size_t size_ = 0;
-  Scratch space_;  // each column has the sample, and then its two arrangements
-  ShortArray<const double*> x_;
+  AlignedBuffer space_;  // each column has the sample, and then its two arrangements
+  SmallVector<const double*> x_;
 };
 
 }  // namespace
@@ -91,7 +91,7 @@ FunctionValues::FunctionValues(std::span<const Function> functions, std::size_t 
     : functions_(functions) {
   if (functions.empty()) return;
   x_.resize(inputs);
-  values_ = Scratch(capacity, functions.size() + inputs);
+  values_ = AlignedBuffer(capacity, functions.size() + inputs);
 }
 
 void FunctionValues::compute(const Block& block) {
@@ -119,25 +119,25 @@ void FunctionValues::compute(const Block& block) {
 }
 
 TabulatedRows::TabulatedRows(const Rows& given, std::span<const Function> functions,
-                             TaskRunner& runner)
+                             ParallelFor& runner)
     : rows(given) {
   constexpr std::size_t kMostValues = std::size_t{1} << 20U;
   if (functions.empty()) return;
   if (given.relay == nullptr && given.size() * functions.size() <= kMostValues)
     tabulate(given, functions, runner);
-  refuse_row_mixing(functions, rows);
+  check_elementwise(functions, rows);
 }
 
 void TabulatedRows::tabulate(const Rows& given, std::span<const Function> functions,
-                             TaskRunner& runner) {
+                             ParallelFor& runner) {
   const std::size_t size = given.size();
-  values_ = Scratch(size, functions.size());
+  values_ = AlignedBuffer(size, functions.size());
   const std::size_t block_rows =
       std::min(size, block_rows_for(given.x.size() + functions.size(), kFunctionBlockRows));
-  RowReader reader(given, block_rows);
+  BlockReader reader(given, block_rows);
   FunctionValues found(functions, given.x.size(), block_rows);
   for (std::size_t first = 0; first < size; first += block_rows) {
-    if (first > 0) runner.checkpoint();
+    if (first > 0) runner.check_cancelled();
     const std::size_t count = std::min(block_rows, size - first);
     const Block& block = reader.read(first, count);
     if (block.rows > 0) found.compute(block);
@@ -158,9 +158,9 @@ void TabulatedRows::tabulate(const Rows& given, std::span<const Function> functi
   rows.function_columns = functions.size();
 }
 
-void refuse_row_mixing(std::span<const Function> functions, const Rows& rows) {
+void check_elementwise(std::span<const Function> functions, const Rows& rows) {
   if (functions.empty()) return;
-  Trial trial(rows);
+  ElementwiseProbe trial(rows);
   for (std::size_t f = 0; f < functions.size(); ++f) trial.run(functions[f], f);
 }
 

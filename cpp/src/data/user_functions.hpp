@@ -27,28 +27,28 @@ class FunctionValues {
  private:
   std::span<const Function> functions_;
   std::vector<const double*> x_;  // in the user's units
-  Scratch values_;                // then room for x
+  AlignedBuffer values_;          // then room for x
 };
 
 // Rows with the functions' values beside x, if those are few enough to keep. Each pass would
 // otherwise call the functions again. It refuses functions that mix rows.
 class TabulatedRows {
  public:
-  TabulatedRows(const Rows& given, std::span<const Function> functions, TaskRunner& runner);
+  TabulatedRows(const Rows& given, std::span<const Function> functions, ParallelFor& runner);
   TabulatedRows(const TabulatedRows&) = delete;
   TabulatedRows& operator=(const TabulatedRows&) = delete;
 
   Rows rows;
 
  private:
-  void tabulate(const Rows& given, std::span<const Function> functions, TaskRunner& runner);
+  void tabulate(const Rows& given, std::span<const Function> functions, ParallelFor& runner);
 
-  Scratch values_;
+  AlignedBuffer values_;
   std::vector<View> columns_;
 };
 
 // A function that mixes rows, such as x − mean(x), would predict wrongly. This tries a few rows
 // again, in different company, and throws if their values change.
-void refuse_row_mixing(std::span<const Function> functions, const Rows& rows);
+void check_elementwise(std::span<const Function> functions, const Rows& rows);
 
 }  // namespace leastwise::detail

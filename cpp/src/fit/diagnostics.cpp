@@ -16,7 +16,7 @@ using namespace detail;
 constexpr double kLeastShareLeft = 1e-4;
 
 void check_same_rows(const Solution& solution, const Rows& rows, Weighting weighting,
-                     TaskRunner& runner) {
+                     ParallelFor& runner) {
   if (rows.weighting != weighting) {
     const char* const given = weighting == Weighting::kNone    ? "no weights"
                               : weighting == Weighting::kSigma ? "sigma"
@@ -42,7 +42,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   Rows rows = state_->adapt(Rows::of(x, y, options));
   if (rows.relay != nullptr) throw InputError("diagnostics need all the rows in one place");
   rows.nan_policy = NanPolicy::kOmit;
-  TaskRunner runner(options.execution);
+  ParallelFor runner(options.execution);
   check_same_rows(solution, rows, weighting(), runner);
 
   const std::vector<double> missing(rows.size(), kNan);
@@ -50,7 +50,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   std::vector<double>& weights = found.cooks_distance;  // until each is used
   for_each_tile(rows, runner, *solution.basis, solution.w_exponent, [&](std::size_t capacity) {
     return [&, values = OrthonormalValues(solution, capacity),
-            space = Scratch(capacity, 1)](const Tile& tile) mutable {
+            space = AlignedBuffer(capacity, 1)](const Tile& tile) mutable {
       kernel().residuals(tile.design, solution.coef.data(), solution.target(tile.y),
                          {space.column(0), nullptr, 0});
       const double* const leverages = values.leverages(tile);
@@ -74,17 +74,17 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
     const double weight = weights[row];
     if (std::isnan(weight)) continue;
     const double residual = found.residuals[row];
-    Refit without{.error = 0, .slack = 1 - found.leverage[row], .rss = 0};
-    without.error = residual / without.slack;
+    Refit without{.error = 0, .one_minus_h = 1 - found.leverage[row], .rss = 0};
+    without.error = residual / without.one_minus_h;
     without.rss = rss - weight * residual * without.error;
     const bool cancels =
-        without.slack < kLeastSlack ||
-        (other_dof > 0 && solution.rss.is_resolved() && without.rss < kLeastShareLeft * rss);
+        without.one_minus_h < kLeastOneMinusH ||
+        (other_dof > 0 && solution.rss.is_accurate() && without.rss < kLeastShareLeft * rss);
     if (cancels) {
       without = refit_without(rows, row, model(), solution, runner).value_or(Refit{kNan, 0, kNan});
-      found.leverage[row] = 1 - without.slack;
+      found.leverage[row] = 1 - without.one_minus_h;
     }
-    const double weighted = without.error * std::sqrt(weight * without.slack);
+    const double weighted = without.error * std::sqrt(weight * without.one_minus_h);
     const double others_noise = other_dof > 0 ? std::sqrt(without.rss / other_dof) : kNan;
     found.residuals[row] = residual * y_scale;
     found.held_out[row] = without.error * y_scale;

@@ -44,19 +44,19 @@ Deviation FitState::deviation() const {
   return plain_deviation(solution, weighting);
 }
 
-const PlaneValues* FitState::plane() const {
+const LinearPredictor* FitState::linear_predictor() const {
   if (inputs == 1) return nullptr;
-  const auto& found = plane_.get([&] { return PlaneValues::of(solution); });
+  const auto& found = linear_predictor_.get([&] { return LinearPredictor::of(solution); });
   return found ? &*found : nullptr;
 }
 
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
-  TaskRunner runner(options.execution);
+  ParallelFor runner(options.execution);
   Rows rows = Rows::of(x, y, options);
-  Problem problem = Problem::of(rows, model, options);
-  rows.read_in(problem.units);
-  Solved solved = solve(rows, problem.model, options.method, Purpose::kFit, runner);
-  return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
+  FitSpec spec = FitSpec::of(rows, model, options);
+  rows.read_in(spec.units);
+  Solved solved = solve(rows, spec.model, options.method, Purpose::kFit, runner);
+  return Fit(std::make_shared<const FitState>(std::move(spec), std::move(solved)));
 }
 
 Fit fit(const Inputs& x, const View& y, const Model& model) {
@@ -122,7 +122,7 @@ double Fit::rss_error() const noexcept {
 bool Fit::rss_is_resolved() const noexcept {
   const Solution& solution = state_->solution;
   return dof() == 0 || solution.rss.error <= 1e-6 * solution.rss.value.hi +
-                                                 kPairRoundoff * solution.y_squares.hi / 1024;
+                                                 kDdRoundoff * solution.y_squares.hi / 1024;
 }
 
 double Fit::residual_sd() const noexcept {
@@ -156,7 +156,7 @@ double Fit::equation_digits() const noexcept {
 double Fit::operator()(double x) const {
   const Inputs point = View(&x, 1);
   const Execution execution;
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   double y = 0;
   detail::evaluate(state_->solution, state_->adapt(Rows::of_points(point)), {&y, 1}, runner);
   return y;
@@ -165,20 +165,20 @@ double Fit::operator()(double x) const {
 Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
                             const Execution& execution) const {
   const Rows points = state_->adapt(Rows::of_points(x));
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   const Solution& solution = state_->solution;
-  if (const PlaneValues* const plane = state_->plane())
-    return plane->evaluate(solution, points, out, runner);
+  if (const LinearPredictor* const linear = state_->linear_predictor())
+    return linear->evaluate(solution, points, out, runner);
   if (!detail::evaluate(solution, points, out, runner)) return {};
   return worst_extrapolation(solution, points, runner);
 }
 
 void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
                     const Execution& execution) const {
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
-  if (const PlaneValues* const plane = state_->plane())
-    return plane->residuals(state_->solution, rows, out, runner);
+  if (const LinearPredictor* const linear = state_->linear_predictor())
+    return linear->residuals(state_->solution, rows, out, runner);
   detail::residuals(state_->solution, rows, out, runner);
 }
 
@@ -190,7 +190,7 @@ double Fit::standard_error(double x) const {
 
 void Fit::standard_errors(const Inputs& x, std::span<double> out,
                           const Execution& execution) const {
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
   const Deviation deviation = state_->deviation();
   const double scale = times_power_of_two(deviation.value, deviation.exponent);
@@ -198,7 +198,7 @@ void Fit::standard_errors(const Inputs& x, std::span<double> out,
 }
 
 void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
   const double mean_weight = state_->solution.total_weight / static_cast<double>(n());
   for (double& value : out) value *= mean_weight;

@@ -15,9 +15,8 @@ struct RobustNoise {
   double deviation = 0;  // for standard errors
 };
 
-struct FitState : Problem, Solved {
-  FitState(Problem&& problem, Solved&& solved)
-      : Problem(std::move(problem)), Solved(std::move(solved)) {}
+struct FitState : FitSpec, Solved {
+  FitState(FitSpec&& spec, Solved&& solved) : FitSpec(std::move(spec)), Solved(std::move(solved)) {}
 
   [[nodiscard]] Deviation residual_deviation() const;
 
@@ -25,13 +24,13 @@ struct FitState : Problem, Solved {
   [[nodiscard]] Deviation deviation() const;
 
   // Null unless the fit is a plane. The solution must not change afterwards.
-  [[nodiscard]] const PlaneValues* plane() const;
+  [[nodiscard]] const LinearPredictor* linear_predictor() const;
 
   Adjusted adjusted;
   RobustNoise robust_noise;
 
  private:
-  Lazy<std::optional<PlaneValues>> plane_;
+  Lazy<std::optional<LinearPredictor>> linear_predictor_;
 };
 
 }  // namespace leastwise::detail

@@ -12,8 +12,9 @@ using namespace detail;
 
 void serialize_basis(Archive& archive, FitState& state) {
   std::shared_ptr<const Basis>& basis = state.solution.basis;
-  const auto* const balanced = dynamic_cast<const BalancedBasis*>(basis.get());
-  std::vector<Range> ranges = balanced == nullptr ? std::vector<Range>() : balanced->ranges();
+  const auto* const standardized = dynamic_cast<const StandardizedBasis*>(basis.get());
+  std::vector<Range> ranges =
+      standardized == nullptr ? std::vector<Range>() : standardized->ranges();
   if (!archive.is_loading()) {
     std::vector<const NewtonBasis*> axes;
     basis->list_axes(axes);
@@ -26,7 +27,7 @@ void serialize_basis(Archive& archive, FitState& state) {
   archive(ranges);
   if (ranges.empty()) return;
   archive.require(ranges.size() == basis->terms(), "the number of terms");
-  basis = std::make_shared<BalancedBasis>(basis, std::move(ranges));
+  basis = std::make_shared<StandardizedBasis>(basis, std::move(ranges));
 }
 
 void serialize_adjustments(Archive& archive, FitState& state) {
@@ -40,28 +41,28 @@ void serialize_adjustments(Archive& archive, FitState& state) {
   const std::size_t terms = solution.terms();
   archive.require(solution.spared_terms <= terms && terms - solution.spared_terms <= solution.rows,
                   "the number of rows");
-  for (const Pin& pin : solution.pins) archive.require(pin.term < terms, "a fixed coefficient");
+  for (const PinnedCoefficient& pin : solution.pins)
+    archive.require(pin.term < terms, "a fixed coefficient");
 }
 
 void serialize(Archive& archive, FitState& state) {
   Solution& solution = state.solution;
-  archive(static_cast<Problem&>(state), solution.rows, solution.omitted, solution.box,
+  archive(static_cast<FitSpec&>(state), solution.rows, solution.omitted, solution.box,
           solution.y_exponent, solution.w_exponent, solution.total_weight, solution.y_squares,
-          solution.spread.value, solution.spread.error);
+          solution.centered_tss.value, solution.centered_tss.error);
   archive.require(solution.box.size() == state.inputs, "the number of inputs");
   serialize_basis(archive, state);
   archive.choice(solution.method, Method::kSums);
-  archive(solution.spans_constant, solution.coef, solution.term_rms, solution.orthonormal,
+  archive(solution.spans_constant, solution.coef, solution.term_rms, solution.inverse_r,
           solution.rss.value, solution.rss.error, solution.curve_error, solution.output_rounding,
           state.coefficients.values, state.coefficients.normwise_error,
           state.coefficients.term_sizes);
   const std::size_t terms = solution.basis->terms();
   for (const std::size_t size : {solution.coef.size(), solution.term_rms.size(),
-                                 solution.orthonormal.terms(), state.coefficients.values.size()}) {
+                                 solution.inverse_r.terms(), state.coefficients.values.size()}) {
     archive.require(size == terms, "the number of terms");
   }
-  archive.require(solution.orthonormal.is_banded() == (solution.basis->layout().cells > 1),
-                  "a band");
+  archive.require(solution.inverse_r.is_banded() == (solution.basis->layout().cells > 1), "a band");
   serialize_adjustments(archive, state);
   if (archive.is_loading()) solution.y_origin = state.units.y_origin();
 }
@@ -77,7 +78,7 @@ std::string Fit::to_bytes() const {
 
 Fit Fit::from_bytes(std::string_view bytes, const std::optional<Model>& model) {
   Archive archive = unseal(bytes, Content::kFit);
-  auto state = std::make_shared<FitState>(Problem{.model = load_model(archive, model)}, Solved{});
+  auto state = std::make_shared<FitState>(FitSpec{.model = load_model(archive, model)}, Solved{});
   serialize(archive, *state);
   archive.require_end();
   return Fit(std::move(state));

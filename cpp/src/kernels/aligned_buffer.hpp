@@ -11,11 +11,11 @@ namespace leastwise::detail {
 
 // Columns that start on cache lines and are padded to whole kernel steps. The alignment also fixes
 // the order in which Eigen sums, which would otherwise vary with the address.
-class Scratch {
+class AlignedBuffer {
  public:
-  Scratch() = default;
+  AlignedBuffer() = default;
 
-  Scratch(std::size_t rows, std::size_t columns)
+  AlignedBuffer(std::size_t rows, std::size_t columns)
       // The extra line keeps columns from competing for the same cache sets.
       : stride_(round_up(rows, kRowPadding) + kLineDoubles),
         storage_(new double[stride_ * columns + kLineDoubles]) {
@@ -29,7 +29,7 @@ class Scratch {
   [[nodiscard]] double* column(std::size_t index) const { return data_ + index * stride_; }
 
   // Columns `index` and `index + 1` as the two halves of double-double values.
-  [[nodiscard]] Columns pair_at(std::size_t index) const {
+  [[nodiscard]] DdMatrixView dd_at(std::size_t index) const {
     return {column(index), column(index + 1), stride_};
   }
 

@@ -25,25 +25,25 @@ LEASTWISE_INLINE Vec row_mask(std::size_t first, std::size_t size) {
                                                                                  : Vec{};
 }
 
-LEASTWISE_INLINE VecPair load(Weights weights, std::size_t first, std::size_t size) {
+LEASTWISE_INLINE VecDd load(Weights weights, std::size_t first, std::size_t size) {
   if (weights.hi == nullptr) return {row_mask(first, size), Vec{}};
   const Vec lo = weights.lo == nullptr ? Vec{} : load(weights.lo, first, size);
-  return scaled(VecPair{load(weights.hi, first, size), lo}, weights.scale);
+  return scaled(VecDd{load(weights.hi, first, size), lo}, weights.scale);
 }
 
-LEASTWISE_INLINE VecPair load(Columns columns, std::size_t at) {
+LEASTWISE_INLINE VecDd load(DdMatrixView columns, std::size_t at) {
   return {load(columns.hi + at), columns.lo == nullptr ? Vec{} : load(columns.lo + at)};
 }
 
-LEASTWISE_INLINE void store(Columns columns, std::size_t at, VecPair value) {
+LEASTWISE_INLINE void store(DdMatrixView columns, std::size_t at, VecDd value) {
   store(columns.hi + at, value.hi);
   if (columns.lo != nullptr) store(columns.lo + at, value.lo);
 }
 
 // Up to kLanes of `count` pairs, one in each lane.
 template <std::size_t... kLane>
-LEASTWISE_INLINE VecPair load(const Pair* pairs, std::size_t count,
-                              std::index_sequence<kLane...> /*lanes*/) {
+LEASTWISE_INLINE VecDd load(const DoubleDouble* pairs, std::size_t count,
+                            std::index_sequence<kLane...> /*lanes*/) {
   const auto* const parts = reinterpret_cast<const double*>(pairs);
   const Vec halves[] = {load(parts, 0, 2 * count), load(parts, kLanes, 2 * count)};
   return {__builtin_shufflevector(halves[0], halves[1], (2 * kLane)...),
@@ -51,7 +51,7 @@ LEASTWISE_INLINE VecPair load(const Pair* pairs, std::size_t count,
 }
 
 template <std::size_t... kLane>
-LEASTWISE_INLINE void store(Pair* pairs, std::size_t count, VecPair value,
+LEASTWISE_INLINE void store(DoubleDouble* pairs, std::size_t count, VecDd value,
                             std::index_sequence<kLane...> /*lanes*/) {
   auto* const parts = reinterpret_cast<double*>(pairs);
   store(parts, 0, 2 * count,
@@ -64,17 +64,17 @@ LEASTWISE_INLINE void store(Pair* pairs, std::size_t count, VecPair value,
 inline constexpr auto kEachLane = std::make_index_sequence<kLanes>();
 
 // Adds lane k of `terms` to sums[k], for k below `count`.
-LEASTWISE_INLINE void add_to_pairs(Pair* sums, std::size_t count, VecPair terms) {
+LEASTWISE_INLINE void add_to_dds(DoubleDouble* sums, std::size_t count, VecDd terms) {
   store(sums, count, load(sums, count, kEachLane) + terms, kEachLane);
 }
 
-inline void add_pairs(const Pair* terms, std::size_t count, Pair* sums) {
+inline void add_dds(const DoubleDouble* terms, std::size_t count, DoubleDouble* sums) {
   for (std::size_t k = 0; k < count; k += kLanes)
-    add_to_pairs(sums + k, count - k, load(terms + k, count - k, kEachLane));
+    add_to_dds(sums + k, count - k, load(terms + k, count - k, kEachLane));
 }
 
 // The leading part of one vector of a design column.
-LEASTWISE_INLINE Vec leading_part(const Term& term, Vec stored) {
+LEASTWISE_INLINE Vec leading_part(const DesignColumn& term, Vec stored) {
   return mul_add(stored, splat(term.scale), splat(-term.offset));
 }
 
@@ -158,7 +158,7 @@ LEASTWISE_INLINE void transpose_group(const double* values, std::ptrdiff_t row_s
 // After the whole groups of kLanes columns, at most kRest are left.
 template <std::size_t kRest>
 void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
-               std::size_t columns, Columns out) {
+               std::size_t columns, DdMatrixView out) {
   const auto lookahead = static_cast<std::ptrdiff_t>(kLanes + 512 / columns) * row_stride;
   const std::size_t rest = columns % kLanes;
   const auto transpose_rows = [&](std::size_t i, std::size_t count) __attribute__((always_inline)) {
@@ -178,7 +178,7 @@ void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows
 }
 
 inline void transpose(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
-                      std::size_t columns, Columns out) {
+                      std::size_t columns, DdMatrixView out) {
   (columns % kLanes <= 2 ? transpose<2> : transpose<kLanes>)(values, row_stride, rows, columns,
                                                              out);
 }
@@ -194,21 +194,22 @@ inline void copy_rows(const double* values, std::ptrdiff_t row_stride, std::size
   }
 }
 
-LEASTWISE_INLINE VecPair squared(Vec value, bool invert) {
+LEASTWISE_INLINE VecDd squared(Vec value, bool invert) {
   // Past this the inverse underflows anyway, and the product could not be split.
-  const VecPair held{min(value, splat(0x1p900)), Vec{}};
-  const VecPair root = invert ? splat(pair(1.0)) / held : held;
+  const VecDd held{min(value, splat(0x1p900)), Vec{}};
+  const VecDd root = invert ? splat(to_dd(1.0)) / held : held;
   return root * root;
 }
 
 inline void squares(const double* values, std::size_t size, double unit, bool invert,
-                    Columns weights) {
+                    DdMatrixView weights) {
   for (std::size_t i = 0; i < size; i += kLanes) {
     store(weights, i, squared(load(values, i, size, unit) * (1 / unit), invert));
   }
 }
 
-inline void multiply_columns(Columns left, Columns right, std::size_t size, Columns out) {
+inline void multiply_columns(DdMatrixView left, DdMatrixView right, std::size_t size,
+                             DdMatrixView out) {
   for (std::size_t i = 0; i < size; i += kLanes) store(out, i, load(left, i) * load(right, i));
 }
 
@@ -216,7 +217,8 @@ inline void root_weights(Weights weights, std::size_t size, double* out) {
   for (std::size_t i = 0; i < size; i += kLanes) store(out + i, sqrt(load(weights, i, size).hi));
 }
 
-inline void weigh_column(Target column, const double* factors, std::size_t size, double* out) {
+inline void weigh_column(ScaledColumn column, const double* factors, std::size_t size,
+                         double* out) {
   for (std::size_t i = 0; i < size; i += kLanes) {
     prefetch(column.y + i, static_cast<std::ptrdiff_t>(size));
     const Vec value = load(column.y, i, size) * column.scale - column.offset;

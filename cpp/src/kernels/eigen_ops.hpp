@@ -1,4 +1,4 @@
-// The kernels that use Eigen, which only factors.cpp includes.
+// The kernels that use Eigen, which only eigen_ops.cpp includes.
 #pragma once
 
 #include "kernels/kernel_table.hpp"

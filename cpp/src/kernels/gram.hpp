@@ -9,8 +9,8 @@ namespace products {
 
 // Copies a column with zeros after its last row, and finds its range.
 template <bool kLow>
-LEASTWISE_INLINE void stage_column(const ProductsTile& tile, std::size_t j) {
-  const Term term = tile.design.columns[j];
+LEASTWISE_INLINE void stage_column(const GramTile& tile, std::size_t j) {
+  const DesignColumn term = tile.design.columns[j];
   const std::size_t rows = tile.design.rows;
   const Vec first = leading_part(term, splat(term.hi[0]));
   Vec least = first;
@@ -20,7 +20,7 @@ LEASTWISE_INLINE void stage_column(const ProductsTile& tile, std::size_t j) {
       return is_whole ? load(values + i) : load(values, i, rows, padding);
     };
     prefetch(term.hi + i, static_cast<std::ptrdiff_t>(rows));
-    VecPair value{leading_part(term, read(term.hi, term.hi[0])), Vec{}};
+    VecDd value{leading_part(term, read(term.hi, term.hi[0])), Vec{}};
     least = min(least, value.hi);
     greatest = max(greatest, value.hi);
     if (!is_whole) value.hi *= row_mask(i, rows);
@@ -41,11 +41,11 @@ LEASTWISE_INLINE void stage_column(const ProductsTile& tile, std::size_t j) {
 
 // Column j times kCount columns from `first`. A lane's sum of unit columns stays within `capacity`.
 template <bool kLow, std::size_t kCount>
-LEASTWISE_INLINE void add_block(const ProductsTile& tile, std::size_t first, std::size_t j,
+LEASTWISE_INLINE void add_block(const GramTile& tile, std::size_t first, std::size_t j,
                                 double capacity) {
-  const Vec reaches = max(-load(tile.least + first), load(tile.greatest + first));
+  const Vec max_abs_values = max(-load(tile.least + first), load(tile.greatest + first));
   const Vec anchors =
-      power_sums::anchor_for(reaches * (max(-tile.least[j], tile.greatest[j]) * capacity));
+      power_sums::anchor_for(max_abs_values * (max(-tile.least[j], tile.greatest[j]) * capacity));
   Vec leading[kLanes] = {};
   Vec rests[kLanes] = {};
   for (std::size_t k = 0; k < kCount; ++k) leading[k] = splat(anchors[k]);
@@ -63,13 +63,13 @@ LEASTWISE_INLINE void add_block(const ProductsTile& tile, std::size_t first, std
     }
   }
   for (std::size_t k = 0; k < kCount; ++k) leading[k] -= anchors[k];
-  add_to_pairs(tile.sums + j * tile.design.terms + first, j + 1 - first,
-               {lane_sums(leading), lane_sums(rests)});
+  add_to_dds(tile.sums + j * tile.design.terms + first, j + 1 - first,
+             {lane_sums(leading), lane_sums(rests)});
 }
 
 template <bool kLow>
-void add_tile(const ProductsTile& given, double capacity) {
-  const ProductsTile tile = given;  // a local copy cannot alias the sums
+void add_tile(const GramTile& given, double capacity) {
+  const GramTile tile = given;  // a local copy cannot alias the sums
   const std::size_t size = tile.design.terms;
   for (std::size_t j = 0; j < size; ++j) stage_column<kLow>(tile, j);
   for (std::size_t first = 0; first < size; first += kLanes) {
@@ -82,7 +82,7 @@ void add_tile(const ProductsTile& given, double capacity) {
 
 }  // namespace products
 
-inline double add_products(const ProductsTile& tile) {
+inline double add_gram(const GramTile& tile) {
   const std::size_t vectors = round_up(tile.design.rows, kLanes) / kLanes;
   const auto steps = static_cast<double>(vectors);
   // An anchor must hold one lane, and its grid must hold the sum of all lanes.
@@ -90,14 +90,15 @@ inline double add_products(const ProductsTile& tile) {
   (tile.values.lo != nullptr ? products::add_tile<true>
                              : products::add_tile<false>)(tile, lane_rows * tile.max_weight);
   // Each rest is below 2^-51·lane_rows, and their running sum is rounded once per step.
-  return 4 * kPairRoundoff * (lane_rows + 4) * (steps / 2 + 8);
+  return 4 * kDdRoundoff * (lane_rows + 4) * (steps / 2 + 8);
 }
 
-inline void add_row_products(const Pair* values, Pair weight, std::size_t size, Pair* sums) {
+inline void add_row_gram(const DoubleDouble* values, DoubleDouble weight, std::size_t size,
+                         DoubleDouble* sums) {
   for (std::size_t j = 0; j < size; ++j) {
-    const VecPair weighted = splat(values[j] * weight);
+    const VecDd weighted = splat(values[j] * weight);
     for (std::size_t k = j; k < size; k += kLanes)
-      add_to_pairs(sums + j * size + k, size - k, weighted * load(values + k, size - k, kEachLane));
+      add_to_dds(sums + j * size + k, size - k, weighted * load(values + k, size - k, kEachLane));
   }
 }
 

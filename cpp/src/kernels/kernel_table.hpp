@@ -14,12 +14,12 @@ inline constexpr std::size_t kRowPadding = 32;
 inline constexpr std::size_t kMaxLanes = 8;
 inline constexpr std::size_t kMaxSumsDegree = 50;
 // Refinement mends the coefficients but not the covariance, which is as good as this.
-inline constexpr double kMaxSumsDistortion = 1e-14;
+inline constexpr double kMaxOrthogonalityLoss = 1e-14;
 // Rows that `householder_update` may overwrite above each column of its block.
 inline constexpr std::size_t kHeadroom = kMaxLanes;
 
 // With less of 1 − h left than this, r / (1 − h) cancels, and the row is left to a real refit.
-inline constexpr double kLeastSlack = 0.01;
+inline constexpr double kLeastOneMinusH = 0.01;
 
 // `sum` is NaN if any value is.
 struct Extent {
@@ -36,10 +36,10 @@ struct Weights {
 };
 
 // Maps a value to value·scale − centre, which lies within ±reach.
-struct Window {
+struct AffineMap {
   double scale;
   double centre;
-  double reach;
+  double max_abs;
 };
 
 struct SumsChunk {
@@ -47,20 +47,20 @@ struct SumsChunk {
   const double* x;
   const double* y;
   Weights weights;
-  Window x_window;  // the centre is a multiple of 2^-6, or subtracts exactly
-  Window y_window;  // the centre subtracts exactly
+  AffineMap x_map;  // the centre is a multiple of 2^-6, or subtracts exactly
+  AffineMap y_map;  // the centre subtracts exactly
   double total_weight;
   double max_weight;
 };
 
 struct NormalSystem {
   std::size_t terms;
-  const Pair* gram;      // entry (i, j) is at i·row_step + j, for j >= i
-  std::size_t row_step;  // one for power sums, whose matrix is constant along its antidiagonals
-  const Pair* products;
-  Pair squares;
+  const DoubleDouble* gram;  // entry (i, j) is at i·row_step + j, for j >= i
+  std::size_t row_step;      // one for power sums, whose matrix is constant along its antidiagonals
+  const DoubleDouble* products;
+  DoubleDouble squares;
   // For each term and then y. A sum's error is below `error` times two of these.
-  const double* reach;
+  const double* max_abs;
   double error;
   const double* ridge;         // added to the diagonal, unless null
   double* triangle = nullptr;  // may get R, column by column
@@ -69,7 +69,7 @@ struct NormalSystem {
 
 template <class T>
 struct NormalBounds {
-  T distortion;  // infinite if the matrix is not positive definite
+  T orthogonality_loss;  // infinite if the matrix is not positive definite
   T curve_error;
   T rss_error;
 };
@@ -83,14 +83,14 @@ struct NewtonForm {
 };
 
 // Equally spaced scratch columns. A null `lo` asks for float64 alone.
-struct Columns {
+struct DdMatrixView {
   double* hi;
   double* lo;
   std::size_t stride;
 };
 
 // One column of a design matrix: hi + lo, or hi·scale − offset where `lo` is null.
-struct Term {
+struct DesignColumn {
   const double* hi;
   const double* lo;
   double scale;
@@ -101,11 +101,11 @@ struct Term {
 struct Design {
   std::size_t rows;
   std::size_t terms;
-  const Term* columns;
+  const DesignColumn* columns;
 };
 
 // A column, read as y·scale − offset.
-struct Target {
+struct ScaledColumn {
   const double* y;
   double scale;
   double offset;
@@ -123,20 +123,20 @@ struct ResidualSums {
   double misfit;    // max |r / y|, or |r| where y is zero
 };
 
-struct PlaneInput {
-  Pair coef;
+struct LinearInput {
+  DoubleDouble coef;
   double scale;  // value·scale + shift is within ±1 over the data
   double shift;
 };
 
-struct PlaneRows {
+struct LinearRows {
   std::size_t rows;
   std::size_t width;
-  const PlaneInput* inputs;
+  const LinearInput* inputs;
   const double* const* columns;
   std::ptrdiff_t row_stride;  // if not zero, the inputs are adjacent, from the first column on
   const double* y;            // may be null
-  Pair constant;
+  DoubleDouble constant;
   double bound;  // on the sum of the terms' sizes
   // If not null, a row's distance counts only its farthest input, and is written to this padded
   // column.
@@ -144,7 +144,7 @@ struct PlaneRows {
 };
 
 // Over the rows that have no NaN.
-struct PlaneExtremes {
+struct LinearExtremes {
   double distance;  // the greatest Σ(value·scale + shift)²
   double least;     // magnitude of a result
   double largest_y;
@@ -154,12 +154,12 @@ struct PlaneExtremes {
 struct HeldOutJob {
   Design design;
   Weights weights;
-  const double* residuals;    // of the model with every term
-  const double* orthonormal;  // terms × terms: row j makes orthonormal term j
-  const double* effects;      // the fit's coefficients on the orthonormal terms
-  double* scratch;            // terms·kRowPadding
-  double* squared_errors;     // for each model, kMaxLanes sums of w·e² and then of its square
-  double* trusted_terms;      // per row: how many of the models left it enough slack to be counted
+  const double* residuals;  // of the model with every term
+  const double* inverse_r;  // terms × terms: row j makes orthonormal term j
+  const double* effects;    // the fit's coefficients on the orthonormal terms
+  double* scratch;          // terms·kRowPadding
+  double* squared_errors;   // for each model, kMaxLanes sums of w·e² and then of its square
+  double* trusted_terms;    // per row: how many of the models left it enough slack to be counted
 };
 
 // Leave-one-out errors at several strengths of a ridge, from the terms' values along some
@@ -178,17 +178,17 @@ struct RidgeJob {
 };
 
 // The products of all pairs of columns, over a few hundred rows.
-struct ProductsTile {
+struct GramTile {
   Design design;
   Weights weights;
   double max_weight;  // once scaled
   // One padded column for each of the design's, and zeros up to a multiple of kMaxLanes. They need
   // low parts if the design has any, or weights.
-  Columns values;
-  Columns weighted;  // likewise, and the same columns if there are no weights
-  double* least;     // get the range of each column, and are padded likewise
+  DdMatrixView values;
+  DdMatrixView weighted;  // likewise, and the same columns if there are no weights
+  double* least;          // get the range of each column, and are padded likewise
   double* greatest;
-  Pair* sums;  // entry (i, j), for i <= j, is at j·terms + i
+  DoubleDouble* sums;  // entry (i, j), for i <= j, is at j·terms + i
 };
 
 inline constexpr std::size_t kCrossRows = 64;
@@ -198,13 +198,13 @@ inline constexpr double kCrossError = 0x1p-84;
 // Up to kCrossRows rows of a design, and of many series.
 struct CrossTile {
   Design design;
-  const double* reaches;  // the largest magnitude of each term
+  const double* max_abs_values;  // the largest magnitude of each term
   Weights weights;
   std::size_t series;  // at most kRowPadding
-  Columns
-      values;    // one column for each row. It needs low parts if there are weights, and is spoilt.
-  Columns sums;  // Σw·term·value for each term, and then Σw·value²
-  double* largest;  // gets each series' largest |w·value|
+  DdMatrixView
+      values;  // one column for each row. It needs low parts if there are weights, and is spoilt.
+  DdMatrixView sums;  // Σw·term·value for each term, and then Σw·value²
+  double* largest;    // gets each series' largest |w·value|
 };
 
 inline constexpr std::size_t kMaxLaneDegree = 10;
@@ -213,7 +213,7 @@ inline constexpr std::size_t kBatchSeries = 16;
 inline constexpr std::size_t kBatchRows = 128;
 
 // Many polynomial fits, as columns with one entry for each.
-struct Lanes {
+struct FitBatch {
   // The sums are of t = x·scale − centre and of y likewise, with weights times their scale.
   enum Field : std::uint8_t {
     kRows,
@@ -227,10 +227,10 @@ struct Lanes {
     kXOrigin,
     kXScale,
     kXCentre,
-    kXReach,
+    kXMaxAbs,
     kYScale,
     kYCentre,
-    kYReach,
+    kYMaxAbs,
     kWMin,
     kWMax,
     kAt,  // where to give the value and the slope
@@ -241,8 +241,8 @@ struct Lanes {
   double x_unit;
   bool is_sigma;
   bool is_rolling;  // errors are then relative to the terms' norms, and there is a kAt
-  Columns fields;
-  Columns sums;  // in the order of `add_power_sums`
+  DdMatrixView fields;
+  DdMatrixView sums;  // in the order of `add_power_sums`
   // If all have the same powers of x: aligned room for kLaneFactorValues, which a solve fills.
   double* shared_factors = nullptr;
   bool has_factors = false;
@@ -277,7 +277,7 @@ struct WindowRows {
   const double* y;
   const double* w_hi;  // null if all are one
   const double* w_lo;
-  Columns scratch;  // as many as the sums
+  DdMatrixView scratch;  // as many as the sums
 };
 
 struct Kernel {
@@ -287,59 +287,65 @@ struct Kernel {
   Extent (*scan)(const double* values, std::size_t size);
   // Copies rows of adjacent values, `row_stride` apart, into padded columns.
   void (*transpose)(const double* values, std::ptrdiff_t row_stride, std::size_t rows,
-                    std::size_t columns, Columns out);
+                    std::size_t columns, DdMatrixView out);
   // Copies kBatchSeries adjacent values from each row.
   void (*copy_rows)(const double* values, std::ptrdiff_t row_stride, std::size_t rows, double* out);
   // Makes the weights (value / unit)², or their inverses.
   void (*squares)(const double* values, std::size_t size, double unit, bool invert,
-                  Columns weights);
-  void (*multiply_columns)(Columns left, Columns right, std::size_t size, Columns out);
+                  DdMatrixView weights);
+  void (*multiply_columns)(DdMatrixView left, DdMatrixView right, std::size_t size,
+                           DdMatrixView out);
 
   // Adds Σw·t^j (j <= 2·degree), Σw·t^j·y (j <= degree) and Σw·y² to `sums`, in that order.
   // Returns e such that each error is below e times the largest |term / w| that the windows allow.
-  double (*add_power_sums)(const SumsChunk& chunk, std::size_t degree, Pair* sums);
+  double (*add_power_sums)(const SumsChunk& chunk, std::size_t degree, DoubleDouble* sums);
   // Writes the solution followed by the residual sum of squares, and the zeroed terms × terms
-  // `orthonormal`.
-  NormalBounds<double> (*solve_normal)(const NormalSystem& system, Pair* solution,
-                                       Columns orthonormal);
+  // `inverse_r`.
+  NormalBounds<double> (*solve_normal)(const NormalSystem& system, DoubleDouble* solution,
+                                       DdMatrixView inverse_r);
 
   // Polynomials of many series at once. The first widens their ranges and counts their rows. The
   // second adds to their sums and to the bounds on those.
-  void (*survey_series)(const SeriesTile& tile, const Lanes& lanes);
-  void (*add_series_sums)(const SeriesTile& tile, const Lanes& lanes);
+  void (*scan_series)(const SeriesTile& tile, const FitBatch& lanes);
+  void (*add_series_sums)(const SeriesTile& tile, const FitBatch& lanes);
   // Sets the sums of each window.
-  void (*window_sums)(const WindowRows& rows, const Lanes& lanes);
+  void (*window_sums)(const WindowRows& rows, const FitBatch& lanes);
   // Writes columns of `count` results, in the order of LaneResult.
-  void (*solve_lanes)(const Lanes& lanes, std::size_t first, std::size_t count, Columns results);
+  void (*solve_lanes)(const FitBatch& lanes, std::size_t first, std::size_t count,
+                      DdMatrixView results);
 
   // Returns e such that each error is below e·rows·max_weight times the two columns' magnitudes.
-  double (*add_products)(const ProductsTile& tile);
+  double (*add_gram)(const GramTile& tile);
   // Adds those of one row to the upper triangle of a square, which is stored row by row.
-  void (*add_row_products)(const Pair* values, Pair weight, std::size_t size, Pair* sums);
-  void (*add_pairs)(const Pair* terms, std::size_t count, Pair* sums);
+  void (*add_row_gram)(const DoubleDouble* values, DoubleDouble weight, std::size_t size,
+                       DoubleDouble* sums);
+  void (*add_dds)(const DoubleDouble* terms, std::size_t count, DoubleDouble* sums);
   void (*add_cross_sums)(const CrossTile& tile);
 
   // Multiplies each score by |distance|·rescale and returns the position of the largest.
-  std::size_t (*leja_step)(Target distances, double* scores, std::size_t size, double rescale);
-  void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size, Columns out);
+  std::size_t (*leja_step)(ScaledColumn distances, double* scores, std::size_t size,
+                           double rescale);
+  void (*newton_columns)(const NewtonForm& form, const double* x, std::size_t size,
+                         DdMatrixView out);
   // Writes scale·(polynomial − target), where a null target is zero.
-  void (*newton_evaluate)(const NewtonForm& form, const Pair* coef, Target target, double scale,
-                          const double* x, std::size_t size, double* out);
+  void (*newton_evaluate)(const NewtonForm& form, const DoubleDouble* coef, ScaledColumn target,
+                          double scale, const double* x, std::size_t size, double* out);
   // Rewrites degree + 1 coefficients in powers of x·x_scale + origin, and bounds on their errors
   // with them.
-  void (*newton_expand)(const NewtonForm& form, Pair origin, Pair* coef, double* bounds);
+  void (*newton_expand)(const NewtonForm& form, DoubleDouble origin, DoubleDouble* coef,
+                        double* bounds);
 
   // sin 1, cos 1, sin 2, ... of 2π·(x / period + phase).
-  void (*fourier_columns)(Pair period, Pair phase, std::size_t harmonics, const double* x,
-                          std::size_t size, Columns out);
+  void (*fourier_columns)(DoubleDouble period, DoubleDouble phase, std::size_t harmonics,
+                          const double* x, std::size_t size, DdMatrixView out);
   // The B-splines that are nonzero from knots[0] to knots[1]. `degree` knots lie before and after.
   void (*spline_columns)(const double* knots, std::size_t degree, double x_scale, const double* x,
-                         std::size_t size, Columns out);
+                         std::size_t size, DdMatrixView out);
 
   // Writes √w to a padded column.
   void (*root_weights)(Weights weights, std::size_t size, double* out);
   // out = factor·(values·scale − offset), where null factors are one.
-  void (*weigh_column)(Target column, const double* factors, std::size_t size, double* out);
+  void (*weigh_column)(ScaledColumn column, const double* factors, std::size_t size, double* out);
   // Replaces the column-major upper triangle `r` by that of itself stacked on `block`, whose
   // columns are padded, and are taken as zero before `first_column`.
   void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
@@ -347,7 +353,7 @@ struct Kernel {
   // Applies I − vector·vectorᵀ to a matrix that is stored as padded rows. Writes only the rows
   // after the first, and each column's sum of squares over those.
   void (*reflect_columns)(const double* vector, std::size_t rows, std::size_t columns,
-                          Columns matrix, double* squares);
+                          DdMatrixView matrix, double* squares);
   // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
   // matrix is larger than that.
   bool (*singular_values)(const double* matrix, std::size_t size, double* out);
@@ -358,18 +364,20 @@ struct Kernel {
   void (*diagonalize)(std::size_t size, const double* a, const double* b, double* z,
                       double* squares);
 
-  void (*residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  void (*residuals)(const Design& design, const DoubleDouble* coef, ScaledColumn target,
+                    DdMatrixView out);
   // The same in float64 alone, for residuals that dwarf its rounding.
-  void (*rough_residuals)(const Design& design, const Pair* coef, Target target, Columns out);
+  void (*residuals_f64)(const Design& design, const DoubleDouble* coef, ScaledColumn target,
+                        DdMatrixView out);
   // Writes y plus the plane. Its error is about 2^-104·width·bound.
-  PlaneExtremes (*add_plane)(const PlaneRows& rows, double* out);
-  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `fine`, the products and their sums
-  // are kept to three times the precision of float64.
-  void (*add_gradient)(const Design& design, Target target, Weights weights, Columns residuals,
-                       bool fine, LaneSum* gradient, ResidualSums& sums);
+  LinearExtremes (*add_linear)(const LinearRows& rows, double* out);
+  // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `triple_precision`, the products and
+  // their sums are kept to three times the precision of float64.
+  void (*add_gradient)(const Design& design, ScaledColumn target, Weights weights,
+                       DdMatrixView residuals, bool triple_precision, LaneSum* gradient,
+                       ResidualSums& sums);
   // Writes ‖L·row‖² in float64, for a square lower triangle L. `scratch` holds terms·kRowPadding.
-  void (*rough_leverages)(const Design& design, const double* triangle, double* scratch,
-                          double* out);
+  void (*leverages_f64)(const Design& design, const double* triangle, double* scratch, double* out);
   // Returns whether some row's leverage was too near one to be counted.
   bool (*add_held_out_errors)(const HeldOutJob& job);
   void (*add_ridge_errors)(const RidgeJob& job);

@@ -6,12 +6,12 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-class PlaneSums {
+class LinearSums {
  public:
-  LEASTWISE_INLINE PlaneSums(const PlaneRows& rows, double* out)
+  LEASTWISE_INLINE LinearSums(const LinearRows& rows, double* out)
       : rows_(rows), out_(out), anchor_(power_sums::anchor_for(rows.bound)) {}
 
-  LEASTWISE_INLINE PlaneExtremes of_columns() {
+  LEASTWISE_INLINE LinearExtremes of_columns() {
     std::size_t first = 0;
     for (; first + kStepRows <= rows_.rows; first += kStepRows) add_columns<kUnroll, true>(first);
     for (; first < rows_.rows; first += kLanes) add_columns<1, false>(first);
@@ -20,7 +20,7 @@ class PlaneSums {
 
   // After the whole groups of kLanes inputs, at most kRest are left.
   template <std::size_t kRest>
-  LEASTWISE_INLINE PlaneExtremes of_rows() {
+  LEASTWISE_INLINE LinearExtremes of_rows() {
     std::size_t first = 0;
     for (; first + 2 * kLanes <= rows_.rows; first += 2 * kLanes) add_rows<2, kRest>(first, kLanes);
     for (; first < rows_.rows; first += kLanes) add_rows<1, kRest>(first, rows_.rows - first);
@@ -29,7 +29,7 @@ class PlaneSums {
 
  private:
   struct Total {
-    LEASTWISE_INLINE void add(const PlaneInput& input, Vec value, bool takes_farthest) {
+    LEASTWISE_INLINE void add(const LinearInput& input, Vec value, bool takes_farthest) {
       rest +=
           mul_add(value, splat(input.coef.lo), power_sums::add(sum, value, splat(input.coef.hi)));
       const Vec offset = mul_add(value, splat(input.scale), splat(input.shift));
@@ -46,7 +46,7 @@ class PlaneSums {
   };
 
   [[nodiscard]] LEASTWISE_INLINE Total start() const {
-    const Pair sum = ordered_sum(anchor_, rows_.constant.hi);
+    const DoubleDouble sum = fast_two_sum(anchor_, rows_.constant.hi);
     return {splat(sum.hi), splat(sum.lo + rows_.constant.lo), Vec{}};
   }
 
@@ -58,11 +58,11 @@ class PlaneSums {
 
   template <bool kWhole>
   LEASTWISE_INLINE void finish(const Total& total, std::size_t i) {
-    VecPair value{total.sum - anchor_, total.rest};
+    VecDd value{total.sum - anchor_, total.rest};
     if (rows_.y != nullptr) {
       const Vec y = read<kWhole>(rows_.y, i);
       largest_y_ = max(abs(y), largest_y_);
-      const VecPair sum = exact_sum(value.hi, y);
+      const VecDd sum = two_sum(value.hi, y);
       value = {sum.hi, sum.lo + value.lo};
     }
     const Vec result = value.hi + value.lo;
@@ -115,11 +115,11 @@ class PlaneSums {
       finish<(kVectors > 1)>(totals[u], first + u * kLanes);
   }
 
-  [[nodiscard]] LEASTWISE_INLINE PlaneExtremes extremes() const {
+  [[nodiscard]] LEASTWISE_INLINE LinearExtremes extremes() const {
     return {lane_max(distance_), lane_min(least_), lane_max(largest_y_)};
   }
 
-  const PlaneRows rows_;  // a copy cannot alias the output
+  const LinearRows rows_;  // a copy cannot alias the output
   double* out_;
   double anchor_;
   std::ptrdiff_t lookahead_ =
@@ -129,10 +129,10 @@ class PlaneSums {
   Vec largest_y_{};
 };
 
-inline PlaneExtremes add_plane(const PlaneRows& rows, double* out) {
-  if (rows.row_stride == 0) return PlaneSums(rows, out).of_columns();
-  if (rows.width % kLanes <= 2) return PlaneSums(rows, out).of_rows<2>();
-  return PlaneSums(rows, out).of_rows<kLanes>();
+inline LinearExtremes add_linear(const LinearRows& rows, double* out) {
+  if (rows.row_stride == 0) return LinearSums(rows, out).of_columns();
+  if (rows.width % kLanes <= 2) return LinearSums(rows, out).of_rows<2>();
+  return LinearSums(rows, out).of_rows<kLanes>();
 }
 
 }  // namespace LEASTWISE_ISA

@@ -52,7 +52,7 @@ LEASTWISE_INLINE void add_leverages(const Design& design, std::size_t first, con
                                     double* values, Vec* leverages) {
   const std::size_t rows = design.rows;
   for (std::size_t j = 0; j < design.terms; ++j) {
-    const Term term = design.columns[j];
+    const DesignColumn term = design.columns[j];
     for (std::size_t u = 0; u < kUnroll; ++u) {
       const std::size_t i = first + u * kLanes;
       const Vec stored = first + kStepRows <= rows ? load(term.hi + i) : load(term.hi, i, rows);
@@ -71,7 +71,7 @@ LEASTWISE_INLINE void add_leverages(const Design& design, std::size_t first, con
 // kLevered allows for rows with too little slack, which are not counted.
 template <bool kLevered>
 LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const Vec* weight,
-                                 Vec* slack) {
+                                 Vec* one_minus_h) {
   const std::size_t terms = job.design.terms;
   Vec residual[kUnroll];
   Vec trusted[kUnroll];
@@ -82,7 +82,7 @@ LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const
   for (std::size_t j = terms; j-- > 0;) {
     Vec gains[kUnroll];
     for (std::size_t u = 0; u < kUnroll; ++u)
-      gains[u] = kLevered ? max(slack[u], splat(kLeastSlack)) : slack[u];
+      gains[u] = kLevered ? max(one_minus_h[u], splat(kLeastOneMinusH)) : one_minus_h[u];
     invert_four(gains);
     double* const sums = job.squared_errors + 2 * j * kMaxLanes;
     Vec squares = load(sums);
@@ -90,15 +90,15 @@ LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const
     for (std::size_t u = 0; u < kUnroll; ++u) {
       Vec error = residual[u] * gains[u];
       if constexpr (kLevered) {
-        error = slack[u] >= kLeastSlack ? error : Vec{};
-        trusted[u] = slack[u] >= kLeastSlack ? trusted[u] : trusted[u] - 1;
+        error = one_minus_h[u] >= kLeastOneMinusH ? error : Vec{};
+        trusted[u] = one_minus_h[u] >= kLeastOneMinusH ? trusted[u] : trusted[u] - 1;
       }
       const Vec square = weight[u] * error * error;
       squares += square;
       fourths = mul_add(square, square, fourths);
       const Vec value = load(job.scratch + j * kStepRows + u * kLanes);
       residual[u] = mul_add(value, splat(job.effects[j]), residual[u]);
-      slack[u] = mul_add(weight[u] * value, value, slack[u]);
+      one_minus_h[u] = mul_add(weight[u] * value, value, one_minus_h[u]);
     }
     store(sums, squares);
     store(sums + kMaxLanes, fourths);
@@ -109,8 +109,8 @@ LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const
 
 }  // namespace held_out
 
-inline void rough_leverages(const Design& design, const double* triangle, double* scratch,
-                            double* out) {
+inline void leverages_f64(const Design& design, const double* triangle, double* scratch,
+                          double* out) {
   for (std::size_t first = 0; first < design.rows; first += kStepRows) {
     Vec sums[kUnroll] = {};
     held_out::add_leverages(design, first, triangle, scratch, sums);
@@ -124,19 +124,19 @@ inline bool add_held_out_errors(const HeldOutJob& given) {
   const std::size_t rows = job.design.rows;
   bool any_levered = false;
   for (std::size_t first = 0; first < rows; first += kStepRows) {
-    Vec slack[kUnroll] = {};
-    add_leverages(job.design, first, job.orthonormal, job.scratch, slack);
+    Vec one_minus_h[kUnroll] = {};
+    add_leverages(job.design, first, job.inverse_r, job.scratch, one_minus_h);
     Vec weight[kUnroll];
     Vec least = splat(1.0);
     for (std::size_t u = 0; u < kUnroll; ++u) {
       weight[u] = load(job.weights, first + u * kLanes, rows).hi;
-      slack[u] = 1 - weight[u] * slack[u];
-      least = min(least, slack[u]);
+      one_minus_h[u] = 1 - weight[u] * one_minus_h[u];
+      least = min(least, one_minus_h[u]);
     }
-    if (lane_min(least) >= kLeastSlack) {
-      add_errors<false>(job, first, weight, slack);
+    if (lane_min(least) >= kLeastOneMinusH) {
+      add_errors<false>(job, first, weight, one_minus_h);
     } else {
-      add_errors<true>(job, first, weight, slack);
+      add_errors<true>(job, first, weight, one_minus_h);
       any_levered = true;
     }
   }

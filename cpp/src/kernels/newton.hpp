@@ -6,7 +6,8 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-inline std::size_t leja_step(Target distances, double* scores, std::size_t size, double rescale) {
+inline std::size_t leja_step(ScaledColumn distances, double* scores, std::size_t size,
+                             double rescale) {
   Vec best[kUnroll] = {};
   for (std::size_t first = 0; first < size; first += kStepRows) {
     for (std::size_t u = 0; u < kUnroll; ++u) {
@@ -42,7 +43,7 @@ class NewtonFactors {
 
   LEASTWISE_INLINE void set(double node, double scale) {
     for (std::size_t u = 0; u < kVectors; ++u) {
-      factors_[u] = node == 0 ? VecPair{scaled_x[u], Vec{}} : exact_sum(scaled_x[u], splat(-node));
+      factors_[u] = node == 0 ? VecDd{scaled_x[u], Vec{}} : two_sum(scaled_x[u], splat(-node));
       if (scale != 1) factors_[u] = scaled(factors_[u], scale);
     }
   }
@@ -52,22 +53,22 @@ class NewtonFactors {
     if (node != node_ || scale != scale_) set(node_ = node, scale_ = scale);
   }
 
-  LEASTWISE_INLINE VecPair operator[](std::size_t u) const { return factors_[u]; }
+  LEASTWISE_INLINE VecDd operator[](std::size_t u) const { return factors_[u]; }
 
   Vec scaled_x[kVectors];
 
  private:
-  VecPair factors_[kVectors] = {};
+  VecDd factors_[kVectors] = {};
   double node_ = 0;
   double scale_ = 0;
 };
 
 template <bool kLowParts>
-void newton_columns(const NewtonForm& form, const double* x, std::size_t size, Columns out) {
+void newton_columns(const NewtonForm& form, const double* x, std::size_t size, DdMatrixView out) {
   for (std::size_t first = 0; first < size; first += kStepRows) {
     NewtonFactors<kUnroll> factors(form, x, first, size);
-    VecPair term[kUnroll];
-    for (VecPair& vector : term) vector = splat(pair(1.0));
+    VecDd term[kUnroll];
+    for (VecDd& vector : term) vector = splat(to_dd(1.0));
     for (std::size_t j = 0;; ++j) {
       for (std::size_t u = 0; u < kUnroll; ++u) {
         const std::size_t at = j * out.stride + first + u * kLanes;
@@ -81,20 +82,21 @@ void newton_columns(const NewtonForm& form, const double* x, std::size_t size, C
   }
 }
 
-inline void newton_columns(const NewtonForm& form, const double* x, std::size_t size, Columns out) {
+inline void newton_columns(const NewtonForm& form, const double* x, std::size_t size,
+                           DdMatrixView out) {
   (out.lo != nullptr ? newton_columns<true> : newton_columns<false>)(form, x, size, out);
 }
 
 // Horner's rule with its rounding errors carried along, so the result is rounded only once.
 // kPowers promises that every step is the same.
 template <bool kPowers, std::size_t kVectors, bool kWhole>
-LEASTWISE_INLINE void horner_step(const NewtonForm& form, const Pair* coef, Target target,
-                                  double scale, const double* x, std::size_t first,
-                                  std::size_t size, double* out) {
+LEASTWISE_INLINE void horner_step(const NewtonForm& form, const DoubleDouble* coef,
+                                  ScaledColumn target, double scale, const double* x,
+                                  std::size_t first, std::size_t size, double* out) {
   NewtonFactors<kVectors, kWhole> factors(form, x, first, size);
   if constexpr (kPowers) factors.set(form.nodes[0], form.scales[0]);
-  VecPair value[kVectors];
-  for (VecPair& vector : value) vector = splat(coef[form.degree]);
+  VecDd value[kVectors];
+  for (VecDd& vector : value) vector = splat(coef[form.degree]);
   for (std::size_t j = form.degree; j-- > 0;) {
     if constexpr (!kPowers) factors.move_to(form.nodes[j], form.scales[j]);
     for (std::size_t u = 0; u < kVectors; ++u) {
@@ -103,16 +105,15 @@ LEASTWISE_INLINE void horner_step(const NewtonForm& form, const Pair* coef, Targ
         const auto at_node = factors[u].hi == 0;
         value[u] = {at_node ? Vec{} : value[u].hi, at_node ? Vec{} : value[u].lo};
       }
-      value[u] = loose_mul_add(value[u], factors[u], splat(coef[j]));
+      value[u] = sloppy_mul_add(value[u], factors[u], splat(coef[j]));
     }
   }
   for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
     if (target.y != nullptr) {
       const Vec y = (kWhole ? load(target.y + i) : load(target.y, i, size)) * -target.scale;
-      const VecPair rest =
-          target.offset == 0 ? VecPair{y, Vec{}} : exact_sum(splat(target.offset), y);
-      value[u] = loose_sum(value[u], rest);
+      const VecDd rest = target.offset == 0 ? VecDd{y, Vec{}} : two_sum(splat(target.offset), y);
+      value[u] = sloppy_add(value[u], rest);
     }
     const Vec correction = abs(value[u].lo) < kInfinity ? value[u].lo : Vec{};
     Vec result = mul_add(value[u].hi + correction, splat(scale), Vec{});
@@ -122,8 +123,8 @@ LEASTWISE_INLINE void horner_step(const NewtonForm& form, const Pair* coef, Targ
 }
 
 template <bool kPowers>
-void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, double scale,
-                     const double* x, std::size_t size, double* out) {
+void newton_evaluate(const NewtonForm& given, const DoubleDouble* coef, ScaledColumn target,
+                     double scale, const double* x, std::size_t size, double* out) {
   const NewtonForm form = given;                        // a local copy cannot alias the output
   constexpr std::size_t kVectors = kLanes < 8 ? 3 : 4;  // as many as the registers hold
   std::size_t first = 0;
@@ -134,8 +135,8 @@ void newton_evaluate(const NewtonForm& given, const Pair* coef, Target target, d
   if (first < size) horner_step<kPowers, 1, false>(form, coef, target, scale, x, first, size, out);
 }
 
-inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target target, double scale,
-                            const double* x, std::size_t size, double* out) {
+inline void newton_evaluate(const NewtonForm& form, const DoubleDouble* coef, ScaledColumn target,
+                            double scale, const double* x, std::size_t size, double* out) {
   bool are_powers = form.degree > 0;
   for (std::size_t j = 1; j < form.degree; ++j)
     are_powers = are_powers && form.nodes[j] == form.nodes[0] && form.scales[j] == form.scales[0];
@@ -145,12 +146,13 @@ inline void newton_evaluate(const NewtonForm& form, const Pair* coef, Target tar
 
 // One step of rewriting a polynomial in powers of t + node, for the coefficients from `first` on.
 template <class T, class Node>
-LEASTWISE_INLINE void shift_step(Twofold<T>* coef, std::size_t first, std::size_t degree,
+LEASTWISE_INLINE void shift_step(DoubleWord<T>* coef, std::size_t first, std::size_t degree,
                                  Node node) {
-  for (std::size_t i = first; i < degree; ++i) coef[i] = less_product(coef[i], coef[i + 1], node);
+  for (std::size_t i = first; i < degree; ++i) coef[i] = fnma(coef[i], coef[i + 1], node);
 }
 
-inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, double* bounds) {
+inline void newton_expand(const NewtonForm& form, DoubleDouble origin, DoubleDouble* coef,
+                          double* bounds) {
   std::size_t degree = form.degree;
   while (degree > 0 && coef[degree].hi == 0 && coef[degree].lo == 0 && bounds[degree] == 0)
     --degree;
@@ -161,8 +163,8 @@ inline void newton_expand(const NewtonForm& form, Pair origin, Pair* coef, doubl
     bounds[j] *= scale;
   }
   for (std::size_t j = degree; j-- > 0;) {
-    const Pair node =
-        origin.hi == 0 ? pair(form.nodes[j]) : normalized(loose_sum(origin, pair(form.nodes[j])));
+    const DoubleDouble node = origin.hi == 0 ? to_dd(form.nodes[j])
+                                             : normalized(sloppy_add(origin, to_dd(form.nodes[j])));
     if (node.hi == 0) continue;
     node.lo == 0 ? shift_step(coef, j, degree, node.hi) : shift_step(coef, j, degree, node);
     for (std::size_t i = j; i < degree; ++i) bounds[i] += bounds[i + 1] * abs(node.hi);

@@ -8,7 +8,7 @@ namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
 inline void reflect_columns(const double* vector, std::size_t rows, std::size_t columns,
-                            Columns matrix, double* squares) {
+                            DdMatrixView matrix, double* squares) {
   for (std::size_t first = 0; first < columns; first += kStepRows) {
     Vec shares[kUnroll] = {};
     for (std::size_t i = 0; i < rows; ++i) {

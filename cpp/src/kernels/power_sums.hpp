@@ -23,24 +23,24 @@ LEASTWISE_INLINE T anchor_for(T bound) {
 }
 
 template <class T>
-LEASTWISE_INLINE void set_anchors(T lane_weight, T x_reach, T y_reach, std::size_t degree,
+LEASTWISE_INLINE void set_anchors(T lane_weight, T x_max_abs, T y_max_abs, std::size_t degree,
                                   T* anchors) {
   T bound = lane_weight * (1 + 0x1p-20);
-  anchors[3 * degree + 2] = anchor_for(bound * y_reach * y_reach);
-  for (std::size_t j = 0; j <= 2 * degree; ++j, bound *= x_reach) {
+  anchors[3 * degree + 2] = anchor_for(bound * y_max_abs * y_max_abs);
+  for (std::size_t j = 0; j <= 2 * degree; ++j, bound *= x_max_abs) {
     anchors[j] = anchor_for(bound);
-    if (j <= degree) anchors[2 * degree + 1 + j] = anchor_for(bound * y_reach);
+    if (j <= degree) anchors[2 * degree + 1 + j] = anchor_for(bound * y_max_abs);
   }
 }
 
 // Each `add` moves a term's leading part into `sum` and returns the rest.
 LEASTWISE_INLINE Vec add(Vec& sum, Vec term) {
-  const VecPair next = ordered_sum(sum, term);
+  const VecDd next = fast_two_sum(sum, term);
   sum = next.hi;
   return next.lo;
 }
 
-LEASTWISE_INLINE Vec add(Vec& sum, VecPair term) { return add(sum, term.hi) + term.lo; }
+LEASTWISE_INLINE Vec add(Vec& sum, VecDd term) { return add(sum, term.hi) + term.lo; }
 
 LEASTWISE_INLINE Vec add(Vec& sum, Vec a, Vec b) {
   if constexpr (kHasFma) {
@@ -48,15 +48,15 @@ LEASTWISE_INLINE Vec add(Vec& sum, Vec a, Vec b) {
     sum = mul_add(a, b, before);
     return mul_add(a, b, before - sum);
   } else {
-    return add(sum, exact_product(a, b));
+    return add(sum, two_prod(a, b));
   }
 }
 
-LEASTWISE_INLINE Vec add(Vec& sum, VecPair a, Vec b) { return mul_add(a.lo, b, add(sum, a.hi, b)); }
+LEASTWISE_INLINE Vec add(Vec& sum, VecDd a, Vec b) { return mul_add(a.lo, b, add(sum, a.hi, b)); }
 
 // Adds terms[u], or the products of their factors, to an anchored sum.
 template <std::size_t kVectors, class... Factor>
-LEASTWISE_INLINE void add_all(VecPair& total, const Factor (&... factors)[kVectors]) {
+LEASTWISE_INLINE void add_all(VecDd& total, const Factor (&... factors)[kVectors]) {
   Vec sum = total.hi;
   Vec rest = add(sum, factors[0]...);
   for (std::size_t u = 1; u < kVectors; ++u) rest += add(sum, factors[u]...);
@@ -67,18 +67,18 @@ LEASTWISE_INLINE void add_all(VecPair& total, const Factor (&... factors)[kVecto
 // one.
 // Without kPowers, the sums that do not involve y are left alone.
 template <bool kPlain, bool kPowers = true, std::size_t kVectors>
-LEASTWISE_INLINE void add_terms(const VecPair (&t)[kVectors], const Vec (&y)[kVectors],
-                                VecPair (&power)[kVectors], std::size_t degree,
-                                VecPair* __restrict powers) {
-  VecPair* const products = powers + 2 * degree + 1;
-  VecPair& squares = products[degree + 1];
+LEASTWISE_INLINE void add_terms(const VecDd (&t)[kVectors], const Vec (&y)[kVectors],
+                                VecDd (&power)[kVectors], std::size_t degree,
+                                VecDd* __restrict powers) {
+  VecDd* const products = powers + 2 * degree + 1;
+  VecDd& squares = products[degree + 1];
   if constexpr (kPlain) {
     if constexpr (kPowers) powers[0].hi += static_cast<double>(kVectors);
     add_all(products[0], y);
     add_all(squares, y, y);
     for (std::size_t u = 0; u < kVectors; ++u) power[u] = t[u];
   } else {
-    VecPair weighted_y[kVectors];
+    VecDd weighted_y[kVectors];
     for (std::size_t u = 0; u < kVectors; ++u) weighted_y[u] = power[u] * y[u];
     add_all(powers[0], power);
     add_all(products[0], weighted_y);
@@ -103,19 +103,19 @@ LEASTWISE_INLINE void add_terms(const VecPair (&t)[kVectors], const Vec (&y)[kVe
 // kWhole promises that all the rows exist. The others get values of zero.
 template <bool kPlain, bool kWhole, std::size_t kVectors>
 LEASTWISE_INLINE void add_rows(const SumsChunk& chunk, std::size_t first, std::size_t degree,
-                               VecPair* __restrict sums) {
-  VecPair t[kVectors];
-  VecPair weight[kVectors];
+                               VecDd* __restrict sums) {
+  VecDd t[kVectors];
+  VecDd weight[kVectors];
   Vec y[kVectors];
   for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
-    const auto read = [&](const double* values, const Window& window) {
+    const auto read = [&](const double* values, const AffineMap& window) {
       if (kWhole || i + kLanes <= chunk.rows) return load(values + i) * window.scale;
       return row_mask(i, chunk.rows) > 0 ? load(values, i, chunk.rows) * window.scale
                                          : splat(window.centre);
     };
-    t[u] = ordered_sum(splat(-chunk.x_window.centre), read(chunk.x, chunk.x_window));
-    y[u] = read(chunk.y, chunk.y_window) - chunk.y_window.centre;
+    t[u] = fast_two_sum(splat(-chunk.x_map.centre), read(chunk.x, chunk.x_map));
+    y[u] = read(chunk.y, chunk.y_map) - chunk.y_map.centre;
     if constexpr (!kPlain) weight[u] = load(chunk.weights, i, chunk.rows);
     if constexpr (kPlain && !kWhole) sums[0].hi += row_mask(i, chunk.rows) - 1;
   }
@@ -129,7 +129,7 @@ LEASTWISE_INLINE double error_bound(std::size_t degree, std::size_t rows, std::s
   const auto top = static_cast<double>(2 * degree + 2);
   const double rests =
       lane_weight * static_cast<double>(rows) * (2 * static_cast<double>(steps) + 24 + top);
-  return kPairRoundoff * (rests + 2 * top * top * total_weight);
+  return kDdRoundoff * (rests + 2 * top * top * total_weight);
 }
 
 // The next chunk usually follows this one, and is fetched while this one is summed.
@@ -140,7 +140,7 @@ LEASTWISE_INLINE void prefetch_step(const double* values, std::size_t first) {
 
 }  // namespace power_sums
 
-inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* sums) {
+inline double add_power_sums(const SumsChunk& rows, std::size_t degree, DoubleDouble* sums) {
   using namespace power_sums;
   const SumsChunk chunk = rows;  // a local copy cannot alias the sums
   const std::size_t count = 3 * degree + 3;
@@ -150,9 +150,9 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
   const double full_lane = static_cast<double>(steps * kUnroll) * chunk.max_weight;
   const double lane_weight = max(min(full_lane, chunk.total_weight), chunk.total_weight / 4);
   double anchors[3 * kMaxSumsDegree + 3];
-  set_anchors(lane_weight, chunk.x_window.reach, chunk.y_window.reach, degree, anchors);
-  VecPair lanes[3 * kMaxSumsDegree + 3];
-  for (std::size_t j = 0; j < count; ++j) lanes[j] = splat(pair(anchors[j]));
+  set_anchors(lane_weight, chunk.x_map.max_abs, chunk.y_map.max_abs, degree, anchors);
+  VecDd lanes[3 * kMaxSumsDegree + 3];
+  for (std::size_t j = 0; j < count; ++j) lanes[j] = splat(to_dd(anchors[j]));
 
   for (std::size_t i = 0; i < chunk.rows; i += kStepRows) {
     prefetch_step(chunk.x, i + chunk.rows);
@@ -179,7 +179,7 @@ inline double add_power_sums(const SumsChunk& rows, std::size_t degree, Pair* su
       leading[k] = lanes[j].hi - anchors[j];
       rests[k] = lanes[j].lo;
     }
-    add_to_pairs(sums + first, count - first, {lane_sums(leading), lane_sums(rests)});
+    add_to_dds(sums + first, count - first, {lane_sums(leading), lane_sums(rests)});
   }
 
   return error_bound(degree, chunk.rows, steps, lane_weight, chunk.total_weight);

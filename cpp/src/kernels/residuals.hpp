@@ -8,30 +8,30 @@ inline namespace LEASTWISE_ISA {
 
 // Adds one vector of a design column times `factor`. kWhole promises that all of its rows exist.
 template <bool kWhole>
-LEASTWISE_INLINE void add_term(VecPair& sum, const Term& term, std::size_t i, std::size_t rows,
-                               VecPair factor) {
+LEASTWISE_INLINE void add_term(VecDd& sum, const DesignColumn& term, std::size_t i,
+                               std::size_t rows, VecDd factor) {
   const auto read = [&](const double* values) {
     return kWhole ? load(values + i) : load(values, i, rows);
   };
-  sum = term.lo == nullptr ? loose_mul_add(factor, leading_part(term, read(term.hi)), sum)
-                           : loose_mul_add(factor, VecPair{read(term.hi), read(term.lo)}, sum);
+  sum = term.lo == nullptr ? sloppy_mul_add(factor, leading_part(term, read(term.hi)), sum)
+                           : sloppy_mul_add(factor, VecDd{read(term.hi), read(term.lo)}, sum);
 }
 
 // Rows past the first kVectors vectors get zeros.
 template <bool kWhole, std::size_t kVectors = kUnroll>
-LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Target target,
-                                    std::size_t first, Columns out) {
-  VecPair residual[kUnroll] = {};
+LEASTWISE_INLINE void residual_step(const Design& design, const DoubleDouble* coef,
+                                    ScaledColumn target, std::size_t first, DdMatrixView out) {
+  VecDd residual[kUnroll] = {};
   for (std::size_t u = 0; u < kVectors; ++u) {
     const std::size_t i = first + u * kLanes;
     if (kWhole && target.y != nullptr)
       prefetch(target.y + i, static_cast<std::ptrdiff_t>(design.rows));
     const Vec y = target.y == nullptr ? Vec{} : load(target.y, i, design.rows) * target.scale;
-    residual[u] = exact_sum(y, splat(-target.offset));
+    residual[u] = two_sum(y, splat(-target.offset));
   }
   for (std::size_t j = 0; j < design.terms; ++j) {
-    const Term term = design.columns[j];
-    const VecPair factor = splat(-coef[term.index]);
+    const DesignColumn term = design.columns[j];
+    const VecDd factor = splat(-coef[term.index]);
     for (std::size_t u = 0; u < kVectors; ++u)
       add_term<kWhole>(residual[u], term, first + u * kLanes, design.rows, factor);
   }
@@ -40,7 +40,8 @@ LEASTWISE_INLINE void residual_step(const Design& design, const Pair* coef, Targ
   }
 }
 
-inline void residuals(const Design& design, const Pair* coef, Target target, Columns out) {
+inline void residuals(const Design& design, const DoubleDouble* coef, ScaledColumn target,
+                      DdMatrixView out) {
   std::size_t first = 0;
   for (; first + kStepRows <= design.rows; first += kStepRows) {
     residual_step<true>(design, coef, target, first, out);
@@ -52,7 +53,8 @@ inline void residuals(const Design& design, const Pair* coef, Target target, Col
   }
 }
 
-inline void rough_residuals(const Design& design, const Pair* coef, Target target, Columns out) {
+inline void residuals_f64(const Design& design, const DoubleDouble* coef, ScaledColumn target,
+                          DdMatrixView out) {
   const std::size_t rows = design.rows;
   for (std::size_t first = 0; first < rows; first += kStepRows) {
     const auto read = [&](const double* values, std::size_t u) {
@@ -63,7 +65,7 @@ inline void rough_residuals(const Design& design, const Pair* coef, Target targe
     for (std::size_t u = 0; u < kUnroll; ++u)
       residual[u] = read(target.y, u) * target.scale - target.offset;
     for (std::size_t j = 0; j < design.terms; ++j) {
-      const Term term = design.columns[j];
+      const DesignColumn term = design.columns[j];
       const Vec factor = splat(-coef[term.index].hi);
       for (std::size_t u = 0; u < kUnroll; ++u) {
         residual[u] = mul_add(leading_part(term, read(term.hi, u)), factor, residual[u]);
@@ -73,16 +75,17 @@ inline void rough_residuals(const Design& design, const Pair* coef, Target targe
   }
 }
 
-LEASTWISE_INLINE void add_to(LaneSum& lanes, Threefold<Vec> part) {
-  Threefold<Vec> total{load(lanes.hi), load(lanes.mid), load(lanes.lo)};
+LEASTWISE_INLINE void add_to(LaneSum& lanes, TripleWord<Vec> part) {
+  TripleWord<Vec> total{load(lanes.hi), load(lanes.mid), load(lanes.lo)};
   add_to(total, part);
   store(lanes.hi, total.hi);
   store(lanes.mid, total.mid);
   store(lanes.lo, total.lo);
 }
 
-LEASTWISE_INLINE Threefold<Vec> dot(const Term& term, Columns factors, std::size_t rows) {
-  VecPair sum{};
+LEASTWISE_INLINE TripleWord<Vec> dot(const DesignColumn& term, DdMatrixView factors,
+                                     std::size_t rows) {
+  VecDd sum{};
   std::size_t i = 0;
   for (; i + kLanes <= rows; i += kLanes) {
     prefetch(term.hi + i, static_cast<std::ptrdiff_t>(rows));
@@ -92,13 +95,14 @@ LEASTWISE_INLINE Threefold<Vec> dot(const Term& term, Columns factors, std::size
   return {sum.hi, sum.lo, Vec{}};
 }
 
-LEASTWISE_INLINE Threefold<Vec> fine_dot(const Term& term, Columns factors, std::size_t rows) {
-  Threefold<Vec> sum{};
+LEASTWISE_INLINE TripleWord<Vec> triple_dot(const DesignColumn& term, DdMatrixView factors,
+                                            std::size_t rows) {
+  TripleWord<Vec> sum{};
   for (std::size_t i = 0; i < rows; i += kLanes) {
-    const VecPair factor = load(factors, i);
+    const VecDd factor = load(factors, i);
     const Vec value = leading_part(term, load(term.hi, i, rows));
-    const VecPair large = exact_product(value, factor.hi);
-    const VecPair small = exact_product(value, factor.lo);
+    const VecDd large = two_prod(value, factor.hi);
+    const VecDd small = two_prod(value, factor.lo);
     add_to(sum, {large.hi, large.lo, small.lo});
     add_small(sum, small.hi);
     if (term.lo != nullptr) add_small(sum, load(term.lo, i, rows) * factor.hi);
@@ -106,18 +110,19 @@ LEASTWISE_INLINE Threefold<Vec> fine_dot(const Term& term, Columns factors, std:
   return sum;
 }
 
-inline void add_gradient(const Design& design, Target target, Weights weights, Columns residuals,
-                         bool fine, LaneSum* gradient, ResidualSums& sums) {
+inline void add_gradient(const Design& design, ScaledColumn target, Weights weights,
+                         DdMatrixView residuals, bool triple_precision, LaneSum* gradient,
+                         ResidualSums& sums) {
   const std::size_t rows = design.rows;
-  VecPair squares{};
+  VecDd squares{};
   Vec rounding{};
   Vec misfit{};
   for (std::size_t i = 0; i < rows; i += kLanes) {
-    const VecPair weight = load(weights, i, rows);
-    const VecPair residual = load(residuals, i);
-    const VecPair weighted = residual * weight;
+    const VecDd weight = load(weights, i, rows);
+    const VecDd residual = load(residuals, i);
+    const VecDd weighted = residual * weight;
     store(residuals, i, weighted);
-    squares = loose_sum(squares, weighted * residual);
+    squares = sloppy_add(squares, weighted * residual);
 
     // y is itself a float64, so rounding a fitted value moves it by no more than the residual.
     const Vec size = abs(residual.hi);
@@ -131,9 +136,9 @@ inline void add_gradient(const Design& design, Target target, Weights weights, C
   sums.misfit = max(sums.misfit, lane_max(misfit));
 
   for (std::size_t j = 0; j < design.terms; ++j) {
-    const Term term = design.columns[j];
+    const DesignColumn term = design.columns[j];
     add_to(gradient[term.index],
-           fine ? fine_dot(term, residuals, rows) : dot(term, residuals, rows));
+           triple_precision ? triple_dot(term, residuals, rows) : dot(term, residuals, rows));
   }
 }
 

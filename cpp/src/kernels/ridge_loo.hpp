@@ -12,7 +12,7 @@ LEASTWISE_INLINE void project_rows(const RidgeJob& job, std::size_t first) {
   for (std::size_t k = 0; k < job.size; k += 2) {
     Vec sums[2][kUnroll] = {};
     for (std::size_t j = 0; j < job.design.terms; ++j) {
-      const Term term = job.design.columns[j];
+      const DesignColumn term = job.design.columns[j];
       const double* const factors = job.directions + term.index * job.size + k;
       for (std::size_t u = 0; u < kUnroll; ++u) {
         const std::size_t i = first + u * kLanes;
@@ -33,7 +33,7 @@ LEASTWISE_INLINE void project_rows(const RidgeJob& job, std::size_t first) {
 }
 
 inline void add_ridge_errors(const RidgeJob& given) {
-  constexpr double kLeastRidgeSlack = 1e-6;
+  constexpr double kLeastRidgeOneMinusH = 1e-6;
   const RidgeJob job = given;  // a local copy cannot alias the sums
   for (std::size_t first = 0; first < job.design.rows; first += kStepRows) {
     project_rows(job, first);
@@ -42,7 +42,7 @@ inline void add_ridge_errors(const RidgeJob& given) {
       weight[u] = load(job.weights, first + u * kLanes, job.design.rows).hi;
     for (std::size_t at = 0; at < job.ridges; ++at) {
       Vec residual[kUnroll];
-      Vec slack[kUnroll] = {};
+      Vec one_minus_h[kUnroll] = {};
       for (std::size_t u = 0; u < kUnroll; ++u)
         residual[u] = load(job.residuals + first + u * kLanes);
       for (std::size_t k = 0; k < job.size; ++k) {
@@ -51,22 +51,22 @@ inline void add_ridge_errors(const RidgeJob& given) {
         for (std::size_t u = 0; u < kUnroll; ++u) {
           const double* const place = job.scratch + 2 * k * kStepRows + u * kLanes;
           residual[u] = mul_add(load(place), effect, residual[u]);
-          slack[u] = mul_add(load(place + kStepRows), gain, slack[u]);
+          one_minus_h[u] = mul_add(load(place + kStepRows), gain, one_minus_h[u]);
         }
       }
       Vec least = splat(1.0);
       for (std::size_t u = 0; u < kUnroll; ++u) {
-        slack[u] = mul_add(-weight[u], slack[u], splat(1.0));
-        least = min(least, slack[u]);
+        one_minus_h[u] = mul_add(-weight[u], one_minus_h[u], splat(1.0));
+        least = min(least, one_minus_h[u]);
       }
-      held_out::invert_four(slack);
+      held_out::invert_four(one_minus_h);
       Vec squares = load(job.squared_errors + at * kMaxLanes);
       for (std::size_t u = 0; u < kUnroll; ++u) {
-        const Vec error = residual[u] * slack[u];
+        const Vec error = residual[u] * one_minus_h[u];
         squares = mul_add(weight[u] * error, error, squares);
       }
       store(job.squared_errors + at * kMaxLanes,
-            least >= kLeastRidgeSlack ? squares : splat(kInfinity));
+            least >= kLeastRidgeOneMinusH ? squares : splat(kInfinity));
     }
   }
 }

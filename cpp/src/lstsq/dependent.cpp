@@ -23,7 +23,7 @@ struct Pivots {
 
 // Cholesky's method with pivoting, in float64.
 Pivots choose_columns(const Gram& gram, std::size_t columns) {
-  Pivots pivots{{}, first_places(columns)};
+  Pivots pivots{{}, iota(columns)};
   pivots.chosen.reserve(columns);
   std::vector<double> left(columns * columns);
   for (std::size_t j = 0; j < columns; ++j) {
@@ -47,19 +47,20 @@ Pivots choose_columns(const Gram& gram, std::size_t columns) {
 }
 
 // The rank rule looks closer at a column that lies far from zero, if there is a constant.
-bool would_be_centred(const Products& products, std::size_t columns) {
+bool would_be_centred(const GramSummary& products, std::size_t columns) {
   const std::span ranges = std::span(products.ranges).first(columns);
   return std::ranges::any_of(ranges, &Range::subtracts_exactly) &&
-         BalancedBasis(std::make_shared<GivenBasis>(0, columns), {ranges.begin(), ranges.end()})
+         StandardizedBasis(std::make_shared<ColumnBasis>(0, columns),
+                           {ranges.begin(), ranges.end()})
              .centres_any();
 }
 
 // The other columns and then the sides, each as a combination of the chosen columns.
-class Recipes {
+class NullSpaceBasis {
  public:
-  Recipes(const System& system, Pivots pivots)
+  NullSpaceBasis(const System& system, Pivots pivots)
       : gram_(system.products()->gram), columns_(system.columns), pivots_(std::move(pivots)) {
-    static_cast<Sample&>(fit_) = system.sample();
+    static_cast<ColumnStats&>(fit_) = system.sample();
   }
 
   // Finds the null space, and the square factor. False if the rank is in doubt.
@@ -69,8 +70,8 @@ class Recipes {
     std::vector<double> triangle;
     for (const std::size_t other : pivots_.others) {
       null_error_ += add_recipe(other, &triangle);
-      vectors_[vectors_.size() - columns_ + other] = pair(-1);
-      if (!(fit_.distortion <= kMaxSumsDistortion &&
+      vectors_[vectors_.size() - columns_ + other] = to_dd(-1);
+      if (!(fit_.orthogonality_loss <= kMaxOrthogonalityLoss &&
             fit_.rss.value.hi + fit_.rss.error <= kPlainlyDependent * gram_.at(other, other).hi))
         return false;
       for (std::size_t j = 0; j < rank; ++j) {
@@ -94,23 +95,23 @@ class Recipes {
         for (std::size_t k = 0; k < columns_; ++k)
           products.at(i, j) = products.at(i, j) + entry(i, k) * entry(j, k);
       }
-      products.reach[j] = std::sqrt(products.at(j, j).hi);
+      products.max_abs[j] = std::sqrt(products.at(j, j).hi);
     }
-    products.error = 8 * kPairRoundoff * static_cast<double>(columns_);
-    products.solve(first_places(count), count, fit_);
+    products.error = 8 * kDdRoundoff * static_cast<double>(columns_);
+    products.solve(iota(count), count, fit_);
     // The null vectors hold an identity, so an error in them is not magnified.
-    const double error = basic_error + 2 * null_error_ * products.reach[count] + fit_.curve_error;
+    const double error = basic_error + 2 * null_error_ * products.max_abs[count] + fit_.curve_error;
     for (std::size_t k = 0; k < columns_; ++k) {
-      Pair value = entry(count, k);
+      DoubleDouble value = entry(count, k);
       for (std::size_t j = 0; j < count; ++j) value = value - entry(j, k) * fit_.coef[j];
-      x[k] = gram_.reach[k] > 0 ? rounded(value) : 0;
-      if (gram_.reach[k] > 0 && !(error <= 0x1p-52 * std::abs(x[k]))) return false;
+      x[k] = gram_.max_abs[k] > 0 ? rounded(value) : 0;
+      if (gram_.max_abs[k] > 0 && !(error <= 0x1p-52 * std::abs(x[k]))) return false;
     }
     return true;
   }
 
  private:
-  [[nodiscard]] Pair entry(std::size_t vector, std::size_t k) const {
+  [[nodiscard]] DoubleDouble entry(std::size_t vector, std::size_t k) const {
     return vectors_[vector * columns_ + k];
   }
 
@@ -122,7 +123,7 @@ class Recipes {
     double squares = 0;
     for (std::size_t j = 0; j < fit_.terms(); ++j) {
       vectors_[start + pivots_.chosen[j]] = fit_.coef[j];
-      for (const double value : std::span(fit_.orthonormal.row(j), j + 1)) squares += value * value;
+      for (const double value : std::span(fit_.inverse_r.row(j), j + 1)) squares += value * value;
     }
     return std::sqrt(squares) * fit_.curve_error;
   }
@@ -131,20 +132,20 @@ class Recipes {
   std::size_t columns_;
   Pivots pivots_;
   Solution fit_;
-  std::vector<Pair> vectors_;
+  std::vector<DoubleDouble> vectors_;
   double null_error_ = 0;
 };
 
 }  // namespace
 
 std::optional<LstsqResult> solve_plainly_dependent(const System& system, std::size_t sides) {
-  const Products* const products = system.products();
+  const GramSummary* const products = system.products();
   const std::size_t columns = system.columns;
   if (products == nullptr || would_be_centred(*products, columns)) return std::nullopt;
   Pivots pivots = choose_columns(products->gram, columns);
   if (pivots.others.empty()) return std::nullopt;
   LstsqResult result{std::vector<double>(columns * sides), {}, pivots.chosen.size(), {}, {}};
-  Recipes recipes(system, std::move(pivots));
+  NullSpaceBasis recipes(system, std::move(pivots));
   if (!recipes.explain_others(result.square_factor)) return std::nullopt;
   for (std::size_t k = 0; k < sides; ++k) {
     if (!products->holds(columns + k) ||

@@ -23,12 +23,13 @@ std::vector<double> square_factor(const Factored& factored) {
   factored.triangle.for_each_entry([&](auto i, auto j, double value) {
     square[j * size + i] = factored.solution.term_rms[j] > 0 ? value : 0;  // its pivot was raised
   });
-  const auto* const balanced = dynamic_cast<const BalancedBasis*>(factored.solution.basis.get());
-  if (balanced == nullptr) return square;
-  const std::optional<Constant> constant = balanced->constant();
+  const auto* const standardized =
+      dynamic_cast<const StandardizedBasis*>(factored.solution.basis.get());
+  if (standardized == nullptr) return square;
+  const std::optional<Constant> constant = standardized->constant();
   const std::vector<double> centred = square;
   for (std::size_t j = 0; j < size; ++j) {
-    const auto [exponent, offset] = balanced->changes()[j];
+    const auto [exponent, offset] = standardized->changes()[j];
     for (std::size_t i = 0; i < size; ++i) {
       const double one =
           constant ? centred[constant->first * size + i] * constant->coefficient.hi : 0;
@@ -50,10 +51,10 @@ System::System(const Inputs& a, std::span<const View> sides, const Execution& ex
          rows.size()},
         {});
   }
-  if (Products::suit(rows.size(), columns)) sum_products();
+  if (GramSummary::is_preferred(rows.size(), columns)) sum_gram();
 }
 
-void System::sum_products() {
+void System::sum_gram() {
   Rows all = rows;
   std::vector<View> joined;
   if (sides_.size() > 1) {
@@ -63,27 +64,27 @@ void System::sum_products() {
   }
   if (!sides_.empty()) all.y = sides_.back();
   Solution solution;
-  solution.basis = std::make_shared<GivenBasis>(0, all.x.size());
-  products_ = Products::of(all, solution, false, runner);
+  solution.basis = std::make_shared<ColumnBasis>(0, all.x.size());
+  products_ = GramSummary::of(all, solution, false, runner);
   for (std::size_t j = 0; j < columns; ++j) {
     if (!products_->holds(j)) return products_.reset();
   }
-  if (!joined.empty()) solution.basis = std::make_shared<GivenBasis>(0, columns);
+  if (!joined.empty()) solution.basis = std::make_shared<ColumnBasis>(0, columns);
   solve_column(columns, solution);
-  if (is_sound(solution)) design_ = std::move(solution);
+  if (is_well_conditioned(solution)) design_ = std::move(solution);
 }
 
 void System::solve_column(std::size_t column, Solution& solution) {
   Gram& gram = products_->gram;
   Solution mean;
-  static_cast<Sample&>(mean) = sample();
+  static_cast<ColumnStats&>(mean) = sample();
   const double size = products_->ranges[column].magnitude();
   mean.y_exponent = size > 0 && products_->holds(column) ? exponent_above(size) : 0;
   gram.scale(column, power_of_two(-mean.y_exponent));
   mean.y_squares = gram.at(column, column);
   restart(solution, mean);
   solution.method = Method::kSums;
-  gram.solve(first_places(columns), column, solution, design_ ? nullptr : &square_factor_);
+  gram.solve(iota(columns), column, solution, design_ ? nullptr : &square_factor_);
   gram.scale(column, power_of_two(mean.y_exponent));
   solved_column_ = column;
 }
@@ -103,11 +104,11 @@ Solution& System::start(const View& y, const Solution& mean) {
     restart(*design_, mean);
     return *design_;
   }
-  std::shared_ptr<const Basis> basis = std::make_shared<GivenBasis>(0, columns);
+  std::shared_ptr<const Basis> basis = std::make_shared<ColumnBasis>(0, columns);
   const bool has_ranges = products_.has_value();
   if (has_ranges) {
     products_->ranges.resize(columns);
-    basis = std::make_shared<BalancedBasis>(basis, std::move(products_->ranges));
+    basis = std::make_shared<StandardizedBasis>(basis, std::move(products_->ranges));
     products_.reset();
   }
   Factored factored = solve_qr(rows, basis, mean, {.has_given_terms = !has_ranges}, runner);
@@ -126,17 +127,17 @@ Solution& System::start(const View& y, const Solution& mean) {
 
 Solution& System::start_from_zeros() {
   Solution mean;
-  static_cast<Sample&>(mean) = sample();
+  static_cast<ColumnStats&>(mean) = sample();
   return start(zeros(rows.size()), mean);
 }
 
 Gram System::gram() {
   if (is_summed()) return products_->gram;
-  return Products::of(rows, *design_, false, runner).gram;
+  return GramSummary::of(rows, *design_, false, runner).gram;
 }
 
-Sample System::sample() const {
-  Sample known;
+ColumnStats System::sample() const {
+  ColumnStats known;
   known.rows = rows.size();
   known.total_weight = static_cast<double>(rows.size());
   return known;

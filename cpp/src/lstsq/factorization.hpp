@@ -17,7 +17,7 @@ class System {
   System(const Inputs& a, std::span<const View> sides, const Execution& execution);
 
   // Null if QR is quicker, or a column is out of their range.
-  [[nodiscard]] const Products* products() const { return products_ ? &*products_ : nullptr; }
+  [[nodiscard]] const GramSummary* products() const { return products_ ? &*products_ : nullptr; }
 
   // Whether the products hold the columns, which then are independent.
   [[nodiscard]] bool is_summed() const { return design_ && products_; }
@@ -33,20 +33,20 @@ class System {
   // Of the terms, as the solutions have them.
   Gram gram();
 
-  [[nodiscard]] Sample sample() const;
+  [[nodiscard]] ColumnStats sample() const;
 
   LstsqResult finish(std::vector<double> x, std::vector<double> rss);
 
   Rows rows;
   std::size_t columns;
-  TaskRunner runner;
+  ParallelFor runner;
 
  private:
-  void sum_products();
+  void sum_gram();
   void solve_column(std::size_t column, Solution& solution);
 
   std::span<const View> sides_;
-  std::optional<Products> products_;
+  std::optional<GramSummary> products_;
   std::optional<Solution> design_;
   std::optional<std::size_t> solved_column_;  // that the design is the fit of
   std::vector<double> square_factor_;

@@ -16,10 +16,10 @@ namespace {
 
 using namespace detail;
 
-std::optional<Solution> mean_if_finite(const View& y, TaskRunner& runner) {
+std::optional<Solution> mean_if_finite(const View& y, ParallelFor& runner) {
   const Rows rows{.x = {&y, 1}, .y = y};
   try {
-    return mean_of(rows, PowerSums::of(rows, 0, runner), runner);
+    return intercept_only_fit(rows, PowerSums::of(rows, 0, runner), runner);
   } catch (const InputError&) {
     return std::nullopt;
   }
@@ -31,7 +31,7 @@ LstsqResult lstsq(const Inputs& a, std::span<const View> b, const Execution& exe
                   Dependence dependence) {
   const Options defaults;
   for (const View& side : b) Rows::of(a, side, defaults);  // checks its length
-  const bool are_few = b.size() < Sides::kFewest;
+  const bool are_few = b.size() < MultiRhsSolver::kFewest;
   System system(a, b.first(are_few ? b.size() : 0), execution);
   if (are_few && !system.is_summed() && dependence == Dependence::kShortestIfPlain) {
     if (std::optional<LstsqResult> result = solve_plainly_dependent(system, b.size()))
@@ -44,14 +44,15 @@ LstsqResult lstsq(const Inputs& a, std::span<const View> b, const Execution& exe
     std::ranges::copy(values, &x[k * columns]);
     rss[k] = solution.rss_in_units();
   };
-  std::vector<std::size_t> left = first_places(b.size());
+  std::vector<std::size_t> left = iota(b.size());
   if (!are_few) {
-    if (const Solution& design = system.start_from_zeros(); Sides::suit(design, b.size()))
-      left = Sides(design, system.gram(), system.rows, system.runner)
+    if (const Solution& design = system.start_from_zeros();
+        MultiRhsSolver::is_preferred(design, b.size()))
+      left = MultiRhsSolver(design, system.gram(), system.rows, system.runner)
                  .solve([&](std::size_t k) { return b[k]; }, b.size(), record);
   }
   for (const std::size_t k : left) {
-    if (k > 0) system.runner.checkpoint();
+    if (k > 0) system.runner.check_cancelled();
     Solution* solution = system.solve_side(k);
     if (solution == nullptr) {
       const std::optional<Solution> mean = mean_if_finite(b[k], system.runner);

@@ -73,7 +73,7 @@ class Pivoter {
 
   std::size_t height_;
   std::size_t width_;
-  Scratch space_;
+  AlignedBuffer space_;
   std::size_t taken_ = 0;
   std::vector<double> vector_;
 };
@@ -87,10 +87,10 @@ std::vector<std::size_t> pivot_columns(const Inputs& rows, std::size_t group,
     throw InputError(text("the matrix cannot be cut into groups of ", group));
   std::vector<std::size_t> order;
   if (matrix.size() == 0) return order;
-  TaskRunner runner(execution);
+  ParallelFor runner(execution);
   Pivoter pivoter(matrix);
   for (std::optional<std::size_t> best; (best = pivoter.best());) {
-    if (order.size() > 8) runner.checkpoint();
+    if (order.size() > 8) runner.check_cancelled();
     order.push_back(*best / group);
     if (order.size() * group == std::min(matrix.size(), matrix.x.size())) break;
     for (std::size_t k = 0; k < group; ++k) pivoter.take(order.back() * group + k);

@@ -14,7 +14,7 @@ namespace {
 
 using namespace detail;
 
-class Pull final : public Restraint {
+class LinearTerm final : public RefinementTerm {
  public:
   // Also starts the solution, in units that bring x near one. False if b is zero.
   bool start(Solution& solution, std::span<const double> b) {
@@ -29,29 +29,28 @@ class Pull final : public Restraint {
     }
     if (!exponent) return false;
     solution.y_exponent = *exponent;
-    force_.assign(terms, Pair{});
+    b_.assign(terms, DoubleDouble{});
     for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto /*sizes*/) {
       for (std::size_t i = 0; i < terms; ++i) {
         if (coef[i].hi != 0)
-          force_[j] =
-              force_[j] + coef[i] * times_power_of_two(b[i], described[i].exponent - *exponent);
+          b_[j] = b_[j] + coef[i] * times_power_of_two(b[i], described[i].exponent - *exponent);
       }
     });
     std::vector<double> rough(terms);
-    std::ranges::transform(force_, rough.begin(), rounded);
-    const std::vector<double> effects = solution.orthonormal.transposed_times(rough);
-    std::ranges::transform(solution.orthonormal.times(effects), solution.coef.begin(), pair);
+    std::ranges::transform(b_, rough.begin(), rounded);
+    const std::vector<double> effects = solution.inverse_r.transposed_times(rough);
+    std::ranges::transform(solution.inverse_r.times(effects), solution.coef.begin(), to_dd);
     solution.y_squares =
-        pair(std::inner_product(effects.begin(), effects.end(), effects.begin(), 0.0));
+        to_dd(std::inner_product(effects.begin(), effects.end(), effects.begin(), 0.0));
     return true;
   }
 
-  void adjust(std::span<const Pair> /*coef*/, std::span<Pair> gradient) override {
-    for (std::size_t j = 0; j < gradient.size(); ++j) gradient[j] = gradient[j] + force_[j];
+  void adjust(std::span<const DoubleDouble> /*coef*/, std::span<DoubleDouble> gradient) override {
+    for (std::size_t j = 0; j < gradient.size(); ++j) gradient[j] = gradient[j] + b_[j];
   }
 
  private:
-  std::vector<Pair> force_;
+  std::vector<DoubleDouble> b_;
 };
 
 }  // namespace
@@ -66,14 +65,14 @@ LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
     if (b[k].size() != values.size())
       throw InputError(text("lengths differ: a has ", count_of(values.size(), "column"),
                             " and b has ", b[k].size()));
-    system.runner.checkpoint();
+    system.runner.check_cancelled();
     b[k].read(0, values.size(), values.data());
     const std::span<double> out(&x[k * size], size);
     Solution& solution = system.start_from_zeros();
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
       std::ranges::fill(out, kNan);
-    } else if (Pull pull; pull.start(solution, values)) {
-      refine(system.rows, solution, system.runner, &pull);
+    } else if (LinearTerm linear_term; linear_term.start(solution, values)) {
+      refine(system.rows, solution, system.runner, &linear_term);
       const int exponent = std::exchange(solution.y_exponent, 0);
       residuals(solution, system.rows, out, system.runner);
       for (double& value : out) value = 0 - times_power_of_two(value, exponent);

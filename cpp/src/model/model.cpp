@@ -134,7 +134,7 @@ Function Function::bound_to(std::span<const std::string> input_names) const {
 
 void Function::operator()(std::span<const double* const> x, std::span<double> out) const {
   if (columns_.empty()) return (*callback_)(x, out);
-  ShortArray<const double*> chosen(columns_.size());
+  SmallVector<const double*> chosen(columns_.size());
   for (std::size_t k = 0; k < columns_.size(); ++k) {
     if (columns_[k] >= x.size()) {
       throw InputError(text("basis function ", name_, " takes input ", columns_[k], ", but x has ",

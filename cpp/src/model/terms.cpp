@@ -134,8 +134,8 @@ bool has_constant(const Model& model) {
   });
 }
 
-bool is_plane(const Model& model) {
-  const Polynomial* const polynomial = as_curve_polynomial(model, 1);
+bool is_linear(const Model& model) {
+  const Polynomial* const polynomial = as_univariate_polynomial(model, 1);
   return polynomial != nullptr && polynomial->degree() == 1;
 }
 
@@ -153,7 +153,7 @@ Model bound_to(const Model& model, std::span<const std::string> input_names) {
   return Model(std::move(parts));
 }
 
-const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs) {
+const Polynomial* as_univariate_polynomial(const Model& model, std::size_t inputs) {
   return inputs == 1 && model.parts().size() == 1 ? std::get_if<Polynomial>(model.parts().data())
                                                   : nullptr;
 }
@@ -178,7 +178,7 @@ std::vector<std::string> input_names(std::span<const std::string> given, std::si
 }  // namespace detail
 
 std::size_t Model::terms(std::size_t inputs) const {
-  const Polynomial* const curve = detail::as_curve_polynomial(*this, inputs);
+  const Polynomial* const curve = detail::as_univariate_polynomial(*this, inputs);
   if (curve != nullptr && curve->degrees().empty()) return detail::terms_of(*curve);
   double count = 0;
   for (const Part& part : parts()) {

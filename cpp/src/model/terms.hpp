@@ -34,7 +34,7 @@ inline std::size_t terms_of(const Polynomial& polynomial) {
 bool has_constant(const Model& model);
 
 // Whether it is a single polynomial of first degree.
-bool is_plane(const Model& model);
+bool is_linear(const Model& model);
 
 bool has_spline(const Model& model);
 
@@ -45,7 +45,7 @@ bool has_functions(const Model& model);
 Model bound_to(const Model& model, std::span<const std::string> input_names);
 
 // The model itself if it is a single polynomial in one input, else null.
-const Polynomial* as_curve_polynomial(const Model& model, std::size_t inputs);
+const Polynomial* as_univariate_polynomial(const Model& model, std::size_t inputs);
 
 // Whether `longer` starts with all the terms of `shorter`, in a way that one factorisation serves.
 bool leads(const Model& shorter, const Model& longer, std::size_t inputs);

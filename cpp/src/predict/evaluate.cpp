@@ -10,11 +10,11 @@
 namespace leastwise::detail {
 
 bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
-              TaskRunner& runner) {
+              ParallelFor& runner) {
   check_output_size(points, out.size());
-  std::vector<Pair> moved;
+  std::vector<DoubleDouble> moved;
   if (solution.y_origin.hi != 0) solution.add_origin(moved = solution.coef);
-  const std::span<const Pair> coef = moved.empty() ? solution.coef : moved;
+  const std::span<const DoubleDouble> coef = moved.empty() ? solution.coef : moved;
   const double y_scale = power_of_two(solution.y_exponent);
   if (const NewtonBasis* const curve = as_curve(*solution.basis, points))
     return HornerCurve(*curve, coef).evaluate(points.x[0], y_scale, solution.box[0], out, runner);
@@ -23,24 +23,24 @@ bool evaluate(const Solution& solution, const Rows& points, std::span<double> ou
 }
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
-               TaskRunner& runner) {
+               ParallelFor& runner) {
   check_output_size(rows, out.size());
-  const Target target = solution.target(nullptr);
+  const ScaledColumn target = solution.target(nullptr);
   const double largest_y =
       write_residuals({solution, solution.coef, target, 1 / target.scale, out, rows.first_row},
                       rows, runner)
           .largest_y;
   if (largest_y * target.scale < 0x1p1000 || target.scale <= 1) return;
   // Some y is too large for the units of those that were fitted.
-  std::vector<Pair> coef = solution.coef;
-  for (Pair& value : coef) value = scaled(value, 1 / target.scale);
-  write_residuals(
-      {solution, coef, Target{nullptr, 1, target.offset / target.scale}, 1, out, rows.first_row},
-      rows, runner);
+  std::vector<DoubleDouble> coef = solution.coef;
+  for (DoubleDouble& value : coef) value = scaled(value, 1 / target.scale);
+  write_residuals({solution, coef, ScaledColumn{nullptr, 1, target.offset / target.scale}, 1, out,
+                   rows.first_row},
+                  rows, runner);
 }
 
 void leverages(const Solution& solution, const Rows& points, std::span<double> out,
-               TaskRunner& runner) {
+               ParallelFor& runner) {
   check_output_size(points, out.size());
   std::ranges::fill(out, kNan);
   for_each_leverage(solution, points, kSlightLoss, runner,

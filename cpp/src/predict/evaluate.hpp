@@ -11,20 +11,21 @@ namespace leastwise::detail {
 
 // Returns whether some row lies outside the range of the data that were fitted.
 bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
-              TaskRunner& runner);
+              ParallelFor& runner);
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
-               TaskRunner& runner);
+               ParallelFor& runner);
 
 // Of a row of unit weight, in the solution's units.
 void leverages(const Solution& solution, const Rows& points, std::span<double> out,
-               TaskRunner& runner);
+               ParallelFor& runner);
 
 // Of equals, the earlier.
 inline Extrapolation worse(Extrapolation a, Extrapolation b) {
   return a.leverage > b.leverage || (a.leverage == b.leverage && a.row < b.row) ? a : b;
 }
 
-Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, TaskRunner& runner);
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
+                                  ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -39,7 +39,7 @@ std::vector<std::size_t> extreme_rows(const View& x, Range range) {
 }  // namespace
 
 Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
-                                  TaskRunner& runner) {
+                                  ParallelFor& runner) {
   const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
   const auto is_outside = [&](std::size_t row) {
     for (std::size_t input = 0; input < points.x.size(); ++input) {

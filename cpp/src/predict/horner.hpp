@@ -19,29 +19,30 @@ class HornerCurve {
   static constexpr std::size_t kBlockRows = 2048;
 
   // Both must outlive it.
-  HornerCurve(const NewtonBasis& basis, std::span<const Pair> coef)
+  HornerCurve(const NewtonBasis& basis, std::span<const DoubleDouble> coef)
       : form_(basis.form()),
         coef_(basis.is_full_polynomial() ? coef : padded_ = basis.with_constant(coef)) {}
   HornerCurve(const HornerCurve&) = delete;
   HornerCurve& operator=(const HornerCurve&) = delete;
 
-  [[nodiscard]] Pace pace() const {
+  [[nodiscard]] BlockingPlan blocking() const {
     return {kBlockRows, 0.4 + 0.12 * static_cast<double>(coef_.size())};
   }
 
   // scale·(polynomial − target), where a null target is zero.
-  void write(const double* x, std::size_t count, Target target, double scale, double* out) const {
+  void write(const double* x, std::size_t count, ScaledColumn target, double scale,
+             double* out) const {
     kernel().newton_evaluate(form_, coef_.data(), target, scale, x, count, out);
   }
 
   // At any x, even an infinite one. Returns whether some x lies outside the range.
   bool evaluate(const View& x, double scale, Range range, std::span<double> out,
-                TaskRunner& runner) const;
+                ParallelFor& runner) const;
 
  private:
   NewtonForm form_;
-  std::vector<Pair> padded_;
-  std::span<const Pair> coef_;
+  std::vector<DoubleDouble> padded_;
+  std::span<const DoubleDouble> coef_;
 };
 
 // NaN does not count.

@@ -10,7 +10,7 @@ namespace {
 // R⁻¹ from QR has already lost as much as float64 would. Constraints make terms cancel to zero.
 bool float64_suffices(const Solution& solution, double max_loss) {
   return solution.spared_terms == 0 &&
-         (!solution.orthonormal.has_low_parts() ||
+         (!solution.inverse_r.has_low_parts() ||
           solution.estimated_condition() <= max_loss * std::sqrt(solution.terms()));
 }
 
@@ -26,15 +26,15 @@ OrthonormalValues::OrthonormalValues(const Solution& solution, std::size_t capac
 
 void OrthonormalValues::move_to(std::size_t cell) {
   if (std::exchange(cell_, cell) == cell) return;
-  square_ = solution_.orthonormal.of_cell(layout_, cell, space_);
+  square_ = solution_.inverse_r.of_cell(layout_, cell, space_);
   factor_.clear();
 }
 
 void OrthonormalValues::pack() {
   for (std::size_t j = 0; j < terms_.size(); ++j) {
     for (std::size_t i = 0; i <= j; ++i) {
-      factor_.push_back(layout_.cells == 1 ? solution_.orthonormal.at(j, i)
-                                           : pair(square_[j * terms_.size() + i]));
+      factor_.push_back(layout_.cells == 1 ? solution_.inverse_r.at(j, i)
+                                           : to_dd(square_[j * terms_.size() + i]));
     }
   }
 }
@@ -55,7 +55,7 @@ const double* OrthonormalValues::leverages(const Tile& tile) {
   const std::span sums(values_.column(terms_.size()), tile.design.rows);
   if (float64_suffices_) {
     move_to(tile.cell);
-    kernel().rough_leverages(tile.design, square_, values_.column(0), sums.data());
+    kernel().leverages_f64(tile.design, square_, values_.column(0), sums.data());
   } else {
     compute(tile);
     std::ranges::fill(sums, 0.0);

@@ -35,15 +35,15 @@ class OrthonormalValues {
   bool float64_suffices_;
   const double* square_ = nullptr;  // the cell's lower triangle
   std::vector<double> space_;
-  std::vector<Pair> factor_;  // the same, packed row by row
-  std::vector<Term> terms_;
-  Scratch values_;
+  std::vector<DoubleDouble> factor_;  // the same, packed row by row
+  std::vector<DesignColumn> terms_;
+  AlignedBuffer values_;
 };
 
 // Calls `visit(tile, leverages)`, from any thread.
 template <class Visit>
 void for_each_leverage(const Solution& solution, const Rows& points, double max_loss,
-                       TaskRunner& runner, const Visit& visit) {
+                       ParallelFor& runner, const Visit& visit) {
   for_each_tile(points, runner, *solution.basis, 0, [&](std::size_t capacity) {
     return [&, values = OrthonormalValues(solution, capacity, max_loss)](const Tile& tile) mutable {
       visit(tile, values.leverages(tile));

@@ -19,8 +19,8 @@ bool is_ordinary(double value) { return std::abs(value) > 0x1p-400 && std::abs(v
 
 // The orthonormal terms at a row are q + M·z, where q is at the middle and ‖z‖² is the distance.
 // ‖M‖² is at most the product of its largest row sum and its largest column sum.
-double safe_distance(const Solution& solution, const PlaneBasis& plane,
-                     std::span<const PlaneInput> inputs) {
+double safe_distance(const Solution& solution, const LinearBasis& plane,
+                     std::span<const LinearInput> inputs) {
   const std::size_t first = solution.terms() - inputs.size();
   std::vector<Line> terms(solution.terms(), {0, -1});  // as functions of z
   for (std::size_t j = 0; j < inputs.size(); ++j) {
@@ -32,10 +32,10 @@ double safe_distance(const Solution& solution, const PlaneBasis& plane,
   double row_sum = 0;
   double middle = 0;
   for (std::size_t j = 0; j < terms.size(); ++j) {
-    const double* const row = solution.orthonormal.row(j);
+    const double* const row = solution.inverse_r.row(j);
     double sum = 0;
     double value = 0;
-    for (std::size_t i = solution.orthonormal.first(j); i <= j; ++i) {
+    for (std::size_t i = solution.inverse_r.first(j); i <= j; ++i) {
       sum += std::abs(row[i] * terms[i].scale);
       column_sums[i] += std::abs(row[i] * terms[i].scale);
       value += row[i] * terms[i].offset;
@@ -50,36 +50,36 @@ double safe_distance(const Solution& solution, const PlaneBasis& plane,
 
 }  // namespace
 
-std::optional<PlaneValues> PlaneValues::of(const Solution& solution) {
-  const auto* const plane = dynamic_cast<const PlaneBasis*>(solution.basis.get());
+std::optional<LinearPredictor> LinearPredictor::of(const Solution& solution) {
+  const auto* const plane = dynamic_cast<const LinearBasis*>(solution.basis.get());
   const double y_scale = power_of_two(solution.y_exponent);
   if (plane == nullptr || !is_ordinary(y_scale)) return std::nullopt;
   const std::size_t width = solution.box.size();
-  PlaneValues found;
+  LinearPredictor found;
   found.farthest_ = 64 * static_cast<double>(width);
   Form& form = found.values_;
   if (plane->is_full_polynomial()) form.constant = scaled(solution.coef[0], y_scale);
   double squares = 0;
   for (std::size_t j = 0; j < width; ++j) {
     const Line line = plane->line(j);
-    const Pair coef = scaled(solution.coef[solution.terms() - width + j], y_scale);
+    const DoubleDouble coef = scaled(solution.coef[solution.terms() - width + j], y_scale);
     const auto [least, greatest] = solution.box[j];
     // Any other value of an input that never varied is far away.
     const double half =
         greatest > least ? greatest / 2 - least / 2 : power_of_two(exponent_above(least) - 60);
-    const PlaneInput input{scaled(coef, line.scale), 1 / half, -(least / 2 + greatest / 2) / half};
+    const LinearInput input{scaled(coef, line.scale), 1 / half, -(least / 2 + greatest / 2) / half};
     if (!is_ordinary(line.scale) || !is_ordinary(half) ||
         !(coef.hi == 0 || is_ordinary(input.coef.hi)))
       return std::nullopt;
     form.inputs.push_back(input);
     form.constant = form.constant - coef * line.offset;
-    const double reach = input.coef.hi * half;
-    form.bound += std::abs(reach * input.shift) + std::abs(coef.hi * line.offset);
-    squares = std::hypot(squares, reach);
+    const double max_abs = input.coef.hi * half;
+    form.bound += std::abs(max_abs * input.shift) + std::abs(coef.hi * line.offset);
+    squares = std::hypot(squares, max_abs);
   }
   form.bound += 1.01 * squares * std::sqrt(found.farthest_) + std::abs(form.constant.hi);
   found.residuals_ = form;
-  for (PlaneInput& input : found.residuals_.inputs) input.coef = -input.coef;
+  for (LinearInput& input : found.residuals_.inputs) input.coef = -input.coef;
   found.residuals_.constant = -form.constant;
   form.constant = form.constant + solution.y_origin;
   form.bound += std::abs(solution.y_origin.hi);
@@ -88,17 +88,17 @@ std::optional<PlaneValues> PlaneValues::of(const Solution& solution) {
 }
 
 // Writes one part of the rows.
-class PlaneValues::Writer {
+class LinearPredictor::Writer {
  public:
   // With `notes_outsiders`, distances are those of each row's farthest input.
-  Writer(const PlaneValues& plane, const Solution& solution, const Rows& rows, std::size_t capacity,
-         bool adds_y, bool notes_outsiders)
+  Writer(const LinearPredictor& plane, const Solution& solution, const Rows& rows,
+         std::size_t capacity, bool adds_y, bool notes_outsiders)
       : solution_(solution),
         rows_(rows),
         adds_y_(adds_y),
         reader_(rows, capacity),
         limit_(plane.farthest_ / static_cast<double>(notes_outsiders ? rows.x.size() : 1)),
-        distances_(notes_outsiders ? Scratch(capacity, 1) : Scratch()) {
+        distances_(notes_outsiders ? AlignedBuffer(capacity, 1) : AlignedBuffer()) {
     const Form& form = adds_y ? plane.residuals_ : plane.values_;
     block_ = {
         0,          rows.x.size(),       form.inputs.data(), nullptr, 0, nullptr, form.constant,
@@ -109,10 +109,10 @@ class PlaneValues::Writer {
   double write(std::size_t first, std::span<double> out) {
     block_.rows = out.size();
     reader_.read(first, adds_y_, block_);
-    const PlaneExtremes found = kernel().add_plane(block_, out.data());
+    const LinearExtremes found = kernel().add_linear(block_, out.data());
     if (found.distance > limit_ || found.largest_y > 0x1p1000 ||
         found.least < kLeastResult * static_cast<double>(block_.width) * block_.bound) {
-      TaskRunner alone(execution_);
+      ParallelFor alone(execution_);
       const Rows some = rows_.slice(first, out.size());
       adds_y_ ? detail::residuals(solution_, some, out, alone)
               : void(detail::evaluate(solution_, some, out, alone));
@@ -125,7 +125,7 @@ class PlaneValues::Writer {
   Extrapolation worst() {
     if (noted_.empty()) return worst_;
     const Inputs points = Inputs::row_major(values_.data(), noted_.size(), block_.width);
-    TaskRunner alone(execution_);
+    ParallelFor alone(execution_);
     const Extrapolation found = worst_extrapolation(solution_, Rows::of_points(points), alone);
     if (found.leverage > worst_.leverage) worst_ = {noted_[found.row], found.leverage};
     noted_.clear();
@@ -152,18 +152,18 @@ class PlaneValues::Writer {
   const Rows& rows_;
   const Execution execution_;
   bool adds_y_;
-  PlaneReader reader_;
+  LinearReader reader_;
   double limit_;  // on the distance, for the bound to hold
-  Scratch distances_;
-  PlaneRows block_{};
+  AlignedBuffer distances_;
+  LinearRows block_{};
   std::vector<std::size_t> noted_;
   std::vector<double> values_;  // of those rows
   Extrapolation worst_;
 };
 
-PlaneValues::Seen PlaneValues::write(const Solution& solution, const Rows& rows, bool adds_y,
-                                     bool notes_outsiders, std::span<double> out,
-                                     TaskRunner& runner) const {
+LinearPredictor::Seen LinearPredictor::write(const Solution& solution, const Rows& rows,
+                                             bool adds_y, bool notes_outsiders,
+                                             std::span<double> out, ParallelFor& runner) const {
   check_output_size(rows, out.size());
   const std::size_t block_rows = block_rows_for(2 * rows.x.size(), 2048);
   Seen seen;
@@ -173,7 +173,7 @@ PlaneValues::Seen PlaneValues::write(const Solution& solution, const Rows& rows,
                   notes_outsiders);
     double distance = 0;
     for (std::size_t row = first; row < end; row += block_rows) {
-      if ((row - first) / block_rows % 32 == 31) runner.checkpoint();
+      if ((row - first) / block_rows % 32 == 31) runner.check_cancelled();
       distance =
           std::max(distance, writer.write(row, out.subspan(row, std::min(block_rows, end - row))));
     }
@@ -187,8 +187,8 @@ PlaneValues::Seen PlaneValues::write(const Solution& solution, const Rows& rows,
   return seen;
 }
 
-Extrapolation PlaneValues::evaluate(const Solution& solution, const Rows& points,
-                                    std::span<double> out, TaskRunner& runner) const {
+Extrapolation LinearPredictor::evaluate(const Solution& solution, const Rows& points,
+                                        std::span<double> out, ParallelFor& runner) const {
   // Where inputs are correlated, distance says little even of rows among the data.
   if (!(safe_distance_ > 2 + static_cast<double>(points.x.size()) / 4))
     return write(solution, points, false, true, out, runner).worst;
@@ -196,8 +196,8 @@ Extrapolation PlaneValues::evaluate(const Solution& solution, const Rows& points
   return worst_extrapolation(solution, points, runner);
 }
 
-void PlaneValues::residuals(const Solution& solution, const Rows& rows, std::span<double> out,
-                            TaskRunner& runner) const {
+void LinearPredictor::residuals(const Solution& solution, const Rows& rows, std::span<double> out,
+                                ParallelFor& runner) const {
   write(solution, rows, true, false, out, runner);
 }
 

@@ -12,21 +12,21 @@
 
 namespace leastwise::detail {
 
-class PlaneValues {
+class LinearPredictor {
  public:
   // Nothing unless the solution is a plane, in units that are far from overflow and underflow.
-  static std::optional<PlaneValues> of(const Solution& solution);
+  static std::optional<LinearPredictor> of(const Solution& solution);
 
   // As Fit::evaluate and Fit::residuals, for the same solution.
   Extrapolation evaluate(const Solution& solution, const Rows& points, std::span<double> out,
-                         TaskRunner& runner) const;
+                         ParallelFor& runner) const;
   void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
-                 TaskRunner& runner) const;
+                 ParallelFor& runner) const;
 
  private:
   struct Form {
-    std::vector<PlaneInput> inputs;
-    Pair constant{};
+    std::vector<LinearInput> inputs;
+    DoubleDouble constant{};
     double bound = 0;  // holds up to `farthest_`
   };
 
@@ -38,7 +38,7 @@ class PlaneValues {
   class Writer;
 
   Seen write(const Solution& solution, const Rows& rows, bool adds_y, bool notes_outsiders,
-             std::span<double> out, TaskRunner& runner) const;
+             std::span<double> out, ParallelFor& runner) const;
 
   Form values_;
   Form residuals_;

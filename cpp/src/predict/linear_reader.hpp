@@ -11,9 +11,9 @@
 namespace leastwise::detail {
 
 // The inputs and y of one block after another, in place where they are float64.
-class PlaneReader {
+class LinearReader {
  public:
-  PlaneReader(const Rows& rows, std::size_t capacity)
+  LinearReader(const Rows& rows, std::size_t capacity)
       : rows_(rows),
         width_(rows.x.size()),
         capacity_(capacity),
@@ -21,7 +21,7 @@ class PlaneReader {
         flat_(is_row_major_ ? std::nullopt : View::flattened(rows.x)),
         columns_(is_row_major_ || flat_ ? 1 : width_) {}
 
-  void read(std::size_t first, bool with_y, PlaneRows& block) {
+  void read(std::size_t first, bool with_y, LinearRows& block) {
     if (is_row_major_) {
       block.row_stride = rows_.x[0].step();
       columns_[0] = rows_.x[0].doubles() + static_cast<std::ptrdiff_t>(first) * block.row_stride;
@@ -39,7 +39,7 @@ class PlaneReader {
  private:
   const double* read(const View& view, std::size_t first, std::size_t count, std::size_t place) {
     if (const double* const values = view.contiguous()) return values + first;
-    if (space_.empty()) space_ = Scratch(capacity_, width_ + 1);
+    if (space_.empty()) space_ = AlignedBuffer(capacity_, width_ + 1);
     view.read(first, count, space_.column(place));
     return space_.column(place);
   }
@@ -49,8 +49,8 @@ class PlaneReader {
   std::size_t capacity_;
   bool is_row_major_;
   std::optional<View> flat_;  // other numbers that lie row by row
-  ShortArray<const double*> columns_;
-  Scratch space_;
+  SmallVector<const double*> columns_;
+  AlignedBuffer space_;
 };
 
 }  // namespace leastwise::detail

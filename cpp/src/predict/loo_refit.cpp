@@ -37,9 +37,9 @@ class Prediction final : public TileReducer {
 }  // namespace
 
 std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Model& model,
-                                   const Sample& whole, TaskRunner& runner) {
+                                   const ColumnStats& whole, ParallelFor& runner) {
   if (whole.rows <= model.terms(rows.x.size())) return std::nullopt;
-  runner.checkpoint();
+  runner.check_cancelled();
   Solution refit;
   try {
     Rows others = rows.restricted_to(Subset::only(row).complement());
@@ -52,7 +52,7 @@ std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Mode
                                         [&](std::size_t) { return Prediction(refit); });
   const int y_exponent = refit.y_exponent - whole.y_exponent;
   return Refit{.error = times_power_of_two(found.error, y_exponent),
-               .slack = 1 / (1 + found.leverage),
+               .one_minus_h = 1 / (1 + found.leverage),
                .rss = times_power_of_two(refit.rss.value.hi,
                                          2 * y_exponent + refit.w_exponent - whole.w_exponent)};
 }

@@ -11,13 +11,13 @@
 namespace leastwise::detail {
 
 struct Refit {
-  double error;  // in predicting the row from the others
-  double slack;  // one minus the row's leverage
-  double rss;    // of the others
+  double error;        // in predicting the row from the others
+  double one_minus_h;  // one minus the row's leverage
+  double rss;          // of the others
 };
 
 // In the units of `whole`. Nothing if the other rows do not determine the model.
 std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Model& model,
-                                   const Sample& whole, TaskRunner& runner);
+                                   const ColumnStats& whole, ParallelFor& runner);
 
 }  // namespace leastwise::detail

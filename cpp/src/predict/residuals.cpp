@@ -30,8 +30,8 @@ class Writer {
   RowsSeen seen;
 
  protected:
-  [[nodiscard]] Target target(const double* y) const {
-    return job_.y ? Target{y, job_.y->scale, job_.y->offset} : Target{};
+  [[nodiscard]] ScaledColumn target(const double* y) const {
+    return job_.y ? ScaledColumn{y, job_.y->scale, job_.y->offset} : ScaledColumn{};
   }
 
   [[nodiscard]] double* place(std::size_t row) const { return &job_.out[row - job_.first_row]; }
@@ -79,18 +79,18 @@ class TileWriter final : public Writer, public TileReducer {
 
  private:
   bool is_in_order_;
-  Scratch space_;
+  AlignedBuffer space_;
 };
 
 }  // namespace
 
-RowsSeen write_residuals(const ResidualJob& job, const Rows& given, TaskRunner& runner) {
+RowsSeen write_residuals(const ResidualJob& job, const Rows& given, ParallelFor& runner) {
   Rows rows = given;
   rows.all_usable = false;  // so that each block has its extents
   const Basis& basis = *job.solution.basis;
   if (const NewtonBasis* const powers = as_curve(basis, rows)) {
     const HornerCurve curve(*powers, job.coef);
-    return reduce(rows, runner, curve.pace(), [&] { return CurveWriter(job, curve); }).seen;
+    return reduce(rows, runner, curve.blocking(), [&] { return CurveWriter(job, curve); }).seen;
   }
   TilePlan plan = TilePlan::precise(basis, 0);
   plan.track_rows = true;

@@ -11,8 +11,8 @@ namespace leastwise::detail {
 
 struct ResidualJob {
   const Solution& solution;
-  std::span<const Pair> coef;  // in place of the solution's
-  std::optional<Target> y;     // how y is scaled; without this it counts as zero
+  std::span<const DoubleDouble> coef;  // in place of the solution's
+  std::optional<ScaledColumn> y;       // how y is scaled; without this it counts as zero
   double scale;
   std::span<double> out;
   std::size_t first_row;  // the number that `out` starts at
@@ -23,6 +23,6 @@ struct RowsSeen {
   double largest_y = 0;
 };
 
-RowsSeen write_residuals(const ResidualJob& job, const Rows& rows, TaskRunner& runner);
+RowsSeen write_residuals(const ResidualJob& job, const Rows& rows, ParallelFor& runner);
 
 }  // namespace leastwise::detail

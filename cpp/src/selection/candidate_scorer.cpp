@@ -12,13 +12,13 @@ namespace leastwise::detail {
 // From here on, one pass takes longer than solving for every candidate.
 constexpr std::size_t kManyRows = 10000;
 
-Contest::Contest(const Inputs& x, const View& y, std::span<const Model> candidates,
-                 const Options& options)
+CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const Model> candidates,
+                                 const Options& options)
     : rows_(Rows::of(x, y, options)),
       options_(options),
       runner_(options.execution),
-      is_out_(candidates.size()),
-      tallies_(candidates.size()),
+      is_infeasible_(candidates.size()),
+      error_sums_(candidates.size()),
       rss_(candidates.size(), kInfinity),
       fits_(candidates.size()) {
   for (const Model& model : candidates) {
@@ -29,30 +29,31 @@ Contest::Contest(const Inputs& x, const View& y, std::span<const Model> candidat
   rows_.read_in(units_);
 }
 
-void Contest::train(const Visit& visit) {
-  fit_families(rows_, still_in(), [&](const Family& family) {
+void CandidateScorer::train(const Visit& visit) {
+  fit_families(rows_, feasible(), [&](const NestedModels& family) {
     whole_ = family.solution;
-    for (const std::size_t i : family.members) {
+    for (const std::size_t i : family.candidates) {
       rss_[i] = family.solution.rss.value.hi;
       for (const double effect : std::span(family.effects).subspan(terms_[i])) {
         rss_[i] += effect * effect;
       }
       if (whole_.rows < kManyRows || options_.method == Method::kQr) continue;
       if (auto solved = solve_by_sums_alone(rows_, *family.first_pass, model(i))) {
-        Problem problem = Problem::of(rows_, model(i), options_, units_);
-        fits_[i].emplace(std::make_shared<const FitState>(std::move(problem), std::move(*solved)));
+        FitSpec spec = FitSpec::of(rows_, model(i), options_, units_);
+        fits_[i].emplace(std::make_shared<const FitState>(std::move(spec), std::move(*solved)));
       }
     }
     if (visit) visit(family);
   });
 }
 
-void Contest::for_each_family(const Subset& subset, std::vector<std::size_t> entrants,
-                              const Visit& visit) {
-  fit_families(rows_.restricted_to(subset), std::move(entrants), visit);
+void CandidateScorer::for_each_family(const Subset& subset, std::vector<std::size_t> chosen,
+                                      const Visit& visit) {
+  fit_families(rows_.restricted_to(subset), std::move(chosen), visit);
 }
 
-void Contest::fit_families(Rows rows, std::vector<std::size_t> pending, const Visit& visit) {
+void CandidateScorer::fit_families(Rows rows, std::vector<std::size_t> pending,
+                                   const Visit& visit) {
   std::ranges::stable_sort(pending, {}, [&](std::size_t i) { return terms_[i]; });
   while (!pending.empty()) {
     const std::size_t largest = pending.back();
@@ -67,32 +68,32 @@ void Contest::fit_families(Rows rows, std::vector<std::size_t> pending, const Vi
       });
       return taken;
     };
-    Family family;
+    NestedModels family;
     try {
       family.solution = solve(rows, model(largest), options_.method, Purpose::kScores, runner_,
                               &family.first_pass)
                             .solution;
     } catch (const RankError& error) {
       const auto is_too_long = [&](std::size_t terms) { return terms > error.independent_terms(); };
-      for (const std::size_t i : take(is_too_long)) disqualify(i);
+      for (const std::size_t i : take(is_too_long)) mark_infeasible(i);
       continue;
     }
-    family.effects = family.solution.orthonormal.effects(family.solution.coef);
-    family.members =
+    family.effects = family.solution.inverse_r.effects(family.solution.coef);
+    family.candidates =
         take([&](std::size_t terms) { return family.solution.basis->nests_at(terms); });
     visit(family);
   }
 }
 
-std::vector<std::size_t> Contest::still_in() const {
-  std::vector<std::size_t> entrants;
-  for (std::size_t i = 0; i < is_out_.size(); ++i) {
-    if (!is_out_[i]) entrants.push_back(i);
+std::vector<std::size_t> CandidateScorer::feasible() const {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < is_infeasible_.size(); ++i) {
+    if (!is_infeasible_[i]) found.push_back(i);
   }
-  return entrants;
+  return found;
 }
 
-Scores Contest::scores() const {
+Scores CandidateScorer::scores() const {
   const auto root_mean = [&](double squares, double weight) {
     const double root = times_power_of_two(std::sqrt(squares / weight), whole_.y_exponent);
     return std::isnan(root) ? kInfinity : root;
@@ -101,12 +102,12 @@ Scores Contest::scores() const {
   scores.rows = whole_.rows;
   scores.fits = fits_;
   scores.resolution = 8 * kRoundoff * root_mean(whole_.y_squares.hi, whole_.total_weight);
-  for (std::size_t i = 0; i < tallies_.size(); ++i) {
-    const Tally& tally = tallies_[i];
-    const double error = is_out_[i] ? kInfinity : root_mean(tally.squares, tally.total_weight);
+  for (std::size_t i = 0; i < error_sums_.size(); ++i) {
+    const ErrorSums& sums = error_sums_[i];
+    const double error = is_infeasible_[i] ? kInfinity : root_mean(sums.squares, sums.total_weight);
     // The relative variance of the mean of w·e², of which the root has a quarter.
     const double variance =
-        (tally.fourths / tally.squares / tally.squares * tally.rows - 1) / (tally.rows - 1);
+        (sums.fourths / sums.squares / sums.squares * sums.rows - 1) / (sums.rows - 1);
     scores.held_out.push_back(error);
     scores.standard_errors.push_back(variance > 0 ? error * std::sqrt(variance) / 2 : 0);
     scores.training.push_back(root_mean(rss_[i], whole_.total_weight));
@@ -114,21 +115,23 @@ Scores Contest::scores() const {
   return scores;
 }
 
-MemberResiduals::MemberResiduals(const Contest& contest, const Family& family, std::size_t capacity)
+CandidateResiduals::CandidateResiduals(const CandidateScorer& scorer, const NestedModels& family,
+                                       std::size_t capacity)
     : solution_(family.solution),
-      scale_(power_of_two(solution_.y_exponent - contest.whole().y_exponent)),
-      residuals_(capacity, family.members.size()) {
-  for (const std::size_t i : family.members) {
-    coef_.push_back(solution_.leading_coefficients(contest.terms(i)));
+      scale_(power_of_two(solution_.y_exponent - scorer.whole().y_exponent)),
+      residuals_(capacity, family.candidates.size()) {
+  for (const std::size_t i : family.candidates) {
+    coef_.push_back(solution_.leading_coefficients(scorer.terms(i)));
   }
 }
 
-void MemberResiduals::compute(const Tile& tile) {
-  for (std::size_t member = 0; member < coef_.size(); ++member) {
+void CandidateResiduals::compute(const Tile& tile) {
+  for (std::size_t candidate = 0; candidate < coef_.size(); ++candidate) {
     Design design = tile.design;
-    design.terms -= solution_.terms() - coef_[member].size();
-    double* const out = residuals_.column(member);
-    kernel().residuals(design, coef_[member].data(), solution_.target(tile.y), {out, nullptr, 0});
+    design.terms -= solution_.terms() - coef_[candidate].size();
+    double* const out = residuals_.column(candidate);
+    kernel().residuals(design, coef_[candidate].data(), solution_.target(tile.y),
+                       {out, nullptr, 0});
     for (std::size_t i = 0; scale_ != 1 && i < design.rows; ++i) out[i] *= scale_;
   }
 }

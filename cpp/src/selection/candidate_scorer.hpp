@@ -13,7 +13,7 @@
 namespace leastwise::detail {
 
 // Sums over held-out rows with errors e.
-struct Tally {
+struct ErrorSums {
   void add(double weight, double error) {
     const double square = weight * error * error;
     squares += square;
@@ -22,7 +22,7 @@ struct Tally {
     rows += 1;
   }
 
-  void merge(const Tally& other) {
+  void merge(const ErrorSums& other) {
     squares += other.squares;
     fourths += other.fourths;
     total_weight += other.total_weight;
@@ -38,39 +38,39 @@ struct Tally {
 };
 
 // Candidates that are leading parts of one fit.
-struct Family {
+struct NestedModels {
   Solution solution;
   std::optional<PowerSums> first_pass;
-  std::vector<double> effects;       // its coefficients on the orthonormal terms
-  std::vector<std::size_t> members;  // fewest terms first
+  std::vector<double> effects;          // its coefficients on the orthonormal terms
+  std::vector<std::size_t> candidates;  // fewest terms first
 };
 
-class Contest {
+class CandidateScorer {
  public:
-  Contest(const Inputs& x, const View& y, std::span<const Model> candidates,
-          const Options& options);
-  Contest(const Contest&) = delete;
-  Contest& operator=(const Contest&) = delete;
+  CandidateScorer(const Inputs& x, const View& y, std::span<const Model> candidates,
+                  const Options& options);
+  CandidateScorer(const CandidateScorer&) = delete;
+  CandidateScorer& operator=(const CandidateScorer&) = delete;
 
   [[nodiscard]] const Rows& rows() const { return rows_; }
-  [[nodiscard]] TaskRunner& runner() { return runner_; }
+  [[nodiscard]] ParallelFor& runner() { return runner_; }
   [[nodiscard]] std::size_t terms(std::size_t candidate) const { return terms_[candidate]; }
   [[nodiscard]] const Model& model(std::size_t candidate) const { return candidates_[candidate]; }
 
   // Errors and weights are tallied in the units of this one, which is known after `train`.
-  [[nodiscard]] const Sample& whole() const { return whole_; }
+  [[nodiscard]] const ColumnStats& whole() const { return whole_; }
 
-  using Visit = std::function<void(const Family&)>;
+  using Visit = std::function<void(const NestedModels&)>;
 
   // Fits every candidate to all the rows.
   void train(const Visit& visit = {});
 
   // Fits these candidates to some of the rows. Those that cannot be fitted are out.
-  void for_each_family(const Subset& subset, std::vector<std::size_t> entrants, const Visit& visit);
+  void for_each_family(const Subset& subset, std::vector<std::size_t> chosen, const Visit& visit);
 
-  [[nodiscard]] std::vector<std::size_t> still_in() const;
-  void disqualify(std::size_t candidate) { is_out_[candidate] = true; }
-  [[nodiscard]] Tally& tally(std::size_t candidate) { return tallies_[candidate]; }
+  [[nodiscard]] std::vector<std::size_t> feasible() const;
+  void mark_infeasible(std::size_t candidate) { is_infeasible_[candidate] = true; }
+  [[nodiscard]] ErrorSums& error_sums(std::size_t candidate) { return error_sums_[candidate]; }
 
   [[nodiscard]] Scores scores() const;
 
@@ -81,30 +81,33 @@ class Contest {
   Rows rows_;
   std::vector<Model> candidates_;
   const Options& options_;
-  TaskRunner runner_;
-  Sample whole_;
+  ParallelFor runner_;
+  ColumnStats whole_;
   std::vector<std::size_t> terms_;
-  std::vector<bool> is_out_;
-  std::vector<Tally> tallies_;
+  std::vector<bool> is_infeasible_;
+  std::vector<ErrorSums> error_sums_;
   std::vector<double> rss_;
   std::vector<std::optional<Fit>> fits_;
 };
 
-// Each member's residuals on rows that the family was not fitted to. Far from the data the longest
-// member's can be huge, so the others are not derived from it.
-class MemberResiduals {
+// Each candidate's residuals on rows that the family was not fitted to. Far from the data the
+// longest candidate's can be huge, so the others are not derived from it.
+class CandidateResiduals {
  public:
-  MemberResiduals(const Contest& contest, const Family& family, std::size_t capacity);
+  CandidateResiduals(const CandidateScorer& scorer, const NestedModels& family,
+                     std::size_t capacity);
 
   // In the contest's units.
   void compute(const Tile& tile);
-  [[nodiscard]] const double* column(std::size_t member) const { return residuals_.column(member); }
+  [[nodiscard]] const double* column(std::size_t candidate) const {
+    return residuals_.column(candidate);
+  }
 
  private:
   const Solution& solution_;
   double scale_;
-  std::vector<std::vector<Pair>> coef_;
-  Scratch residuals_;
+  std::vector<std::vector<DoubleDouble>> coef_;
+  AlignedBuffer residuals_;
 };
 
 }  // namespace leastwise::detail

@@ -21,14 +21,14 @@ constexpr double kMaxAddedLeverage = 1e6;
 
 class Forecaster final : public TileReducer {
  public:
-  Forecaster(Contest& contest, const Family& family, std::size_t capacity)
-      : contest_(contest),
+  Forecaster(CandidateScorer& scorer, const NestedModels& family, std::size_t capacity)
+      : scorer_(scorer),
         family_(family),
         terms_(family.solution.basis->layout().local_terms),
-        row_(terms_ + family.members.size()),
+        row_(terms_ + family.candidates.size()),
         triangle_(terms_ * row_.size()),
         values_(family.solution, capacity),
-        residuals_(contest, family, capacity) {
+        residuals_(scorer, family, capacity) {
     for (std::size_t j = 0; j < terms_; ++j) triangle_[j * row_.size() + j] = 1;
   }
 
@@ -37,7 +37,7 @@ class Forecaster final : public TileReducer {
     values_.compute(tile);
     residuals_.compute(tile);
     const double weight_ratio =
-        power_of_two(contest_.whole().w_exponent - family_.solution.w_exponent);
+        power_of_two(scorer_.whole().w_exponent - family_.solution.w_exponent);
     for (std::size_t i = 0; i < tile.design.rows; ++i) {
       if (!(added_leverage_ < kMaxAddedLeverage)) {
         stopped_at = tile.source_row(i);
@@ -48,7 +48,7 @@ class Forecaster final : public TileReducer {
         row_[j] = root * values_.column(j)[i];
         added_leverage_ += row_[j] * row_[j];
       }
-      for (std::size_t k = 0; k < family_.members.size(); ++k) {
+      for (std::size_t k = 0; k < family_.candidates.size(); ++k) {
         row_[terms_ + k] = root * residuals_.column(k)[i];
       }
       rotate_in(tile.weight(i), root);
@@ -61,7 +61,7 @@ class Forecaster final : public TileReducer {
   // `scale` is what the row has been multiplied by.
   void rotate_in(double weight, double scale) {
     const std::size_t unused_terms = family_.solution.terms() - terms_;
-    std::size_t member = 0;
+    std::size_t candidate = 0;
     for (std::size_t j = 0; j < terms_; ++j) {
       double* const upper = &triangle_[j * row_.size()];
       const double inverse_length = 1 / std::sqrt(upper[j] * upper[j] + row_[j] * row_[j]);
@@ -73,38 +73,40 @@ class Forecaster final : public TileReducer {
         row_[k] = cosine * row_[k] - sine * above;
       }
       scale *= cosine;
-      for (; member < family_.members.size() &&
-             contest_.terms(family_.members[member]) == unused_terms + j + 1;
-           ++member) {
-        contest_.tally(family_.members[member]).add(weight, row_[terms_ + member] / scale);
+      for (; candidate < family_.candidates.size() &&
+             scorer_.terms(family_.candidates[candidate]) == unused_terms + j + 1;
+           ++candidate) {
+        scorer_.error_sums(family_.candidates[candidate])
+            .add(weight, row_[terms_ + candidate] / scale);
       }
     }
   }
 
-  Contest& contest_;
-  const Family& family_;
+  CandidateScorer& scorer_;
+  const NestedModels& family_;
   std::size_t terms_;
-  std::vector<double> row_;  // the terms, then each member's residual
+  std::vector<double> row_;  // the terms, then each candidate's residual
   std::vector<double> triangle_;
   OrthonormalValues values_;
-  MemberResiduals residuals_;
+  CandidateResiduals residuals_;
   double added_leverage_ = 0;
 };
 
 // Scores rows from `first` on, and returns the one at which a new fit is needed, if any.
-std::optional<std::size_t> walk(Contest& contest, const Family& family, std::size_t first) {
-  const Rows& rows = contest.rows();
+std::optional<std::size_t> walk(CandidateScorer& scorer, const NestedModels& family,
+                                std::size_t first) {
+  const Rows& rows = scorer.rows();
   const Basis& basis = *family.solution.basis;
-  TilePlan plan = TilePlan::precise(basis, contest.whole().w_exponent);
+  TilePlan plan = TilePlan::precise(basis, scorer.whole().w_exponent);
   plan.track_rows = true;
-  const std::size_t block_rows = plan.pace(basis, rows).block_rows;
-  RowReader reader(rows, block_rows);
+  const std::size_t block_rows = plan.blocking(basis, rows).block_rows;
+  BlockReader reader(rows, block_rows);
   Tiler tiler(basis, plan, rows.x.size(), block_rows);
-  Forecaster forecaster(contest, family, tiler.tile_rows());
+  Forecaster forecaster(scorer, family, tiler.tile_rows());
   std::optional<std::size_t> cell;
   std::vector<std::uint32_t> cells(block_rows);
   for (std::size_t row = first; row < rows.size() && !forecaster.stopped_at; row += block_rows) {
-    contest.runner().checkpoint();
+    scorer.runner().check_cancelled();
     const Block& block = reader.read(row, std::min(block_rows, rows.size() - row));
     if (block.rows == 0) continue;
     // In order of x, a spline that the earlier rows determine has only its last cell left.
@@ -125,22 +127,23 @@ std::optional<std::size_t> walk(Contest& contest, const Family& family, std::siz
 Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidates,
                 std::size_t first, const Options& options) {
   if (options.relay != nullptr) throw InputError("a forecast needs all the rows in one place");
-  Contest contest(x, y, candidates, options);
-  contest.train();
+  CandidateScorer scorer(x, y, candidates, options);
+  scorer.train();
   if (first < 1 || first >= y.size()) {
     throw InputError(text("min_train must be from 1 to ", y.size() - 1,
                           ", one fewer than the rows, got ", first));
   }
-  std::vector<std::pair<std::size_t, std::vector<std::size_t>>> legs{{first, contest.still_in()}};
+  std::vector<std::pair<std::size_t, std::vector<std::size_t>>> legs{{first, scorer.feasible()}};
   while (!legs.empty()) {
     const std::size_t start = legs.back().first;
-    std::vector<std::size_t> entrants = std::move(legs.back().second);
+    std::vector<std::size_t> chosen = std::move(legs.back().second);
     legs.pop_back();
-    contest.for_each_family({.end = start}, std::move(entrants), [&](const Family& family) {
-      if (const auto next = walk(contest, family, start)) legs.emplace_back(*next, family.members);
+    scorer.for_each_family({.end = start}, std::move(chosen), [&](const NestedModels& family) {
+      if (const auto next = walk(scorer, family, start))
+        legs.emplace_back(*next, family.candidates);
     });
   }
-  return contest.scores();
+  return scorer.scores();
 }
 
 }  // namespace leastwise

@@ -9,29 +9,29 @@ using namespace detail;
 
 class FoldReducer final : public TileReducer {
  public:
-  FoldReducer(const Contest& contest, const Family& family, std::size_t capacity)
-      : tallies(family.members.size()), residuals_(contest, family, capacity) {}
+  FoldReducer(const CandidateScorer& scorer, const NestedModels& family, std::size_t capacity)
+      : error_sums(family.candidates.size()), residuals_(scorer, family, capacity) {}
 
   void add(const Tile& tile) override {
     residuals_.compute(tile);
-    for (std::size_t member = 0; member < tallies.size(); ++member) {
-      const double* const errors = residuals_.column(member);
-      Tally tally;
-      for (std::size_t i = 0; i < tile.design.rows; ++i) tally.add(tile.weight(i), errors[i]);
-      tallies[member].merge(tally);
+    for (std::size_t candidate = 0; candidate < error_sums.size(); ++candidate) {
+      const double* const errors = residuals_.column(candidate);
+      ErrorSums sums;
+      for (std::size_t i = 0; i < tile.design.rows; ++i) sums.add(tile.weight(i), errors[i]);
+      error_sums[candidate].merge(sums);
     }
   }
 
   void merge(const FoldReducer& other) {
-    for (std::size_t k = 0; k < tallies.size(); ++k) tallies[k].merge(other.tallies[k]);
+    for (std::size_t k = 0; k < error_sums.size(); ++k) error_sums[k].merge(other.error_sums[k]);
   }
 
-  void serialize(Archive& archive) { archive(std::span(tallies)); }
+  void serialize(Archive& archive) { archive(std::span(error_sums)); }
 
-  std::vector<Tally> tallies;
+  std::vector<ErrorSums> error_sums;
 
  private:
-  MemberResiduals residuals_;
+  CandidateResiduals residuals_;
 };
 
 }  // namespace
@@ -43,23 +43,23 @@ Scores k_fold(const Inputs& x, const View& y, std::span<const Model> candidates,
                           " and y has ", y.size()));
   }
   if (count < 2) throw InputError(text("folds must be at least 2, got ", count));
-  Contest contest(x, y, candidates, options);
-  contest.train();
+  CandidateScorer scorer(x, y, candidates, options);
+  scorer.train();
   for (std::size_t fold = 0; fold < count; ++fold) {
     const Subset tested{.labels = &folds, .label = static_cast<double>(fold)};
-    contest.runner().checkpoint();
-    contest.for_each_family(tested.complement(), contest.still_in(), [&](const Family& family) {
+    scorer.runner().check_cancelled();
+    scorer.for_each_family(tested.complement(), scorer.feasible(), [&](const NestedModels& family) {
       const Basis& basis = *family.solution.basis;
-      const FoldReducer found = reduce_tiles(
-          contest.rows().restricted_to(tested), contest.runner(), basis,
-          TilePlan::precise(basis, contest.whole().w_exponent),
-          [&](std::size_t capacity) { return FoldReducer(contest, family, capacity); });
-      for (std::size_t k = 0; k < family.members.size(); ++k) {
-        contest.tally(family.members[k]).merge(found.tallies[k]);
+      const FoldReducer found =
+          reduce_tiles(scorer.rows().restricted_to(tested), scorer.runner(), basis,
+                       TilePlan::precise(basis, scorer.whole().w_exponent),
+                       [&](std::size_t capacity) { return FoldReducer(scorer, family, capacity); });
+      for (std::size_t k = 0; k < family.candidates.size(); ++k) {
+        scorer.error_sums(family.candidates[k]).merge(found.error_sums[k]);
       }
     });
   }
-  return contest.scores();
+  return scorer.scores();
 }
 
 }  // namespace leastwise

@@ -42,13 +42,13 @@ class HeldOutReducer final : public TileReducer {
   void add(const Tile& tile) override {
     double* const residuals = row_values_.column(0);
     double* const trusted = row_values_.column(1);
-    (rough_ ? kernel().rough_residuals : kernel().residuals)(
+    (rough_ ? kernel().residuals_f64 : kernel().residuals)(
         tile.design, solution_.coef.data(), solution_.target(tile.y), {residuals, nullptr, 0});
     const bool any_levered = kernel().add_held_out_errors(
         {.design = tile.design,
          .weights = tile.weights,
          .residuals = residuals,
-         .orthonormal = solution_.orthonormal.of_cell(layout_, tile.cell, cell_factor_),
+         .inverse_r = solution_.inverse_r.of_cell(layout_, tile.cell, cell_factor_),
          .effects = effects_.data(),
          .scratch = scratch_.column(0),
          .squared_errors = squared_errors.data(),
@@ -76,13 +76,13 @@ class HeldOutReducer final : public TileReducer {
   Layout layout_;
   bool rough_;
   const std::vector<double>& effects_;
-  Scratch row_values_;
-  Scratch scratch_;
+  AlignedBuffer row_values_;
+  AlignedBuffer scratch_;
   std::vector<double> cell_factor_;
 };
 
 HeldOutReducer held_out_errors(Rows rows, const Solution& solution,
-                               const std::vector<double>& effects, TaskRunner& runner) {
+                               const std::vector<double>& effects, ParallelFor& runner) {
   rows.note_usable(solution.rows);
   TilePlan plan = TilePlan::precise(*solution.basis, solution.w_exponent);
   plan.low_parts = !noise_dwarfs_rounding(solution);
@@ -92,29 +92,29 @@ HeldOutReducer held_out_errors(Rows rows, const Solution& solution,
   });
 }
 
-void score_family(Contest& contest, const Family& family) {
+void score_family(CandidateScorer& scorer, const NestedModels& family) {
   const Solution& solution = family.solution;
   const HeldOutReducer found =
-      held_out_errors(contest.rows(), solution, family.effects, contest.runner());
+      held_out_errors(scorer.rows(), solution, family.effects, scorer.runner());
   bool can_score = true;
-  for (const std::size_t i : family.members) {
-    const std::size_t local_terms = contest.terms(i) - (solution.basis->layout().cells - 1);
+  for (const std::size_t i : family.candidates) {
+    const std::size_t local_terms = scorer.terms(i) - (solution.basis->layout().cells - 1);
     const double* const lanes = &found.squared_errors[2 * (local_terms - 1) * kMaxLanes];
-    Tally& tally = contest.tally(i);
-    tally.squares = std::accumulate(lanes, lanes + kMaxLanes, 0.0);
-    tally.fourths = std::accumulate(lanes + kMaxLanes, lanes + 2 * kMaxLanes, 0.0);
-    can_score = can_score && contest.terms(i) < solution.rows;
+    ErrorSums& sums = scorer.error_sums(i);
+    sums.squares = std::accumulate(lanes, lanes + kMaxLanes, 0.0);
+    sums.fourths = std::accumulate(lanes + kMaxLanes, lanes + 2 * kMaxLanes, 0.0);
+    can_score = can_score && scorer.terms(i) < solution.rows;
     for (const LeveredRow& levered : found.levered) {
       if (!can_score || local_terms <= levered.trusted_terms) continue;
       const std::optional<Refit> refit =
-          refit_without(contest.rows(), levered.row, contest.model(i), solution, contest.runner());
+          refit_without(scorer.rows(), levered.row, scorer.model(i), solution, scorer.runner());
       // A row that these terms cannot do without is needed by any more terms too.
       can_score = refit.has_value();
-      if (refit) tally.add(levered.weight, refit->error);
+      if (refit) sums.add(levered.weight, refit->error);
     }
-    tally.total_weight = solution.total_weight;
-    tally.rows = static_cast<double>(solution.rows);
-    if (!can_score) contest.disqualify(i);
+    sums.total_weight = solution.total_weight;
+    sums.rows = static_cast<double>(solution.rows);
+    if (!can_score) scorer.mark_infeasible(i);
   }
 }
 
@@ -122,9 +122,9 @@ void score_family(Contest& contest, const Family& family) {
 
 Scores leave_one_out(const Inputs& x, const View& y, std::span<const Model> candidates,
                      const Options& options) {
-  Contest contest(x, y, candidates, options);
-  contest.train([&](const Family& family) { score_family(contest, family); });
-  return contest.scores();
+  CandidateScorer scorer(x, y, candidates, options);
+  scorer.train([&](const NestedModels& family) { score_family(scorer, family); });
+  return scorer.scores();
 }
 
 }  // namespace leastwise

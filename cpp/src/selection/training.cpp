@@ -28,15 +28,15 @@ struct LogWeights {
 
 Scores training_errors(const Inputs& x, const View& y, std::span<const Model> candidates,
                        const Options& options) {
-  Contest contest(x, y, candidates, options);
-  contest.train();
-  Scores scores = contest.scores();
-  if (contest.rows().weights == nullptr || scores.rows == 0) return scores;
+  CandidateScorer scorer(x, y, candidates, options);
+  scorer.train();
+  Scores scores = scorer.scores();
+  if (scorer.rows().weights == nullptr || scores.rows == 0) return scores;
   const auto rows = static_cast<double>(scores.rows);
   const LogWeights logs =
-      reduce(contest.rows(), contest.runner(), {2048, 5}, [] { return LogWeights(); });
-  scores.log_mean_weight = std::log(contest.whole().total_weight / rows) +
-                           std::numbers::ln2 * contest.whole().w_exponent;
+      reduce(scorer.rows(), scorer.runner(), {2048, 5}, [] { return LogWeights(); });
+  scores.log_mean_weight =
+      std::log(scorer.whole().total_weight / rows) + std::numbers::ln2 * scorer.whole().w_exponent;
   scores.mean_log_weight = std::numbers::ln2 * logs.total / rows;
   return scores;
 }
@@ -46,7 +46,7 @@ void usable_rows(const Inputs& x, const View& y, std::span<bool> out, const Opti
   check_output_size(rows, out.size());
   std::ranges::fill(out, false);
   constexpr std::size_t kBlockRows = 2048;
-  RowReader reader(rows, kBlockRows);
+  BlockReader reader(rows, kBlockRows);
   for (std::size_t first = 0; first < rows.size(); first += kBlockRows) {
     const Block& block = reader.read(first, std::min(kBlockRows, rows.size() - first));
     for (std::size_t i = 0; i < block.rows; ++i) out[block.source_row(i) - rows.first_row] = true;

@@ -10,23 +10,23 @@
 namespace leastwise::detail {
 
 std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
-                                          const PowerSums& survey, TaskRunner& runner,
+                                          const PowerSums& stats, ParallelFor& runner,
                                           bool data_must_decide) {
   const bool counts_values =
-      data_must_decide && as_curve_polynomial(model, rows.x.size()) != nullptr;
+      data_must_decide && as_univariate_polynomial(model, rows.x.size()) != nullptr;
   const auto from_data = [&](const Polynomial& polynomial) -> Axes {
     if (polynomial.degree() == 0)
-      return {std::make_shared<NewtonBasis>(0, true, 0, survey.x_range())};
+      return {std::make_shared<NewtonBasis>(0, true, 0, stats.x_range())};
     Axes axes;
-    for (LejaAxis& axis : leja_axes(rows, polynomial, survey.w_exponent(), runner)) {
+    for (LejaAxis& axis : leja_axes(rows, polynomial, stats.w_exponent(), runner)) {
       if (counts_values && axis.nonzero_terms < terms_of(polynomial)) {
-        refuse_too_few_values(rows.input_names, polynomial, axis.nonzero_terms);
+        throw_too_few_values(rows.input_names, polynomial, axis.nonzero_terms);
       }
       axes.push_back(std::move(axis.basis));
     }
     return axes;
   };
-  return assemble_basis(model, rows.x.size(), *rows.units, survey.x_range(), from_data);
+  return assemble_basis(model, rows.x.size(), *rows.units, stats.x_range(), from_data);
 }
 
 std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
@@ -36,13 +36,13 @@ std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model
     const Axis axis = rows.axis(input);
     const bool skips = may_skip && degree == 1 && range.magnitude() < 128 * (range.max - range.min);
     const double centre = !intercept ? -axis.origin : skips ? 0 : range.min / 2 + range.max / 2;
-    const double reach = std::max(range.max - centre, centre - range.min);
-    const int exponent = reach > 0 ? exponent_above(reach) : 0;
+    const double max_abs = std::max(range.max - centre, centre - range.min);
+    const int exponent = max_abs > 0 ? exponent_above(max_abs) : 0;
     const double scale = power_of_two(-exponent);
     auto basis = std::make_shared<NewtonBasis>(degree, intercept, exponent, range, axis);
     double size = 1;
     for (std::size_t step = 0; step < degree; ++step) {
-      size *= reach * scale;
+      size *= max_abs * scale;
       const double doubling = size > 0 && size < 0.5 ? 2 : 1;
       basis->set_step(step, centre * scale, doubling);
       size *= doubling;

@@ -10,10 +10,10 @@
 
 namespace leastwise::detail {
 
-// `survey` holds sums of any degree over the same rows. A polynomial in one variable needs only as
+// `stats` holds sums of any degree over the same rows. A polynomial in one variable needs only as
 // many distinct x as terms, so for it that test is made here, and throws RankError.
 std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
-                                          const PowerSums& survey, TaskRunner& runner,
+                                          const PowerSums& stats, ParallelFor& runner,
                                           bool data_must_decide = true);
 
 // Polynomials as powers about the middle of each input's range, or about zero without an intercept.

@@ -16,12 +16,12 @@ constexpr std::size_t kMaxTermsForTightBounds = 64;
 // Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
 template <class Visit>
 void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
-  const ShortArray<Pair> coef(solution.terms());
-  const ShortArray<double> unused_bounds(solution.terms());
+  const SmallVector<DoubleDouble> coef(solution.terms());
+  const SmallVector<double> unused_bounds(solution.terms());
   for (std::size_t j = 0; j < count; ++j) {
-    solution.orthonormal.copy_row(j, coef);
+    solution.inverse_r.copy_row(j, coef);
     solution.basis->to_user(coef, unused_bounds, {});
-    for (const Pin& pin : solution.pins) coef[pin.term] = {};
+    for (const PinnedCoefficient& pin : solution.pins) coef[pin.term] = {};
     visit(coef);
   }
 }
@@ -29,7 +29,7 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
 // The same for the internal coefficients, times the curve's error. Rewriting these in the user's
 // terms is cheap, but ignores all cancellation.
 void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
-  const Orthonormalizer& inverse = solution.orthonormal;
+  const InverseR& inverse = solution.inverse_r;
   // Adding whole rows is quicker only when they are long.
   const bool by_rows = inverse.is_banded() || bounds.size() > 8;
   for (std::size_t j = 0; by_rows && j < solution.live_terms(); ++j) {
@@ -46,13 +46,13 @@ void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
 
 UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {
   const std::size_t terms = solution.terms();
-  const ShortArray<Pair> coef(terms);
+  const SmallVector<DoubleDouble> coef(terms);
   std::ranges::copy(solution.coef, coef.begin());
   solution.add_offset(coef);
   solution.add_origin(coef);
-  const ShortArray<double> bounds(terms);
+  const SmallVector<double> bounds(terms);
   if (!tight) set_loose_bounds(solution, bounds);
-  const double expansion_rounding = 4 * kPairRoundoff * static_cast<double>(terms);
+  const double expansion_rounding = 4 * kDdRoundoff * static_cast<double>(terms);
   for (std::size_t j = 0; j < terms; ++j) bounds[j] += expansion_rounding * std::abs(coef[j].hi);
   solution.basis->to_user(coef, bounds, centres);
   if (tight) {
@@ -60,12 +60,12 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     for (std::size_t j = 0; j < terms; ++j) bounds[j] += norms[j] * solution.curve_error;
   }
 
-  const ShortArray<UserTerm> described(solution.terms());
+  const SmallVector<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
-  const std::span pins = centres.empty() ? solution.pins : std::span<const Pin>();
-  for (const Pin& pin : pins) {
+  const std::span pins = centres.empty() ? solution.pins : std::span<const PinnedCoefficient>();
+  for (const PinnedCoefficient& pin : pins) {
     const int exponent = solution.y_exponent + described[pin.term].exponent;
-    coef[pin.term] = pair(times_power_of_two(pin.value, -exponent));
+    coef[pin.term] = to_dd(times_power_of_two(pin.value, -exponent));
     bounds[pin.term] = 0;
   }
   // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square. Most fits never need it.
@@ -82,8 +82,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
   for (std::size_t j = 0; j < terms; ++j) {
     double value = rounded(coef[j]);
     double error = bounds[j];
-    result.are_settled =
-        result.are_settled && error <= 0x1p-50 * std::abs(value) && error < kInfinity;
+    result.are_accurate =
+        result.are_accurate && error <= 0x1p-50 * std::abs(value) && error < kInfinity;
     // In an exact fit, what cannot be told from zero is zero.
     if (solution.fits_exactly && std::abs(value) <= error && error < kInfinity) {
       error += std::abs(value);
@@ -103,7 +103,8 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     result.normwise_error = std::max(result.normwise_error, std::min(against_itself, against_all));
   }
   // In the solution's units they may have underflowed.
-  for (const Pin& pin : pins) result.values[solution.basis->user_position(pin.term)] = pin.value;
+  for (const PinnedCoefficient& pin : pins)
+    result.values[solution.basis->user_position(pin.term)] = pin.value;
   result.normwise_error += 2 * kRoundoff;
   return result;
 }
@@ -112,7 +113,7 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
 
 std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
   std::vector<double> norms(solution.terms());
-  for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
+  for_each_orthonormal_term(solution, count, [&](std::span<const DoubleDouble> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) norms[i] += rounded(coef[i]) * rounded(coef[i]);
   });
   for (double& norm : norms) norm = std::sqrt(norm);
@@ -122,7 +123,7 @@ std::vector<double> sensitivities(const Solution& solution, std::size_t count) {
     return norms;
   // Some squares may have left the range of float64.
   std::ranges::fill(norms, 0.0);
-  for_each_orthonormal_term(solution, count, [&](std::span<const Pair> coef) {
+  for_each_orthonormal_term(solution, count, [&](std::span<const DoubleDouble> coef) {
     for (std::size_t i = 0; i < coef.size(); ++i) {
       if (coef[i].hi != 0) norms[i] = std::hypot(norms[i], rounded(coef[i]));
     }
@@ -138,7 +139,7 @@ double relative(double error, double size) {
 
 UserCoefficients user_coefficients(const Solution& solution) {
   UserCoefficients result = rewrite(solution, false);
-  if (result.are_settled || solution.terms() > kMaxTermsForTightBounds) return result;
+  if (result.are_accurate || solution.terms() > kMaxTermsForTightBounds) return result;
   return rewrite(solution, true);
 }
 
@@ -154,7 +155,7 @@ Deviation plain_deviation(const Solution& solution, Weighting weighting) {
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {
   const std::vector<double> norms = sensitivities(solution, solution.terms());
-  const ShortArray<UserTerm> described(solution.terms());
+  const SmallVector<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
   std::vector<double> errors(norms.size());
   for (std::size_t i = 0; i < norms.size(); ++i) {
@@ -166,11 +167,11 @@ std::vector<double> standard_errors(const Solution& solution, Deviation deviatio
 
 std::vector<double> covariance_factor(const Solution& solution) {
   const std::size_t terms = solution.terms();
-  const ShortArray<UserTerm> described(terms);
+  const SmallVector<UserTerm> described(terms);
   solution.basis->describe(solution.term_rms, described);
   std::vector<double> factor(terms * terms);
   std::size_t column = 0;
-  for_each_orthonormal_term(solution, terms, [&](std::span<const Pair> coef) {
+  for_each_orthonormal_term(solution, terms, [&](std::span<const DoubleDouble> coef) {
     for (std::size_t i = 0; i < terms; ++i) {
       factor[solution.basis->user_position(i) * terms + column] =
           times_power_of_two(rounded(coef[i]), solution.y_exponent + described[i].exponent);
@@ -186,7 +187,7 @@ std::vector<double> covariance(const Solution& solution, Deviation deviation) {
   const std::vector<double> norms = sensitivities(solution, terms);
   std::vector<double> matrix(terms * terms);
   std::vector<std::pair<std::size_t, double>> nonzero;
-  for_each_orthonormal_term(solution, terms, [&](std::span<const Pair> coef) {
+  for_each_orthonormal_term(solution, terms, [&](std::span<const DoubleDouble> coef) {
     nonzero.clear();
     for (std::size_t i = 0; i < terms; ++i) {
       if (coef[i].hi != 0)

@@ -9,7 +9,7 @@ namespace leastwise::detail {
 
 struct UserCoefficients {
   std::vector<double> values;  // rounded once
-  bool are_settled = true;     // each to fifteen digits
+  bool are_accurate = true;    // each to fifteen digits
   double normwise_error = 0;   // the measure behind Fit::coef_digits
   double term_sizes = 0;       // bounds Σ|coefficient·term|, in the solution's units of y
 };

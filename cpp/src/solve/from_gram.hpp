@@ -9,13 +9,13 @@
 namespace leastwise::detail {
 
 // Whether a solution from products is as good as one from QR, and surely of full rank.
-bool is_sound(const Solution& solution);
+bool is_well_conditioned(const Solution& solution);
 
 // One pass each. `mean` is the fit of a constant to the same rows. Nothing if the products cannot
 // hold the model.
-std::optional<Summed> sum_products(const Rows& rows, std::shared_ptr<const Basis> basis,
-                                   const Solution& mean, TaskRunner& runner);
-std::optional<Solution> solve_products(const Rows& rows, std::shared_ptr<const Basis> basis,
-                                       const Solution& mean, TaskRunner& runner);
+std::optional<GramSystem> sum_gram(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                   const Solution& mean, ParallelFor& runner);
+std::optional<Solution> solve_gram(const Rows& rows, std::shared_ptr<const Basis> basis,
+                                   const Solution& mean, ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -14,6 +14,6 @@ void solve_normal(NormalSystem system, Solution& solution);
 // Always returns: where the sums cannot hold the model, the solution's error bounds say so.
 Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis = {});
 
-Summed as_products(const PowerSums& sums, const Polynomial& model, const Axis& axis);
+GramSystem as_gram(const PowerSums& sums, const Polynomial& model, const Axis& axis);
 
 }  // namespace leastwise::detail

@@ -18,7 +18,7 @@ class RangeReducer final : public TileReducer {
   explicit RangeReducer(std::size_t terms) : ranges(terms) {}
 
   void add(const Tile& tile) override {
-    for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+    for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms)) {
       if (term.lo != nullptr) continue;
       ranges[term.index] =
           ranges[term.index].joined(Range::of(kernel().scan(term.hi, tile.design.rows)));
@@ -34,35 +34,36 @@ class RangeReducer final : public TileReducer {
   std::vector<Range> ranges;
 };
 
-std::shared_ptr<const BalancedBasis> balance(Rows rows, const std::shared_ptr<const Basis>& basis,
-                                             TaskRunner& runner) {
+std::shared_ptr<const StandardizedBasis> standardize(Rows rows,
+                                                     const std::shared_ptr<const Basis>& basis,
+                                                     ParallelFor& runner) {
   rows.all_usable = false;  // a matrix is not checked until its factors look wrong
   const RangeReducer found =
       reduce_tiles(rows, runner, *basis, TilePlan::precise(*basis, 0),
                    [&](std::size_t) { return RangeReducer(basis->terms()); });
-  return std::make_shared<BalancedBasis>(basis, found.ranges);
+  return std::make_shared<StandardizedBasis>(basis, found.ranges);
 }
 
 Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
-                bool seek_constant, TaskRunner& runner) {
+                bool seek_constant, ParallelFor& runner) {
   const Layout layout = basis->layout();
   const bool with_ones = seek_constant && !basis->constant();
   Solution solution;
   solution.basis = std::move(basis);
   restart(solution, mean);
-  Triangle triangle =
+  RFactor triangle =
       reduce_tiles(rows, runner, *solution.basis,
                    QrReducer::plan(layout, solution.w_exponent, rows.size()),
                    [&](std::size_t capacity) {
                      return QrReducer(layout, solution.target(nullptr), with_ones, capacity);
                    })
           .triangle;
-  return solve_triangle(std::move(solution), std::move(triangle), with_ones);
+  return solve_r_factor(std::move(solution), std::move(triangle), with_ones);
 }
 
 }  // namespace
 
-Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones) {
+Factored solve_r_factor(Solution solution, RFactor triangle, bool with_ones) {
   const std::size_t terms = solution.terms();
   solution.spans_constant = solution.basis->constant().has_value();
   triangle.join_cells();
@@ -72,45 +73,46 @@ Factored solve_triangle(Solution solution, Triangle triangle, bool with_ones) {
     solution.spans_constant =
         std::abs(triangle.extra_column(0).back()) <= kConstantMisfit * root_weight;
   solution.term_rms = triangle.column_norms();
-  solution.orthonormal = triangle.inverse(solution.term_rms);
+  solution.inverse_r = triangle.inverse(solution.term_rms);
   double condition = 0;
   for (std::size_t j = 0; j < terms; ++j)
-    condition += solution.orthonormal.scaled_squares(j, solution.term_rms);
+    condition += solution.inverse_r.scaled_squares(j, solution.term_rms);
   solution.condition = std::sqrt(condition);
-  solution.distortion = 64 * kRoundoff * solution.condition;
+  solution.orthogonality_loss = 64 * kRoundoff * solution.condition;
   for (double& norm : solution.term_rms) norm /= root_weight;
 
   const std::vector<double> coef =
-      solution.orthonormal.times(triangle.extra_column(with_ones ? 1 : 0));
-  std::ranges::transform(coef, solution.coef.begin(), pair);
+      solution.inverse_r.times(triangle.extra_column(with_ones ? 1 : 0));
+  std::ranges::transform(coef, solution.coef.begin(), to_dd);
   return {std::move(solution), std::move(triangle)};
 }
 
 void restart(Solution& solution, const Solution& mean) {
-  static_cast<Sample&>(solution) = mean;
+  static_cast<ColumnStats&>(solution) = mean;
   solution.method = Method::kQr;
-  solution.coef.assign(solution.basis->terms(), Pair{});
+  solution.coef.assign(solution.basis->terms(), DoubleDouble{});
   solution.fits_exactly = false;
   solution.zeroed_terms = 0;
   // Taking out the mean helps only where it is most of y; one huge y can make it far from typical.
-  const bool centre = solution.basis->constant() && mean.spread.value.hi < mean.y_squares.hi / 2;
-  solution.y_offset = centre ? rounded(mean.coef[0] + pair(mean.y_offset)) : 0;
+  const bool centre =
+      solution.basis->constant() && mean.centered_tss.value.hi < mean.y_squares.hi / 2;
+  solution.y_offset = centre ? rounded(mean.coef[0] + to_dd(mean.y_offset)) : 0;
 }
 
 // Most given terms are fine as they come, so they are scaled and centred only on a second attempt.
 Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
-                  QrOptions options, TaskRunner& runner) {
-  if (options.has_given_terms && options.always_balance)
-    return factor(rows, balance(rows, basis, runner), mean, options.seek_constant, runner);
+                  QrOptions options, ParallelFor& runner) {
+  if (options.has_given_terms && options.always_standardize)
+    return factor(rows, standardize(rows, basis, runner), mean, options.seek_constant, runner);
   Factored first = factor(rows, basis, mean, options.seek_constant, runner);
   if (!options.has_given_terms) return first;
   // Reflectors square their entries without scaling them.
   const bool in_range = std::ranges::all_of(
       first.solution.term_rms, [](double rms) { return rms > 0x1p-200 && rms < 0x1p200; });
   if (in_range && first.solution.condition <= kMaxUncentredCondition) return first;
-  const auto balanced = balance(rows, basis, runner);
-  if (in_range && !balanced->centres_any()) return first;
-  return factor(rows, balanced, mean, options.seek_constant, runner);
+  const auto standardized = standardize(rows, basis, runner);
+  if (in_range && !standardized->centres_any()) return first;
+  return factor(rows, standardized, mean, options.seek_constant, runner);
 }
 
 }  // namespace leastwise::detail

@@ -23,36 +23,37 @@ class SeriesColumns {
   SeriesColumns(std::size_t series, std::size_t terms)
       : series_(series), space_(series, 2 * terms) {}
 
-  [[nodiscard]] Columns operator[](std::size_t j) const { return space_.pair_at(2 * j); }
-  [[nodiscard]] Pair at(std::size_t j, std::size_t k) const {
+  [[nodiscard]] DdMatrixView operator[](std::size_t j) const { return space_.dd_at(2 * j); }
+  [[nodiscard]] DoubleDouble at(std::size_t j, std::size_t k) const {
     return {(*this)[j].hi[k], (*this)[j].lo[k]};
   }
 
-  [[nodiscard]] std::vector<Term> terms(std::size_t count, bool low_parts) const {
-    std::vector<Term> all(count);
+  [[nodiscard]] std::vector<DesignColumn> terms(std::size_t count, bool low_parts) const {
+    std::vector<DesignColumn> all(count);
     for (std::size_t j = 0; j < count; ++j)
       all[j] = {(*this)[j].hi, low_parts ? (*this)[j].lo : nullptr, 1, 0, j};
     return all;
   }
 
   // Sets these to −triangle·columns, in float64.
-  void set_product(std::span<const Pair> triangle, bool is_lower,
-                   std::span<const Term> columns) const {
+  void set_product(std::span<const DoubleDouble> triangle, bool is_lower,
+                   std::span<const DesignColumn> columns) const {
     const std::vector<double> zeros(series_);
     for (std::size_t j = 0, size = columns.size(); j < size; ++j) {
-      const std::span<const Term> used = is_lower ? columns.first(j + 1) : columns.subspan(j);
-      kernel().rough_residuals({series_, used.size(), used.data()}, &triangle[j * size],
-                               {zeros.data(), 1, 0}, (*this)[j]);
+      const std::span<const DesignColumn> used =
+          is_lower ? columns.first(j + 1) : columns.subspan(j);
+      kernel().residuals_f64({series_, used.size(), used.data()}, &triangle[j * size],
+                             {zeros.data(), 1, 0}, (*this)[j]);
     }
   }
 
  private:
   std::size_t series_;
-  Scratch space_;
+  AlignedBuffer space_;
 };
 
-struct Sides::Group {
-  Group(CrossSums&& of, std::size_t series, std::size_t terms)
+struct MultiRhsSolver::Group {
+  Group(AtyReducer&& of, std::size_t series, std::size_t terms)
       : sums(std::move(of)),
         count(series),
         rough(series, terms),
@@ -61,7 +62,7 @@ struct Sides::Group {
         coef(series, terms),
         user(series, terms) {}
 
-  CrossSums sums;
+  AtyReducer sums;
   std::size_t count;
   SeriesColumns rough;
   SeriesColumns gradient;
@@ -70,12 +71,13 @@ struct Sides::Group {
   SeriesColumns user;  // negated
 };
 
-bool Sides::suit(const Solution& design, std::size_t count) {
+bool MultiRhsSolver::is_preferred(const Solution& design, std::size_t count) {
   return design.basis->layout().band == 0 && design.condition <= 1e4 &&
          count >= kFewest + design.terms() / 8;
 }
 
-Sides::Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRunner& runner)
+MultiRhsSolver::MultiRhsSolver(const Solution& design, const Gram& gram, const Rows& rows,
+                               ParallelFor& runner)
     : design_(design),
       rows_(rows),
       runner_(runner),
@@ -89,35 +91,35 @@ Sides::Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRun
   design_.fits_exactly = false;
   design_.zeroed_terms = 0;
   design.basis->describe(design.term_rms, described_);
-  total_weight_ = rows.weights == nullptr ? pair(design.total_weight) : gram.at(terms_, terms_);
+  total_weight_ = rows.weights == nullptr ? to_dd(design.total_weight) : gram.at(terms_, terms_);
   bool is_identity = true;
   to_user_.resize(terms_ * terms_);
   for_each_term_as_users(*design.basis, [&](std::size_t j, auto unit, auto /*sizes*/) {
     for (std::size_t i = 0; i < terms_; ++i) {
-      inverse_[i * terms_ + j] = transposed_inverse_[j * terms_ + i] = design.orthonormal.at(j, i);
+      inverse_[i * terms_ + j] = transposed_inverse_[j * terms_ + i] = design.inverse_r.at(j, i);
       gram_.push_back(gram.at(j, i));
       to_user_[i * terms_ + j] = unit[i];
       is_identity = is_identity && unit[i].hi == (i == j ? 1 : 0) && unit[i].lo == 0;
     }
-    gram_.push_back(pair(-1));
+    gram_.push_back(to_dd(-1));
     gram_error_ =
-        std::max(gram_error_, gram.error * gram.reach[j] * (gram.reach[j] / gram.at(j, j).hi));
+        std::max(gram_error_, gram.error * gram.max_abs[j] * (gram.max_abs[j] / gram.at(j, j).hi));
   });
-  gram_error_ += 16 * kPairRoundoff * static_cast<double>(terms_);
+  gram_error_ += 16 * kDdRoundoff * static_cast<double>(terms_);
   if (is_identity) to_user_.clear();
 }
 
-void Sides::solve(Group& group, const Group* before) const {
+void MultiRhsSolver::solve(Group& group, const Group* before) const {
   const std::size_t count = group.count;
-  std::vector<Term> products(terms_);
+  std::vector<DesignColumn> products(terms_);
   for (std::size_t j = 0; j < terms_; ++j)
     products[j] = {group.sums.products(j).hi, group.sums.products(j).lo, 1, 0, j};
-  const auto apply_inverse = [&](std::span<const Term> from, const SeriesColumns& to) {
+  const auto apply_inverse = [&](std::span<const DesignColumn> from, const SeriesColumns& to) {
     group.effects.set_product(transposed_inverse_, true, from);
     to.set_product(inverse_, false, group.effects.terms(terms_, false));
   };
   apply_inverse(products, group.rough);
-  std::vector<Term> terms = group.rough.terms(terms_, false);
+  std::vector<DesignColumn> terms = group.rough.terms(terms_, false);
   terms.emplace_back();
   for (std::size_t j = 0; j < terms_; ++j) {
     terms.back() = {products[j].hi, products[j].lo, 1, 0, terms_};
@@ -126,11 +128,11 @@ void Sides::solve(Group& group, const Group* before) const {
   }
   apply_inverse(group.gradient.terms(terms_, false), group.coef);
   for (std::size_t j = 0; j < terms_; ++j) {
-    const Columns coef = group.coef[j];
+    const DdMatrixView coef = group.coef[j];
     const double* const rough = group.rough[j].hi;
     for (std::size_t k = 0; k < count; ++k) {
-      Pair sum = exact_sum(rough[k], coef.hi[k]);
-      if (before != nullptr) sum = normalized(loose_sum(sum, before->coef.at(j, k)));
+      DoubleDouble sum = two_sum(rough[k], coef.hi[k]);
+      if (before != nullptr) sum = normalized(sloppy_add(sum, before->coef.at(j, k)));
       coef.hi[k] = sum.hi;
       coef.lo[k] = sum.lo;
     }
@@ -140,43 +142,44 @@ void Sides::solve(Group& group, const Group* before) const {
     kernel().residuals({count, terms_, terms.data()}, &to_user_[j * terms_], {}, group.user[j]);
 }
 
-Sides::Figures Sides::figures(const Group& group, std::size_t k) const {
-  const Pair squares = group.sums.squares(k);
-  Pair rss = squares;
+MultiRhsSolver::Figures MultiRhsSolver::figures(const Group& group, std::size_t k) const {
+  const DoubleDouble squares = group.sums.squares(k);
+  DoubleDouble rss = squares;
   double step = 0;
   double sizes = 0;
   for (std::size_t j = 0; j < terms_; ++j) {
-    const Pair product = loose_sum(group.sums.at(j, k), pair(group.gradient[j].hi[k]));
-    rss = loose_sum(rss, product * -group.rough[j].hi[k]);
+    const DoubleDouble product = sloppy_add(group.sums.at(j, k), to_dd(group.gradient[j].hi[k]));
+    rss = sloppy_add(rss, product * -group.rough[j].hi[k]);
     step += group.effects[j].hi[k] * group.effects[j].hi[k];
     sizes += std::abs(group.rough[j].hi[k]) * design_.term_rms[j];
   }
-  rss = normalized(loose_sum(rss, pair(-step)));
+  rss = normalized(sloppy_add(rss, to_dd(-step)));
   step = std::sqrt(step);
   const double noise =
       group.sums.error(k) + gram_error_ * (sizes *= std::sqrt(design_.total_weight));
-  const double remainder = 2 * (design_.distortion + 4 * kRoundoff * design_.condition) * step;
-  return {{design_.dof() > 0 ? rss : Pair{},
+  const double remainder =
+      2 * (design_.orthogonality_loss + 4 * kRoundoff * design_.condition) * step;
+  return {{design_.dof() > 0 ? rss : DoubleDouble{},
            remainder * step + 2 * noise * (sizes + std::sqrt(squares.hi))},
           remainder + std::sqrt(static_cast<double>(terms_)) * design_.condition * noise,
           noise};
 }
 
-bool Sides::settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
-                   std::span<double> user) const {
-  const Pair squares = solution.y_squares = group.sums.squares(k);
+bool MultiRhsSolver::settle(const Group& group, const Group* rest, std::size_t k,
+                            Solution& solution, std::span<double> user) const {
+  const DoubleDouble squares = solution.y_squares = group.sums.squares(k);
   if (!(squares.hi > 0x1p-600 && squares.hi < 0x1p600) && !group.sums.is_zero(k)) return false;
   const Group& last = rest == nullptr ? group : *rest;
   for (std::size_t j = 0; j < terms_; ++j) solution.coef[j] = last.coef.at(j, k);
   const Figures first = figures(group, k);
   const double norm = std::sqrt(squares.hi);
-  const Pair total = group.sums.total(k);
-  solution.spread = {squares - total * (total / total_weight_), 4 * first.noise * norm};
+  const DoubleDouble total = group.sums.total(k);
+  solution.centered_tss = {squares - total * (total / total_weight_), 4 * first.noise * norm};
   solution.output_rounding = kRoundoff * norm;
   solution.rss = first.rss;
   solution.curve_error = first.curve_error;
   solution.fits_exactly = false;
-  if (!solution.spread.is_resolved()) return false;
+  if (!solution.centered_tss.is_accurate()) return false;
   if (rest == nullptr)
     return is_accurate(solution) && write_coefficients(last, k, solution, false, user);
 
@@ -196,8 +199,8 @@ bool Sides::settle(const Group& group, const Group* rest, std::size_t k, Solutio
          write_coefficients(last, k, solution, is_final, user);
 }
 
-bool Sides::write_coefficients(const Group& group, std::size_t k, const Solution& solution,
-                               bool is_final, std::span<double> user) const {
+bool MultiRhsSolver::write_coefficients(const Group& group, std::size_t k, const Solution& solution,
+                                        bool is_final, std::span<double> user) const {
   // A term this small beside y need not have digits of its own.
   const double negligible =
       is_final ? 0x1p-70 * std::sqrt(solution.y_squares.hi / solution.total_weight) : 0;
@@ -214,24 +217,24 @@ bool Sides::write_coefficients(const Group& group, std::size_t k, const Solution
   return true;
 }
 
-std::vector<std::size_t> Sides::solve(const SeriesAt& series, std::size_t count,
-                                      const Visit& visit) const {
+std::vector<std::size_t> MultiRhsSolver::solve(const SeriesAt& series, std::size_t count,
+                                               const Visit& visit) const {
   std::vector<std::size_t> unsettled;
   std::mutex mutex;
   const bool shares_rows = rows_.size() > kLongSides || !design_.basis->functions().empty();
   const auto solve_part = [&](std::size_t, std::size_t first, std::size_t end) {
     const Execution alone;
-    TaskRunner own(alone);
+    ParallelFor own(alone);
     Solution solution = design_;
     std::vector<double> user(terms_);
     for (; first < end; first += kGroupSeries) {
-      runner_.checkpoint();
+      runner_.check_cancelled();
       const std::size_t size = std::min(kGroupSeries, end - first);
       const auto fit = [&](const Group* before) {
-        const std::vector<Term> coef =
-            before == nullptr ? std::vector<Term>() : before->coef.terms(terms_, true);
+        const std::vector<DesignColumn> coef =
+            before == nullptr ? std::vector<DesignColumn>() : before->coef.terms(terms_, true);
         Group group(
-            CrossSums::of(design_, rows_, series, first, size, coef, shares_rows ? runner_ : own),
+            AtyReducer::of(design_, rows_, series, first, size, coef, shares_rows ? runner_ : own),
             size, terms_);
         solve(group, before);
         return group;
@@ -244,20 +247,20 @@ std::vector<std::size_t> Sides::solve(const SeriesAt& series, std::size_t count,
       };
       const bool may_be_rounded = may_need_origin(series(first));
       std::vector<std::size_t> left;
-      std::vector<std::size_t> quiet;
+      std::vector<std::size_t> near_exact;
       for (std::size_t k = 0; k < size; ++k) {
         const double squares = group.sums.squares(k).hi;
         if (may_be_rounded && (rows_.weights != nullptr || !(squares < 0x1p104))) {
           left.push_back(k);
         } else if (!is_settled(k, nullptr)) {
-          (figures(group, k).rss.value.hi < 0x1p-20 * squares ? quiet : left).push_back(k);
+          (figures(group, k).rss.value.hi < 0x1p-20 * squares ? near_exact : left).push_back(k);
         }
       }
-      if (16 * quiet.size() > size) {
+      if (16 * near_exact.size() > size) {
         const Group rest = fit(&group);
-        std::erase_if(quiet, [&](std::size_t k) { return is_settled(k, &rest); });
+        std::erase_if(near_exact, [&](std::size_t k) { return is_settled(k, &rest); });
       }
-      left.insert(left.end(), quiet.begin(), quiet.end());
+      left.insert(left.end(), near_exact.begin(), near_exact.end());
       const std::scoped_lock lock(mutex);
       for (const std::size_t k : left) unsettled.push_back(first + k);
     }

@@ -1,6 +1,6 @@
 // Many right-hand sides of one factored design, each read once. They are solved in float64, and
 // then refined as in refine.cpp, with AᵀWy − AᵀWA·coef from the sums in place of a pass over the
-// rows. Sides with next to no noise are read once more, to fit their residuals in the same way.
+// rows. Series with next to no noise are read once more, to fit their residuals in the same way.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@
 
 namespace leastwise::detail {
 
-class Sides {
+class MultiRhsSolver {
  public:
   // Called from any thread, with the solution and the user's coefficients.
   using Visit = std::function<void(std::size_t index, const Solution&, std::span<const double>)>;
@@ -19,11 +19,11 @@ class Sides {
   static constexpr std::size_t kFewest = 8;
 
   // Whether this is likely to be quicker than refining so many series one by one.
-  static bool suit(const Solution& design, std::size_t count);
+  static bool is_preferred(const Solution& design, std::size_t count);
 
   // Every row must be usable, and the rows must outlive this. `gram` has the products of the terms,
   // and then of ones if there are weights.
-  Sides(const Solution& design, const Gram& gram, const Rows& rows, TaskRunner& runner);
+  MultiRhsSolver(const Solution& design, const Gram& gram, const Rows& rows, ParallelFor& runner);
 
   // What all the solutions have in common.
   [[nodiscard]] const Solution& design() const { return design_; }
@@ -53,16 +53,16 @@ class Sides {
 
   Solution design_;
   const Rows& rows_;
-  TaskRunner& runner_;
+  ParallelFor& runner_;
   std::size_t terms_;
   // Square, row by row. The kernels subtract, so signs alternate along the way.
-  std::vector<Pair> inverse_;
-  std::vector<Pair> transposed_inverse_;
-  std::vector<Pair> gram_;     // each row ends with a further -1, for AᵀWy
-  std::vector<Pair> to_user_;  // empty for the identity
+  std::vector<DoubleDouble> inverse_;
+  std::vector<DoubleDouble> transposed_inverse_;
+  std::vector<DoubleDouble> gram_;     // each row ends with a further -1, for AᵀWy
+  std::vector<DoubleDouble> to_user_;  // empty for the identity
   std::vector<UserTerm> described_;
   std::vector<double> sensitivities_;  // of the user's coefficients, to an error in the curve
-  Pair total_weight_{};
+  DoubleDouble total_weight_{};
   double gram_error_ = 0;  // over the norms of both terms
 };
 

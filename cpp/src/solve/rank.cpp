@@ -37,7 +37,7 @@ Vector times_each(Vector values, std::span<const double> factors) {
 }
 
 // The first term at which the scaled R⁻¹ reaches a Frobenius norm of one, or the number of terms.
-std::size_t first_doubtful(const Orthonormalizer& inverse, std::span<const double> limits) {
+std::size_t first_doubtful(const InverseR& inverse, std::span<const double> limits) {
   double squares = 0;
   for (std::size_t j = 0; j < limits.size(); ++j) {
     squares += inverse.scaled_squares(j, limits);
@@ -61,7 +61,7 @@ struct RankLimits {
       limits[j] = std::max(kLeastRatio * greatest_singular * sizes[j],
                            kLeastAgainstNoise * scales[j].noise * root_weight);
     }
-    return first_doubtful(solution.orthonormal, limits);
+    return first_doubtful(solution.inverse_r, limits);
   }
 
   bool holds_surely() {
@@ -70,22 +70,22 @@ struct RankLimits {
 
   const Solution& solution;
   double root_weight = std::sqrt(solution.total_weight);
-  ShortArray<RankScale> scales;
-  ShortArray<double> sizes;
-  ShortArray<double> limits;
+  SmallVector<RankScale> scales;
+  SmallVector<double> sizes;
+  SmallVector<double> limits;
 };
 
 // Row `last` of R⁻¹ is a huge combination of terms that comes to almost nothing. In the user's
 // terms, those take part whose coefficients stand clear of its noise.
 std::vector<std::size_t> dependent_terms(const Solution& solution, std::span<const double> sizes,
                                          std::size_t last) {
-  const double length = std::sqrt(solution.orthonormal.scaled_squares(last, sizes));
+  const double length = std::sqrt(solution.inverse_r.scaled_squares(last, sizes));
   const double noise = std::clamp(1e3 / length, 1e-9, 1e-3) * length;
-  std::vector<Pair> coef(solution.terms());
+  std::vector<DoubleDouble> coef(solution.terms());
   Vector bounds(solution.terms());
   for (std::size_t i = 0; i <= last; ++i) {
-    if (std::abs(solution.orthonormal.at(last, i).hi) * sizes[i] <= noise) continue;
-    coef[i] = solution.orthonormal.at(last, i);
+    if (std::abs(solution.inverse_r.at(last, i).hi) * sizes[i] <= noise) continue;
+    coef[i] = solution.inverse_r.at(last, i);
     bounds[i] = noise / sizes[i];
   }
   solution.basis->to_user(coef, bounds, {});
@@ -115,8 +115,8 @@ std::string complaint(const std::vector<std::size_t>& positions,
 
 }  // namespace
 
-void refuse_too_few_values(std::span<const std::string> names, const Polynomial& polynomial,
-                           std::size_t distinct) {
+void throw_too_few_values(std::span<const std::string> names, const Polynomial& polynomial,
+                          std::size_t distinct) {
   const std::vector<std::string> input = input_names(names, 1);
   const char* const values = polynomial.intercept() ? "distinct value" : "distinct nonzero value";
   throw RankError(
@@ -127,7 +127,7 @@ void refuse_too_few_values(std::span<const std::string> names, const Polynomial&
       distinct);
 }
 
-void refuse_too_few_rows(std::size_t rows, std::size_t terms) {
+void throw_too_few_rows(std::size_t rows, std::size_t terms) {
   throw RankError(text(count_of(rows, "row"), " cannot tell ", terms, " terms apart"), rows);
 }
 
@@ -138,7 +138,7 @@ std::vector<double> column_sizes(const Solution& solution) {
 
 bool is_far_from_dependent(const Solution& solution) { return RankLimits(solution).holds_surely(); }
 
-void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names) {
+void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names) {
   const std::size_t terms = solution.terms();
   RankLimits test(solution);
   if (test.holds_surely()) return;
@@ -156,7 +156,7 @@ void check_rank(const Solution& solution, const Triangle& triangle, const TermNa
   });
   const std::size_t last = test.first_doubtful_given(greatest > 1 ? greatest : 1);
   if (last == terms) return;
-  const Orthonormalizer& inverse = solution.orthonormal;
+  const InverseR& inverse = solution.inverse_r;
   const double norm = greatest_singular_value(terms, [&](Vector vector) {
     return times_each(
         inverse.times(inverse.transposed_times(times_each(std::move(vector), limits))), limits);

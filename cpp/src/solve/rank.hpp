@@ -15,10 +15,10 @@ namespace leastwise::detail {
 using TermNames = std::function<std::vector<std::string>()>;
 
 // A polynomial in one variable needs only as many distinct values as terms.
-[[noreturn]] void refuse_too_few_values(std::span<const std::string> names,
-                                        const Polynomial& polynomial, std::size_t distinct);
+[[noreturn]] void throw_too_few_values(std::span<const std::string> names,
+                                       const Polynomial& polynomial, std::size_t distinct);
 
-[[noreturn]] void refuse_too_few_rows(std::size_t rows, std::size_t terms);
+[[noreturn]] void throw_too_few_rows(std::size_t rows, std::size_t terms);
 
 // The norm against which each column counts as small.
 std::vector<double> column_sizes(const Solution& solution);
@@ -27,6 +27,6 @@ std::vector<double> column_sizes(const Solution& solution);
 bool is_far_from_dependent(const Solution& solution);
 
 // Throws a RankError that names the first set of dependent terms.
-void check_rank(const Solution& solution, const Triangle& triangle, const TermNames& names);
+void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names);
 
 }  // namespace leastwise::detail

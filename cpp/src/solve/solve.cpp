@@ -20,12 +20,12 @@ namespace {
 // Leverages are computed in float64, and so lose as many digits as the basis' condition has.
 constexpr double kMaxConditionForScores = 1e5;
 // Other models than planes often fail, and with fewer rows than this there is little to gain.
-constexpr std::size_t kLeastRowsForProducts = 4096;
+constexpr std::size_t kLeastRowsForGram = 4096;
 
-Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, TaskRunner& runner) {
+Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, ParallelFor& runner) {
   if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
   const bool curve_suffices =
-      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_resolved();
+      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_accurate();
   UserCoefficients coefficients =
       curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
   solution.restore_offset();
@@ -50,33 +50,33 @@ const Polynomial* for_sums(const Polynomial* curve, Method method) {
   return promising ? curve : nullptr;
 }
 
-bool products_suit(const Rows& rows, const Model& model, std::size_t worth, Method method) {
-  return method == Method::kAuto && as_curve_polynomial(model, rows.x.size()) == nullptr &&
-         !has_spline(model) && Products::suit(worth, model.terms(rows.x.size()));
+bool prefers_gram(const Rows& rows, const Model& model, std::size_t worth, Method method) {
+  return method == Method::kAuto && as_univariate_polynomial(model, rows.x.size()) == nullptr &&
+         !has_spline(model) && GramSummary::is_preferred(worth, model.terms(rows.x.size()));
 }
 
-PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner) {
+PowerSums scan(Rows& rows, const Polynomial* summed, ParallelFor& runner) {
   rows.all_usable = false;
   PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
   rows.note_usable(sums.rows());
   return sums;
 }
 
-Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner) {
+Solution intercept_only_fit(const Rows& rows, const PowerSums& sums, ParallelFor& runner) {
   Solution mean = solve_sums(sums, Polynomial(0));
-  if (!mean.spread.is_resolved()) {
+  if (!mean.centered_tss.is_accurate()) {
     refine(rows, mean, runner);
-    mean.spread = mean.rss;
+    mean.centered_tss = mean.rss;
   }
   return mean;
 }
 
 std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sums,
                                           const Model& model) {
-  const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
+  const Polynomial* const curve = as_univariate_polynomial(model, rows.x.size());
   if (curve == nullptr || curve->degree() > sums.degree()) return std::nullopt;
   Solution solution = solve_sums(sums.truncated(curve->degree()), *curve, rows.axis(0));
-  if (solution.distortion > kMaxSumsDistortion || !solution.spread.is_resolved())
+  if (solution.orthogonality_loss > kMaxOrthogonalityLoss || !solution.centered_tss.is_accurate())
     return std::nullopt;
   solution.y_origin = rows.units->y_origin();
   UserCoefficients coefficients = user_coefficients(solution);
@@ -85,36 +85,37 @@ std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sum
   return Solved{std::move(solution), std::move(coefficients)};
 }
 
-Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner,
+Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, ParallelFor& runner,
              std::optional<PowerSums>* first_pass) {
   const std::size_t terms = model.terms(rows.x.size());
-  const Polynomial* const curve = as_curve_polynomial(model, rows.x.size());
+  const Polynomial* const curve = as_univariate_polynomial(model, rows.x.size());
   const Polynomial* const summed = for_sums(curve, method);
-  const PowerSums sums = survey(rows, summed, runner);
+  const PowerSums sums = scan(rows, summed, runner);
   if (first_pass != nullptr) *first_pass = sums;
 
   if (summed != nullptr && sums.rows() >= terms) {
     Solution solution = solve_sums(sums, *summed, rows.axis(0));
-    const bool holds = solution.distortion <= kMaxSumsDistortion &&
+    const bool holds = solution.orthogonality_loss <= kMaxOrthogonalityLoss &&
                        (purpose == Purpose::kFit || solution.condition <= kMaxConditionForScores);
     if (holds || method == Method::kSums) {
       if (!holds) choose_basis(rows, model, sums, runner);  // throws on too few distinct x
-      if (!solution.spread.is_resolved()) solution.spread = mean_of(rows, sums, runner).spread;
+      if (!solution.centered_tss.is_accurate())
+        solution.centered_tss = intercept_only_fit(rows, sums, runner).centered_tss;
       return finish(rows, std::move(solution), purpose, runner);
     }
   }
 
-  if (curve == nullptr && sums.rows() < terms) refuse_too_few_rows(sums.rows(), terms);
+  if (curve == nullptr && sums.rows() < terms) throw_too_few_rows(sums.rows(), terms);
   const bool tries_products = purpose == Purpose::kFit &&
-                              products_suit(rows, model, sums.rows(), method) &&
-                              (is_plane(model) || sums.rows() >= kLeastRowsForProducts);
+                              prefers_gram(rows, model, sums.rows(), method) &&
+                              (is_linear(model) || sums.rows() >= kLeastRowsForGram);
   std::shared_ptr<const Basis> basis = tries_products
                                            ? centred_powers(rows, model, sums.box(), true)
                                            : choose_basis(rows, model, sums, runner);
   const TabulatedRows tabulated(rows, basis->functions(), runner);
-  const Solution mean = mean_of(rows, sums, runner);
+  const Solution mean = intercept_only_fit(rows, sums, runner);
   if (tries_products) {
-    if (std::optional<Solution> solution = solve_products(tabulated.rows, basis, mean, runner))
+    if (std::optional<Solution> solution = solve_gram(tabulated.rows, basis, mean, runner))
       return finish(tabulated.rows, std::move(*solution), purpose, runner);
     basis = choose_basis(rows, model, sums, runner);
   }

@@ -28,7 +28,7 @@ struct Solved {
 
 // It notes in `rows` whether all are usable. `first_pass` may get a copy of the sums that the first
 // pass makes.
-Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, TaskRunner& runner,
+Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, ParallelFor& runner,
              std::optional<PowerSums>* first_pass = nullptr);
 
 // What `solve` gives, if these sums of at least the model's degree are enough for it.
@@ -40,12 +40,12 @@ const Polynomial* for_sums(const Polynomial* curve, Method method);
 
 // Whether any other model may be tried on the products of its terms, where QR would cost as
 // much as a plain fit of `worth` rows.
-bool products_suit(const Rows& rows, const Model& model, std::size_t worth, Method method);
+bool prefers_gram(const Rows& rows, const Model& model, std::size_t worth, Method method);
 
 // The first pass. It notes in `rows` whether all are usable.
-PowerSums survey(Rows& rows, const Polynomial* summed, TaskRunner& runner);
+PowerSums scan(Rows& rows, const Polynomial* summed, ParallelFor& runner);
 
 // The fit of a constant, whose residual sum of squares is the spread of y.
-Solution mean_of(const Rows& rows, const PowerSums& sums, TaskRunner& runner);
+Solution intercept_only_fit(const Rows& rows, const PowerSums& sums, ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -33,11 +33,11 @@ struct Contents {
     archive.require(unit >= 0 && default_weight >= 0, "an option");
     if (unit > 0) time_unit = unit;
     if (!has_rows) return;
-    Problem problem = summary ? *summary->problem() : Problem{.model = model};
-    problem.weighting = weighting;
-    archive(problem);
-    archive.require_words(StreamSummary::least_words(problem));
-    if (!summary) summary.emplace(std::make_shared<const Problem>(std::move(problem)));
+    FitSpec spec = summary ? *summary->spec() : FitSpec{.model = model};
+    spec.weighting = weighting;
+    archive(spec);
+    archive.require_words(StreamSummary::least_words(spec));
+    if (!summary) summary.emplace(std::make_shared<const FitSpec>(std::move(spec)));
     archive(*summary);
   }
 
@@ -84,14 +84,14 @@ struct Accumulator::State {
 
   // The first names to arrive stay, so that later chunks can be matched to them.
   void adopt_names(const std::vector<std::string>& names) {
-    if (names.empty() || !contents->summary->problem()->input_names.empty()) return;
+    if (names.empty() || !contents->summary->spec()->input_names.empty()) return;
     contents->summary->name_inputs(names);
-    feeder.reset();
+    chunk_reducer.reset();
   }
 
   std::mutex mutex;
   std::unique_ptr<Contents> contents;
-  std::unique_ptr<Feeder> feeder;
+  std::unique_ptr<ChunkReducer> chunk_reducer;
   bool functions_were_tried = false;
 };
 
@@ -114,25 +114,25 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
   std::optional<StreamSummary> first;
   Options first_options;
   if (own.summary) {
-    check_chunk(*own.summary->problem(), rows, options);
+    check_chunk(*own.summary->spec(), rows, options);
   } else {
     static_cast<void>(own.model.terms(rows.x.size()));
     first_options = options;
     if (own.time_unit) first_options.time_unit = own.time_unit;
-    first.emplace(std::make_shared<const Problem>(Problem::of(rows, own.model, first_options)));
+    first.emplace(std::make_shared<const FitSpec>(FitSpec::of(rows, own.model, first_options)));
   }
   StreamSummary& summary = first ? *first : *own.summary;
   if (!functions_were_tried && rows.size() > 1) {
-    for (const Model::Part& part : summary.problem()->model.parts()) {
+    for (const Model::Part& part : summary.spec()->model.parts()) {
       if (const auto* const function = std::get_if<Function>(&part)) {
-        refuse_row_mixing({function, 1}, summary.problem()->adapt(rows));
+        check_elementwise({function, 1}, summary.spec()->adapt(rows));
       }
     }
     functions_were_tried = true;
   }
-  if (first || !feeder) feeder = std::make_unique<Feeder>();
+  if (first || !chunk_reducer) chunk_reducer = std::make_unique<ChunkReducer>();
   const std::size_t rows_before = summary.rows();
-  feeder->add(rows, summary, options.execution);
+  chunk_reducer->add(rows, summary, options.execution);
   if (summary.rows() == rows_before) {
     if (first) own.omitted_at_start += first->omitted();
     return;
@@ -168,7 +168,7 @@ Accumulator& Accumulator::operator=(const Accumulator& other) {
   auto copy = std::make_unique<Contents>(other.state_->snapshot(false));
   const std::scoped_lock lock(state_->mutex);
   state_->contents = std::move(copy);
-  state_->feeder.reset();
+  state_->chunk_reducer.reset();
   state_->functions_were_tried = false;
   return *this;
 }
@@ -199,15 +199,15 @@ void Accumulator::merge(const Accumulator& other) {
   }
   const Weighting weighting = joined(own.weighting, own.summary.has_value(), theirs.weighting);
   if (own.summary) {
-    check_same_inputs(*own.summary->problem(), *theirs.summary->problem());
+    check_same_inputs(*own.summary->spec(), *theirs.summary->spec());
     own.summary->merge(*theirs.summary);
-    state_->adopt_names(theirs.summary->problem()->input_names);
+    state_->adopt_names(theirs.summary->spec()->input_names);
   } else {
-    const Units& units = theirs.summary->problem()->units;
+    const Units& units = theirs.summary->spec()->units;
     if (!units.are_plain()) check_same_unit(own.time_unit, theirs.time_unit.value_or(1e9));
     own.summary.emplace(*theirs.summary);
     if (theirs.time_unit) own.time_unit = theirs.time_unit;
-    state_->feeder.reset();
+    state_->chunk_reducer.reset();
   }
   own.weighting = weighting;
   own.omitted_at_start += theirs.omitted_at_start;
@@ -246,25 +246,25 @@ std::size_t Accumulator::n() const {
 std::vector<std::string> Accumulator::input_names() const {
   const std::scoped_lock lock(state_->mutex);
   const std::optional<StreamSummary>& summary = state_->contents->summary;
-  return summary ? summary->problem()->input_names : std::vector<std::string>();
+  return summary ? summary->spec()->input_names : std::vector<std::string>();
 }
 
 std::vector<Variable> Accumulator::variables() const {
   const std::scoped_lock lock(state_->mutex);
   const std::optional<StreamSummary>& summary = state_->contents->summary;
-  return summary ? summary->problem()->variables() : std::vector<Variable>();
+  return summary ? summary->spec()->variables() : std::vector<Variable>();
 }
 
 Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
   const Contents contents = state_->snapshot();
   if (!contents.summary) throw InputError("the accumulator is empty: there are 0 rows to fit");
-  Problem problem = *contents.summary->problem();
-  problem.weighting = contents.weighting;
-  if (degree) problem.model = with_degree(problem.model, *degree, problem.inputs);
-  Solved solved = contents.summary->solve(problem.model);
+  FitSpec spec = *contents.summary->spec();
+  spec.weighting = contents.weighting;
+  if (degree) spec.model = with_degree(spec.model, *degree, spec.inputs);
+  Solved solved = contents.summary->solve(spec.model);
   solved.solution.omitted = contents.summary->omitted();
   solved.solution.omitted += contents.omitted_at_start;
-  return Fit(std::make_shared<const FitState>(std::move(problem), std::move(solved)));
+  return Fit(std::make_shared<const FitState>(std::move(spec), std::move(solved)));
 }
 
 NormalEquations Accumulator::normal_equations() const {

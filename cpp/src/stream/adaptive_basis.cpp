@@ -47,17 +47,19 @@ std::shared_ptr<const NewtonBasis> axis_over(Range range, const Axis& axis, std:
 
 // Row j has the coefficients of term j of `to` on the terms of `from`. Multiplying old term i by
 // the new step's factor gives a multiple of itself and a multiple of old term i + 1.
-std::vector<std::vector<Pair>> change_of_axis(const NewtonBasis& from, const NewtonBasis& to) {
+std::vector<std::vector<DoubleDouble>> change_of_axis(const NewtonBasis& from,
+                                                      const NewtonBasis& to) {
   const NewtonForm old = from.form();
   const NewtonForm form = to.form();
   const double ratio = form.x_scale / old.x_scale;
-  const Pair move = scaled(exact_sum(from.axis().origin, -to.axis().origin), form.x_scale);
-  std::vector<std::vector<Pair>> rows{{pair(1)}};
+  const DoubleDouble move = scaled(two_sum(from.axis().origin, -to.axis().origin), form.x_scale);
+  std::vector<std::vector<DoubleDouble>> rows{{to_dd(1)}};
   for (std::size_t j = 0; j < form.degree; ++j) {
-    std::vector<Pair> next(j + 2);
+    std::vector<DoubleDouble> next(j + 2);
     for (std::size_t i = 0; i <= j; ++i) {
-      const Pair share = scaled(rows[j][i], form.scales[j]);
-      const Pair gap = normalized(loose_sum(exact_sum(old.nodes[i] * ratio, -form.nodes[j]), move));
+      const DoubleDouble share = scaled(rows[j][i], form.scales[j]);
+      const DoubleDouble gap =
+          normalized(sloppy_add(two_sum(old.nodes[i] * ratio, -form.nodes[j]), move));
       next[i] = next[i] + share * gap;
       next[i + 1] = scaled(share, ratio / old.scales[i]);
     }
@@ -83,17 +85,17 @@ void for_each_divisor(std::span<const Power> rest, const Changes& changes, Monom
 
 }  // namespace
 
-StreamFrame::StreamFrame(const Model& model, const Problem& problem, Range x_range,
-                         const AxisSource& source)
-    : basis_(assemble_basis(model, problem.inputs, problem.units, x_range, source)) {
+AdaptiveBasis::AdaptiveBasis(const Model& model, const FitSpec& spec, Range x_range,
+                             const AxisSource& source)
+    : basis_(assemble_basis(model, spec.inputs, spec.units, x_range, source)) {
   basis_->list_axes(axes_);
   std::size_t column = 0;
   std::size_t axis = 0;
   for (; column < basis_->layout().band; ++column) fixed_columns_.push_back(column);
   for (const Model::Part& part : model.parts()) {
     if (const auto* const polynomial = std::get_if<Polynomial>(&part)) {
-      const std::size_t axes = polynomial->degree() == 0 ? 1 : problem.inputs;
-      const std::size_t terms = Model(*polynomial).terms(problem.inputs);
+      const std::size_t axes = polynomial->degree() == 0 ? 1 : spec.inputs;
+      const std::size_t terms = Model(*polynomial).terms(spec.inputs);
       polynomials_.push_back({*polynomial, column, terms, axis, axes});
       column += terms;
       axis += axes;
@@ -105,22 +107,22 @@ StreamFrame::StreamFrame(const Model& model, const Problem& problem, Range x_ran
   }
 }
 
-AxisSource StreamFrame::spread_over(const Box& box, const Problem& problem) {
-  return each_axis(problem.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
-    return axis_over(box[input], problem.units.axis(input), degree, intercept);
+AxisSource AdaptiveBasis::spread_over(const Box& box, const FitSpec& spec) {
+  return each_axis(spec.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
+    return axis_over(box[input], spec.units.axis(input), degree, intercept);
   });
 }
 
-AxisSource StreamFrame::user_powers(const Box& box, const Problem& problem) {
-  return each_axis(problem.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
-    const Axis axis = problem.units.axis(input);
+AxisSource AdaptiveBasis::user_powers(const Box& box, const FitSpec& spec) {
+  return each_axis(spec.inputs, [&](std::size_t input, std::size_t degree, bool intercept) {
+    const Axis axis = spec.units.axis(input);
     const int exponent = exponent_above(box[input].magnitude() + std::abs(axis.origin));
     return std::make_shared<NewtonBasis>(degree, intercept, exponent, box[input], axis);
   });
 }
 
 // Within this margin, no term grows more than about thirtyfold.
-bool StreamFrame::is_outgrown_by(const Box& box) const {
+bool AdaptiveBasis::is_outgrown_by(const Box& box) const {
   for (const PolynomialPart& part : polynomials_) {
     for (std::size_t input = 0; input < part.axes; ++input) {
       const auto degree = static_cast<double>(degree_in(part.polynomial, input));
@@ -133,7 +135,7 @@ bool StreamFrame::is_outgrown_by(const Box& box) const {
   return false;
 }
 
-void StreamFrame::express_in(const StreamFrame& other, std::vector<ColumnShare>& shares) const {
+void AdaptiveBasis::express_in(const AdaptiveBasis& other, std::vector<Triplet>& shares) const {
   for (const std::size_t column : fixed_columns_) shares.push_back({column, column, 1});
   for (std::size_t k = 0; k < polynomials_.size(); ++k) {
     const PolynomialPart& part = polynomials_[k];
@@ -144,7 +146,7 @@ void StreamFrame::express_in(const StreamFrame& other, std::vector<ColumnShare>&
         shares.push_back({column, column, 1});
       continue;
     }
-    std::vector<std::vector<std::vector<Pair>>> changes;
+    std::vector<std::vector<std::vector<DoubleDouble>>> changes;
     changes.reserve(part.axes);
     for (std::size_t input = 0; input < part.axes; ++input) {
       changes.push_back(

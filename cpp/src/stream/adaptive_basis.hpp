@@ -16,14 +16,14 @@
 
 namespace leastwise::detail {
 
-class StreamFrame {
+class AdaptiveBasis {
  public:
-  StreamFrame(const Model& model, const Problem& problem, Range x_range, const AxisSource& source);
+  AdaptiveBasis(const Model& model, const FitSpec& spec, Range x_range, const AxisSource& source);
 
-  static AxisSource spread_over(const Box& box, const Problem& problem);
+  static AxisSource spread_over(const Box& box, const FitSpec& spec);
 
   // Plain powers of the user's x, up to a factor.
-  static AxisSource user_powers(const Box& box, const Problem& problem);
+  static AxisSource user_powers(const Box& box, const FitSpec& spec);
 
   [[nodiscard]] const std::shared_ptr<const Basis>& basis() const { return basis_; }
   [[nodiscard]] const std::vector<const NewtonBasis*>& axes() const { return axes_; }
@@ -34,7 +34,7 @@ class StreamFrame {
   [[nodiscard]] bool is_outgrown_by(const Box& box) const;
 
   // Appends this frame's built-in columns in terms of another's, whose degrees are no lower.
-  void express_in(const StreamFrame& other, std::vector<ColumnShare>& shares) const;
+  void express_in(const AdaptiveBasis& other, std::vector<Triplet>& shares) const;
 
  private:
   struct PolynomialPart {

@@ -3,25 +3,25 @@
 namespace leastwise::detail {
 
 // A long chunk is summarised apart, in the same parts with or without threads.
-void Feeder::add(const Rows& given, StreamSummary& summary, const Execution& execution) {
-  const Rows rows = summary.problem()->adapt(given, views_);
-  const Pace pace = summary.pace(rows);
-  reader_.restart(rows, pace.block_rows);
-  if (rows.size() <= pace.block_rows) {
+void ChunkReducer::add(const Rows& given, StreamSummary& summary, const Execution& execution) {
+  const Rows rows = summary.spec()->adapt(given, views_);
+  const BlockingPlan blocking = summary.blocking(rows);
+  reader_.restart(rows, blocking.block_rows);
+  if (rows.size() <= blocking.block_rows) {
     const Block& block = reader_.read(0, rows.size());
     if (block.rows > 0) summary.add(block);
     summary.inspect(block, rows.size());
     return;
   }
-  TaskRunner runner(execution, &crew_);
-  const Partition partition = pace.partition(rows.size());
+  ParallelFor runner(execution, &pool_);
+  const Partition partition = blocking.partition(rows.size());
   const auto commit = [&](const StreamSummary& chunk) {
     if (execution.poll) execution.poll();
     summary.merge(chunk);
   };
   if (runner.threads_for(partition) > 1) {
-    commit(reduce_here(rows, runner, pace, [&] {
-      StreamSummary part(summary.problem());
+    commit(reduce_here(rows, runner, blocking, [&] {
+      StreamSummary part(summary.spec());
       part.clear_like(summary);
       return part;
     }));
@@ -29,10 +29,10 @@ void Feeder::add(const Rows& given, StreamSummary& summary, const Execution& exe
   }
   for (std::size_t k = 0; k < partition.parts; ++k) {
     std::optional<StreamSummary>& part = k == 0 ? chunk_ : part_;
-    if (!part) part.emplace(summary.problem());
+    if (!part) part.emplace(summary.spec());
     part->clear_like(summary);
-    runner.checkpoint();
-    feed(*part, reader_, runner, pace, partition.start(k), partition.start(k + 1));
+    runner.check_cancelled();
+    feed(*part, reader_, runner, blocking, partition.start(k), partition.start(k + 1));
     if (k > 0) chunk_->merge(*part);
   }
   commit(*chunk_);

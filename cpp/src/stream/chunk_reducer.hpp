@@ -10,14 +10,14 @@
 namespace leastwise::detail {
 
 // It serves one summary, and keeps its working space so that updates need not allocate.
-class Feeder {
+class ChunkReducer {
  public:
   void add(const Rows& given, StreamSummary& summary, const Execution& execution);
 
  private:
   std::shared_ptr<std::vector<View>> views_ = std::make_shared<std::vector<View>>();
-  Crew crew_;
-  RowReader reader_;
+  ThreadPool pool_;
+  BlockReader reader_;
   std::optional<StreamSummary> chunk_;
   std::optional<StreamSummary> part_;
 };

@@ -19,16 +19,15 @@ constexpr const char* kOtherColumns =
     "every chunk";
 
 // The inputs come first, and then y.
-Axis axis_of(const Problem& problem, std::size_t variable) {
-  return variable < problem.inputs ? problem.units.axis(variable) : problem.units.y;
+Axis axis_of(const FitSpec& spec, std::size_t variable) {
+  return variable < spec.inputs ? spec.units.axis(variable) : spec.units.y;
 }
 
-std::string unit_of(const Problem& problem, std::size_t variable) {
-  return variable < problem.inputs ? label_at(problem.input_units, variable)
-                                   : problem.response_unit;
+std::string unit_of(const FitSpec& spec, std::size_t variable) {
+  return variable < spec.inputs ? label_at(spec.input_units, variable) : spec.response_unit;
 }
 
-void check_same_kind(const Problem& ours, std::size_t variable, Quantity quantity,
+void check_same_kind(const FitSpec& ours, std::size_t variable, Quantity quantity,
                      const std::string& unit) {
   if (axis_of(ours, variable).quantity == quantity && unit_of(ours, variable) == unit) return;
   const auto kind = [](Quantity held, const std::string& name) {
@@ -43,7 +42,7 @@ void check_same_kind(const Problem& ours, std::size_t variable, Quantity quantit
 }
 
 // A single input cannot be mistaken for another, so its name may change.
-void check_same_names(const Problem& ours, const std::vector<std::string>& names) {
+void check_same_names(const FitSpec& ours, const std::vector<std::string>& names) {
   if (ours.inputs == 1 || names.empty()) return;
   if (ours.input_names.empty()) {
     if (bound_to(ours.model, names) != ours.model) throw InputError(kOtherColumns);
@@ -73,7 +72,7 @@ void check_same_unit(std::optional<double> ours, std::optional<double> theirs) {
   }
 }
 
-void check_chunk(const Problem& ours, const Rows& rows, const Options& options) {
+void check_chunk(const FitSpec& ours, const Rows& rows, const Options& options) {
   if (rows.x.size() != ours.inputs) return;  // reading the rows says so
   // Whether a column holds times is checked as it is read.
   for (std::size_t i = 0; i <= ours.inputs; ++i) {
@@ -83,7 +82,7 @@ void check_chunk(const Problem& ours, const Rows& rows, const Options& options) 
   check_same_names(ours, options.input_names);
 }
 
-void check_same_inputs(const Problem& ours, const Problem& theirs) {
+void check_same_inputs(const FitSpec& ours, const FitSpec& theirs) {
   if (ours.inputs != theirs.inputs) {
     throw InputError(
         text("the accumulators have ", ours.inputs, " and ", theirs.inputs, " inputs"));

@@ -12,7 +12,7 @@ Weighting joined(Weighting ours, bool has_rows, Weighting theirs);
 
 void check_same_unit(std::optional<double> ours, std::optional<double> theirs);
 
-void check_chunk(const Problem& ours, const Rows& rows, const Options& options);
-void check_same_inputs(const Problem& ours, const Problem& theirs);
+void check_chunk(const FitSpec& ours, const Rows& rows, const Options& options);
+void check_same_inputs(const FitSpec& ours, const FitSpec& theirs);
 
 }  // namespace leastwise::detail

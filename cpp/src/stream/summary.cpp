@@ -16,18 +16,18 @@ bool fits_in_sums(const Polynomial* curve) {
 
 }  // namespace
 
-StreamSummary::StreamSummary(std::shared_ptr<const Problem> problem)
-    : problem_(std::move(problem)),
-      curve_(as_curve_polynomial(problem_->model, problem_->inputs)),
+StreamSummary::StreamSummary(std::shared_ptr<const FitSpec> spec)
+    : spec_(std::move(spec)),
+      curve_(as_univariate_polynomial(spec_->model, spec_->inputs)),
       sums_(fits_in_sums(curve_) ? curve_->degree() : 0) {
   if (curve_ != nullptr) distinct_.reserve(terms_of(*curve_));
-  if (!fits_in_sums(curve_)) qr_.emplace(problem_);
+  if (!fits_in_sums(curve_)) qr_.emplace(spec_);
 }
 
-std::size_t StreamSummary::least_words(const Problem& problem) {
-  std::size_t width = problem.model.terms(problem.inputs);
+std::size_t StreamSummary::least_words(const FitSpec& spec) {
+  std::size_t width = spec.model.terms(spec.inputs);
   std::size_t cells = 1;
-  for (const Model::Part& part : problem.model.parts()) {
+  for (const Model::Part& part : spec.model.parts()) {
     if (const auto* const spline = std::get_if<Spline>(&part)) {
       cells = spline->knots().size() - 1;
       width -= cells - 1;
@@ -36,8 +36,8 @@ std::size_t StreamSummary::least_words(const Problem& problem) {
   return width <= kMaxAutoSumsDegree + 1 ? cells : cells * width * width / 2;
 }
 
-Pace StreamSummary::pace(const Rows& rows) const {
-  return qr_ ? qr_->pace(rows) : PowerSums::pace(1, sums_.degree());
+BlockingPlan StreamSummary::blocking(const Rows& rows) const {
+  return qr_ ? qr_->blocking(rows) : PowerSums::blocking(1, sums_.degree());
 }
 
 void StreamSummary::clear_like(const StreamSummary& other) {
@@ -47,14 +47,14 @@ void StreamSummary::clear_like(const StreamSummary& other) {
 }
 
 void StreamSummary::name_inputs(const std::vector<std::string>& names) {
-  auto named = std::make_shared<Problem>(*problem_);
+  auto named = std::make_shared<FitSpec>(*spec_);
   named->input_names = names;
-  problem_ = std::move(named);
-  curve_ = as_curve_polynomial(problem_->model, problem_->inputs);
+  spec_ = std::move(named);
+  curve_ = as_univariate_polynomial(spec_->model, spec_->inputs);
 }
 
 void StreamSummary::note_value(double x) {
-  const bool counts = curve_->intercept() || x != -problem_->units.axis(0).origin;
+  const bool counts = curve_->intercept() || x != -spec_->units.axis(0).origin;
   if (counts && distinct_.size() < terms_of(*curve_) &&
       std::ranges::find(distinct_, x) == distinct_.end()) {
     distinct_.push_back(x);
@@ -78,46 +78,46 @@ void StreamSummary::finish() {
 
 void StreamSummary::merge(const StreamSummary& other) {
   if (other.rows() == 0) return sums_.merge(other.sums_);  // it may have left rows out
-  const Units& theirs = other.problem_->units;
-  if (other.problem_ == problem_) {
+  const Units& theirs = other.spec_->units;
+  if (other.spec_ == spec_) {
     sums_.merge(other.sums_);
   } else {
     PowerSums moved = other.sums_;
-    moved.translate(theirs, problem_->units);
+    moved.translate(theirs, spec_->units);
     sums_.merge(moved);
   }
-  const Pair step = exact_sum(theirs.axis(0).origin, -problem_->units.axis(0).origin);
-  for (const double x : other.distinct_) note_value(rounded(loose_sum(pair(x), step)));
+  const DoubleDouble step = two_sum(theirs.axis(0).origin, -spec_->units.axis(0).origin);
+  for (const double x : other.distinct_) note_value(rounded(sloppy_add(to_dd(x), step)));
   if (qr_) qr_->merge(*other.qr_, sums_);
 }
 
 void StreamSummary::serialize(Archive& archive) {
   archive(sums_, distinct_);
-  archive.require(rows() > 0 && inputs() == problem_->inputs, "a count");
+  archive.require(rows() > 0 && inputs() == spec_->inputs, "a count");
   archive.require(distinct_.size() <= (curve_ == nullptr ? 0 : std::min(terms_of(*curve_), rows())),
                   "a count");
   if (qr_) qr_->serialize(archive, sums_);
 }
 
 Solved StreamSummary::solve(const Model& model) const {
-  const Polynomial* const curve = as_curve_polynomial(model, problem_->inputs);
-  const std::size_t terms = model.terms(problem_->inputs);
+  const Polynomial* const curve = as_univariate_polynomial(model, spec_->inputs);
+  const std::size_t terms = model.terms(spec_->inputs);
   if (curve != nullptr && distinct_.size() < terms) {
-    refuse_too_few_values(problem_->input_names, *curve, distinct_.size());
+    throw_too_few_values(spec_->input_names, *curve, distinct_.size());
   }
-  if (rows() < terms) refuse_too_few_rows(rows(), terms);
+  if (rows() < terms) throw_too_few_rows(rows(), terms);
   const auto from_triangle = [&] {
     Factored factored = qr_->solve(model, sums_);
     if (curve == nullptr) {
       check_rank(factored.solution, factored.triangle,
-                 [&] { return model.names(input_names(problem_->input_names, problem_->inputs)); });
+                 [&] { return model.names(input_names(spec_->input_names, spec_->inputs)); });
     }
     return std::move(factored.solution);
   };
   Solution solution = curve != nullptr && !qr_ ? solve_sums(sums_.truncated(curve->degree()),
-                                                            *curve, problem_->units.axis(0))
+                                                            *curve, spec_->units.axis(0))
                                                : from_triangle();
-  solution.y_origin = problem_->units.y_origin();
+  solution.y_origin = spec_->units.y_origin();
   UserCoefficients coefficients = user_coefficients(solution);
   solution.restore_offset();
   return {std::move(solution), std::move(coefficients)};
@@ -125,7 +125,7 @@ Solved StreamSummary::solve(const Model& model) const {
 
 NormalEquations StreamSummary::normal_equations() const {
   if (qr_) return qr_->normal_equations(sums_);
-  const std::vector<double> moments = sums_.moments(problem_->units);
+  const std::vector<double> moments = sums_.moments(spec_->units);
   const std::size_t degree = curve_->degree();
   const std::size_t lowest = curve_->intercept() ? 0 : 1;
   NormalEquations equations;

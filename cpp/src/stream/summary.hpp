@@ -15,16 +15,16 @@ namespace leastwise::detail {
 
 class StreamSummary {
  public:
-  explicit StreamSummary(std::shared_ptr<const Problem> problem);
+  explicit StreamSummary(std::shared_ptr<const FitSpec> spec);
 
   // Roughly how many words the saved form has at least, without making one.
-  static std::size_t least_words(const Problem& problem);
+  static std::size_t least_words(const FitSpec& spec);
 
-  [[nodiscard]] const std::shared_ptr<const Problem>& problem() const { return problem_; }
+  [[nodiscard]] const std::shared_ptr<const FitSpec>& spec() const { return spec_; }
   [[nodiscard]] std::size_t rows() const { return sums_.rows(); }
   [[nodiscard]] Omitted omitted() const { return sums_.omitted(); }
   [[nodiscard]] std::size_t inputs() const { return sums_.box().size(); }
-  [[nodiscard]] Pace pace(const Rows& rows) const;
+  [[nodiscard]] BlockingPlan blocking(const Rows& rows) const;
 
   // Starts again with no rows, ready to merge cheaply into the other.
   void clear_like(const StreamSummary& other);
@@ -46,7 +46,7 @@ class StreamSummary {
  private:
   void note_value(double x);
 
-  std::shared_ptr<const Problem> problem_;
+  std::shared_ptr<const FitSpec> spec_;
   const Polynomial* curve_;  // the model, if it is a polynomial in one variable
   PowerSums sums_;
   std::vector<double> distinct_;  // up to one value of x for each of the curve's terms

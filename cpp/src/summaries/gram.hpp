@@ -12,12 +12,14 @@
 namespace leastwise::detail {
 
 struct Gram {
-  explicit Gram(std::size_t size) : products(size * size), reach(size) {}
+  explicit Gram(std::size_t size) : products(size * size), max_abs(size) {}
 
-  [[nodiscard]] std::size_t size() const { return reach.size(); }
+  [[nodiscard]] std::size_t size() const { return max_abs.size(); }
 
-  Pair& at(std::size_t i, std::size_t j) { return products[place(i, j)]; }
-  [[nodiscard]] Pair at(std::size_t i, std::size_t j) const { return products[place(i, j)]; }
+  DoubleDouble& at(std::size_t i, std::size_t j) { return products[place(i, j)]; }
+  [[nodiscard]] DoubleDouble at(std::size_t i, std::size_t j) const {
+    return products[place(i, j)];
+  }
 
   // Multiplies a column by a power of two.
   void scale(std::size_t column, double factor);
@@ -27,9 +29,9 @@ struct Gram {
   void solve(std::span<const std::size_t> terms, std::size_t target, Solution& solution,
              std::vector<double>* triangle = nullptr) const;
 
-  std::vector<Pair> products;
+  std::vector<DoubleDouble> products;
   // A product's error is below `error` times the reaches of its two columns.
-  std::vector<double> reach;
+  std::vector<double> max_abs;
   double error = 0;
 
  private:
@@ -39,13 +41,13 @@ struct Gram {
 };
 
 // All that a fit needs of its rows.
-struct Summed {
-  Summed(Solution with_basis, Gram products);
+struct GramSystem {
+  GramSystem(Solution with_basis, Gram products);
 
   [[nodiscard]] std::size_t y() const { return gram.size() - 1; }
 
-  Solution blank;  // whose coefficients are zero
-  Gram gram;       // its terms come first, and y last
+  Solution unsolved;  // whose coefficients are zero
+  Gram gram;          // its terms come first, and y last
 };
 
 }  // namespace leastwise::detail

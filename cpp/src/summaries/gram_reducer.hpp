@@ -10,12 +10,13 @@
 
 namespace leastwise::detail {
 
-struct Products {
+struct GramSummary {
   // The columns are the terms, then any ones, then y as the solution fits it.
-  static Products of(const Rows& rows, const Solution& blank, bool with_ones, TaskRunner& runner);
+  static GramSummary of(const Rows& rows, const Solution& unsolved, bool with_ones,
+                        ParallelFor& runner);
 
   // Whether they are likely to be quicker than QR.
-  static bool suit(std::size_t rows, std::size_t terms);
+  static bool is_preferred(std::size_t rows, std::size_t terms);
 
   // Whether a column is clear of overflow and underflow, or is zero.
   [[nodiscard]] bool holds(std::size_t column) const;

@@ -7,13 +7,13 @@
 
 namespace leastwise::detail {
 
-void Orthonormalizer::append_reversed(std::span<const double> row) {
+void InverseR::append_reversed(std::span<const double> row) {
   const std::size_t first = ++terms_ - row.size();
   spans_.push_back({first, entries_.size() - first});
   entries_.insert(entries_.end(), row.rbegin(), row.rend());
 }
 
-void Orthonormalizer::serialize(Archive& archive) {
+void InverseR::serialize(Archive& archive) {
   std::size_t terms = terms_;
   bool banded = is_banded();
   bool low_parts = has_low_parts();
@@ -31,13 +31,13 @@ void Orthonormalizer::serialize(Archive& archive) {
     return;
   }
   archive.require_words(terms * terms / 2);
-  if (archive.is_loading()) *this = Orthonormalizer(terms, low_parts);
+  if (archive.is_loading()) *this = InverseR(terms, low_parts);
   for (std::size_t j = 0; j < (low_parts ? 2 : 1) * terms; ++j) {
     archive(std::span(&entries_[j * terms], j % terms + 1));
   }
 }
 
-std::vector<double> Orthonormalizer::times(std::span<const double> effects) const {
+std::vector<double> InverseR::times(std::span<const double> effects) const {
   std::vector<double> coef(terms_);
   for (std::size_t j = 0; j < terms_; ++j) {
     const double* const entries = row(j);
@@ -47,7 +47,7 @@ std::vector<double> Orthonormalizer::times(std::span<const double> effects) cons
   return coef;
 }
 
-std::vector<double> Orthonormalizer::transposed_times(std::span<const double> values) const {
+std::vector<double> InverseR::transposed_times(std::span<const double> values) const {
   std::vector<double> effects(terms_);
   for (std::size_t j = 0; j < terms_; ++j) {
     effects[j] = std::transform_reduce(row(j) + first(j), row(j) + j + 1, &values[first(j)], 0.0);
@@ -55,7 +55,7 @@ std::vector<double> Orthonormalizer::transposed_times(std::span<const double> va
   return effects;
 }
 
-std::vector<double> Orthonormalizer::effects(std::span<const Pair> coef) const {
+std::vector<double> InverseR::effects(std::span<const DoubleDouble> coef) const {
   std::vector<double> effects(terms_);
   std::ranges::transform(coef, effects.begin(), rounded);
   for (std::size_t j = terms_; j-- > 0;) {
@@ -65,19 +65,19 @@ std::vector<double> Orthonormalizer::effects(std::span<const Pair> coef) const {
   return effects;
 }
 
-double Orthonormalizer::scaled_squares(std::size_t j, std::span<const double> scales) const {
+double InverseR::scaled_squares(std::size_t j, std::span<const double> scales) const {
   return std::transform_reduce(
       row(j) + first(j), row(j) + j + 1, &scales[first(j)], 0.0, std::plus<>(),
       [](double entry, double scale) { return (entry * scale) * (entry * scale); });
 }
 
 // QR shortens the cell's columns of R⁻ᵀ to a triangle. Taking them in reverse makes it a lower one.
-const double* Orthonormalizer::of_cell(const Layout& layout, std::size_t cell,
-                                       std::vector<double>& space) const {
+const double* InverseR::of_cell(const Layout& layout, std::size_t cell,
+                                std::vector<double>& space) const {
   if (spans_.empty()) return row(0);
   constexpr std::size_t kBlockRows = 128;
   const std::size_t size = layout.local_terms;
-  const Scratch block(kHeadroom + kBlockRows, size);
+  const AlignedBuffer block(kHeadroom + kBlockRows, size);
   space.assign(2 * size * size, 0.0);
   double* const upper = &space[size * size];
   std::size_t rows = 0;

@@ -12,12 +12,12 @@ namespace leastwise::detail {
 
 // R⁻¹, where RᵀR = AᵀWA. Row j holds the coefficients of the j-th orthonormal term, from first(j)
 // to j. For a spline they die away from the diagonal, and the negligible ones are not kept.
-class Orthonormalizer {
+class InverseR {
  public:
-  Orthonormalizer() = default;
+  InverseR() = default;
 
   // Zeroed square storage, for a kernel to fill.
-  Orthonormalizer(std::size_t terms, bool low_parts)
+  InverseR(std::size_t terms, bool low_parts)
       : terms_(terms), entries_(terms * terms * (low_parts ? 2 : 1)) {}
 
   // The same with low parts, in the room that it has.
@@ -27,7 +27,7 @@ class Orthonormalizer {
     spans_.clear();
   }
 
-  [[nodiscard]] Columns storage() {
+  [[nodiscard]] DdMatrixView storage() {
     return {entries_.data(), has_low_parts() ? entries_.data() + terms_ * terms_ : nullptr, terms_};
   }
 
@@ -48,16 +48,16 @@ class Orthonormalizer {
     return entries_.data() + (spans_.empty() ? j * terms_ : spans_[j].origin);
   }
 
-  [[nodiscard]] Pair at(std::size_t j, std::size_t i) const {
+  [[nodiscard]] DoubleDouble at(std::size_t j, std::size_t i) const {
     if (i < first(j) || i > j) return {};
     return {row(j)[i], has_low_parts() ? row(terms_ + j)[i] : 0};
   }
 
   // With zeros for the entries that it lacks.
-  void copy_row(std::size_t j, std::span<Pair> out) const {
+  void copy_row(std::size_t j, std::span<DoubleDouble> out) const {
     const double* const hi = row(j);
     const double* const lo = has_low_parts() ? row(terms_ + j) : nullptr;
-    std::ranges::fill(out, Pair{});
+    std::ranges::fill(out, DoubleDouble{});
     for (std::size_t i = first(j); i <= j; ++i) out[i] = {hi[i], lo == nullptr ? 0 : lo[i]};
   }
 
@@ -66,7 +66,7 @@ class Orthonormalizer {
   [[nodiscard]] std::vector<double> transposed_times(std::span<const double> values) const;
 
   // R·coef: the same function's coefficients on the orthonormal terms.
-  [[nodiscard]] std::vector<double> effects(std::span<const Pair> coef) const;
+  [[nodiscard]] std::vector<double> effects(std::span<const DoubleDouble> coef) const;
 
   // The squared norm of row j once entry i is multiplied by scales[i].
   [[nodiscard]] double scaled_squares(std::size_t j, std::span<const double> scales) const;

@@ -181,13 +181,13 @@ class Nominees {
 }  // namespace
 
 std::vector<LejaAxis> leja_axes(const Rows& rows, const Polynomial& polynomial, int w_exponent,
-                                TaskRunner& runner) {
+                                ParallelFor& runner) {
   const std::size_t inputs = rows.x.size();
-  const Pace pace{
+  const BlockingPlan blocking{
       block_rows_for(inputs, 2048),
       static_cast<double>(inputs) * (0.5 + 0.1 * static_cast<double>(polynomial.degree()))};
   Nominees nominees =
-      reduce(rows, runner, pace, [&] { return Nominees(polynomial, rows, w_exponent); });
+      reduce(rows, runner, blocking, [&] { return Nominees(polynomial, rows, w_exponent); });
   std::vector<LejaAxis> axes;
   axes.reserve(inputs);
   for (Pool& pool : nominees.pools) axes.push_back(pool.axis());

@@ -18,6 +18,6 @@ struct LejaAxis {
 
 // One basis for each input, in one pass.
 std::vector<LejaAxis> leja_axes(const Rows& rows, const Polynomial& polynomial, int w_exponent,
-                                TaskRunner& runner);
+                                ParallelFor& runner);
 
 }  // namespace leastwise::detail

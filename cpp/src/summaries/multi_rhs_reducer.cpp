@@ -6,9 +6,9 @@
 
 namespace leastwise::detail {
 
-CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt& series,
-                        std::size_t first, std::size_t count, std::span<const Term> coef,
-                        TaskRunner& runner) {
+AtyReducer AtyReducer::of(const Solution& design, const Rows& rows, const SeriesAt& series,
+                          std::size_t first, std::size_t count, std::span<const DesignColumn> coef,
+                          ParallelFor& runner) {
   std::vector<View> views;
   views.reserve(count);
   for (std::size_t k = 0; k < count; ++k) views.push_back(series(first + k));
@@ -20,11 +20,11 @@ CrossSums CrossSums::of(const Solution& design, const Rows& rows, const SeriesAt
                       .track_rows = true,
                       .least_part_rows = std::clamp(rows.size() / 2, kCrossRows, 32 * kCrossRows)};
   return reduce_tiles(rows, runner, *design.basis, plan,
-                      [&](std::size_t) { return CrossSums(design, views, coef); });
+                      [&](std::size_t) { return AtyReducer(design, views, coef); });
 }
 
-CrossSums::CrossSums(const Solution& design, std::span<const View> series,
-                     std::span<const Term> coef)
+AtyReducer::AtyReducer(const Solution& design, std::span<const View> series,
+                       std::span<const DesignColumn> coef)
     : design_(design),
       series_(series),
       coef_(coef),
@@ -34,18 +34,18 @@ CrossSums::CrossSums(const Solution& design, std::span<const View> series,
       sums_(count_, 2 * (ones_ + 2)),
       error_sizes_(count_),
       terms_(ones_ + 1),
-      reaches_(ones_ + 1, 1.0),
+      max_abs_(ones_ + 1, 1.0),
       by_series_(kCrossRows, kRowPadding),
       by_row_(kRowPadding, 2 * kCrossRows) {
   std::fill_n(sums_.column(0), sums_.stride() * 2 * (ones_ + 2), 0.0);
 }
 
-Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count) {
+DdMatrixView AtyReducer::gather(const Tile& tile, std::size_t first, std::size_t count) {
   const std::size_t rows = tile.design.rows;
   for (std::size_t k = 0; k < count; ++k)
     series_[first + k].read(tile.source_row(0), rows, by_series_.column(k));
   std::fill(by_series_.column(count), by_series_.column(kRowPadding), 0.0);
-  Columns values{by_row_.column(0), nullptr, by_row_.stride()};
+  DdMatrixView values{by_row_.column(0), nullptr, by_row_.stride()};
   kernel().transpose(by_series_.column(0), static_cast<std::ptrdiff_t>(by_series_.stride()),
                      kRowPadding, rows, values);
   if (!coef_.empty()) subtract_fits(rows, first, count);
@@ -57,8 +57,8 @@ Columns CrossSums::gather(const Tile& tile, std::size_t first, std::size_t count
 }
 
 // With a series in each lane, the coefficients and a row of the design change places.
-void CrossSums::subtract_fits(std::size_t rows, std::size_t first, std::size_t count) {
-  const ShortArray<Term> coef(ones_);
+void AtyReducer::subtract_fits(std::size_t rows, std::size_t first, std::size_t count) {
+  const SmallVector<DesignColumn> coef(ones_);
   for (std::size_t j = 0; j < ones_; ++j)
     coef[j] = {coef_[j].hi + first, coef_[j].lo + first, 1, 0, j};
   for (std::size_t i = 0; i < rows; ++i) {
@@ -67,17 +67,17 @@ void CrossSums::subtract_fits(std::size_t rows, std::size_t first, std::size_t c
   }
 }
 
-void CrossSums::add(const Tile& tile) {
+void AtyReducer::add(const Tile& tile) {
   const std::size_t rows = tile.design.rows;
   std::copy_n(tile.design.columns, ones_, terms_.begin());
   terms_[ones_] = ones_like(tile.source_rows, ones_);
-  double relative_reach = 1;
+  double relative_size = 1;
   for (std::size_t j = 0; j < ones_; ++j) {
-    const Term& term = terms_[j];
+    const DesignColumn& term = terms_[j];
     const Extent extent = kernel().scan(term.hi, rows);
-    reaches_[j] =
+    max_abs_[j] =
         std::max(extent.max * term.scale - term.offset, term.offset - extent.min * term.scale);
-    relative_reach = std::max(relative_reach, reaches_[j] / design_.term_rms[j]);
+    relative_size = std::max(relative_size, max_abs_[j] / design_.term_rms[j]);
     for (std::size_t i = 0; !coef_.empty() && i < rows; ++i)
       design_rows_[i * ones_ + j] = Tile::value(term, i);
   }
@@ -86,22 +86,22 @@ void CrossSums::add(const Tile& tile) {
     std::array<double, kRowPadding> largest{};
     kernel().add_cross_sums(
         {.design = {rows, terms_.size(), terms_.data()},
-         .reaches = reaches_.data(),
+         .max_abs_values = max_abs_.data(),
          .weights = tile.weights,
          .series = count,
          .values = gather(tile, first, count),
          .sums = {sums_.column(0) + first, sums_.column(1) + first, 2 * sums_.stride()},
          .largest = largest.data()});
-    for (std::size_t k = 0; k < count; ++k) error_sizes_[first + k] += relative_reach * largest[k];
+    for (std::size_t k = 0; k < count; ++k) error_sizes_[first + k] += relative_size * largest[k];
   }
   ++tiles_;
 }
 
-void CrossSums::merge(const CrossSums& other) {
+void AtyReducer::merge(const AtyReducer& other) {
   for (std::size_t j = 0; j < ones_ + 2; ++j) {
-    const Columns sums = products(j);
+    const DdMatrixView sums = products(j);
     for (std::size_t k = 0; k < count_; ++k) {
-      const Pair sum = at(j, k) + other.at(j, k);
+      const DoubleDouble sum = at(j, k) + other.at(j, k);
       sums.hi[k] = sum.hi;
       sums.lo[k] = sum.lo;
     }
@@ -110,10 +110,10 @@ void CrossSums::merge(const CrossSums& other) {
   tiles_ += other.tiles_ + 1;
 }
 
-double CrossSums::error(std::size_t series) const {
+double AtyReducer::error(std::size_t series) const {
   const auto roundings = static_cast<double>(4 * tiles_ + 16 * ones_ + kCrossRows * kCrossRows);
   return kCrossError * error_sizes_[series] / std::sqrt(design_.total_weight) +
-         kPairRoundoff * roundings * std::sqrt(squares(series).hi);
+         kDdRoundoff * roundings * std::sqrt(squares(series).hi);
 }
 
 }  // namespace leastwise::detail

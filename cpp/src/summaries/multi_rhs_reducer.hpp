@@ -11,25 +11,26 @@ namespace leastwise::detail {
 
 using SeriesAt = std::function<View(std::size_t index)>;
 
-class CrossSums final : public TileReducer {
+class AtyReducer final : public TileReducer {
  public:
   // Every row must be usable, and the basis have no band. Given `coef`, with a column for each term
   // and an entry for each series, the sums are of the residuals, each rounded once.
-  static CrossSums of(const Solution& design, const Rows& rows, const SeriesAt& series,
-                      std::size_t first, std::size_t count, std::span<const Term> coef,
-                      TaskRunner& runner);
+  static AtyReducer of(const Solution& design, const Rows& rows, const SeriesAt& series,
+                       std::size_t first, std::size_t count, std::span<const DesignColumn> coef,
+                       ParallelFor& runner);
 
-  CrossSums(const Solution& design, std::span<const View> series, std::span<const Term> coef);
+  AtyReducer(const Solution& design, std::span<const View> series,
+             std::span<const DesignColumn> coef);
 
   void add(const Tile& tile) override;
-  void merge(const CrossSums& other);
+  void merge(const AtyReducer& other);
 
   // Each has one entry for each series.
-  [[nodiscard]] Columns products(std::size_t term) const { return sums_.pair_at(2 * term); }
-  [[nodiscard]] Pair total(std::size_t series) const { return at(ones_, series); }
-  [[nodiscard]] Pair squares(std::size_t series) const { return at(ones_ + 1, series); }
+  [[nodiscard]] DdMatrixView products(std::size_t term) const { return sums_.dd_at(2 * term); }
+  [[nodiscard]] DoubleDouble total(std::size_t series) const { return at(ones_, series); }
+  [[nodiscard]] DoubleDouble squares(std::size_t series) const { return at(ones_ + 1, series); }
 
-  [[nodiscard]] Pair at(std::size_t term, std::size_t series) const {
+  [[nodiscard]] DoubleDouble at(std::size_t term, std::size_t series) const {
     return {products(term).hi[series], products(term).lo[series]};
   }
 
@@ -41,22 +42,22 @@ class CrossSums final : public TileReducer {
   [[nodiscard]] double error(std::size_t series) const;
 
  private:
-  Columns gather(const Tile& tile, std::size_t first, std::size_t count);
+  DdMatrixView gather(const Tile& tile, std::size_t first, std::size_t count);
   void subtract_fits(std::size_t rows, std::size_t first, std::size_t count);
 
   const Solution& design_;
   std::span<const View> series_;
-  std::span<const Term> coef_;
-  std::vector<Pair> design_rows_;  // of the tile, if there are coefficients
+  std::span<const DesignColumn> coef_;
+  std::vector<DoubleDouble> design_rows_;  // of the tile, if there are coefficients
   std::size_t count_;
   std::size_t ones_;  // the place of a column of ones, after the terms
   std::size_t tiles_ = 0;
-  Scratch sums_;
+  AlignedBuffer sums_;
   std::vector<double> error_sizes_;
-  std::vector<Term> terms_;
-  std::vector<double> reaches_;
-  Scratch by_series_;
-  Scratch by_row_;
+  std::vector<DesignColumn> terms_;
+  std::vector<double> max_abs_;
+  AlignedBuffer by_series_;
+  AlignedBuffer by_row_;
 };
 
 }  // namespace leastwise::detail

@@ -12,24 +12,25 @@ namespace {
 // Small enough to stay in the first-level cache, and for the lanes' rests to lose only 2^-90.
 constexpr std::size_t kChunkRows = 2048;
 
-Frame frame_about(Range range, int exponent, double centre) {
+Scaling scaling_about(Range range, int exponent, double centre) {
   const double scale = power_of_two(-exponent);
-  const double reach = std::max(range.max * scale - centre, centre - range.min * scale);
-  return {{.scale = scale, .centre = centre, .reach = reach}, exponent};
+  const double max_abs = std::max(range.max * scale - centre, centre - range.min * scale);
+  return {{.scale = scale, .centre = centre, .max_abs = max_abs}, exponent};
 }
 
 // Rounded outwards.
-Range translated(Range range, Pair step) {
-  const Pair min = normalized(loose_sum(pair(range.min), step));
-  const Pair max = normalized(loose_sum(pair(range.max), step));
+Range translated(Range range, DoubleDouble step) {
+  const DoubleDouble min = normalized(sloppy_add(to_dd(range.min), step));
+  const DoubleDouble max = normalized(sloppy_add(to_dd(range.max), step));
   return {min.lo < 0 ? std::nextafter(min.hi, -kInfinity) : min.hi,
           max.lo > 0 ? std::nextafter(max.hi, kInfinity) : max.hi};
 }
 
 // What turns a value in one frame, plus `step`, into the value in another.
-Pair shift_between(const Frame& from, const Frame& to, double ratio, Pair step) {
-  const Pair shift = exact_sum(from.centre * ratio, -to.centre);
-  return step.hi == 0 ? shift : normalized(loose_sum(shift, scaled(step, to.scale)));
+DoubleDouble shift_between(const Scaling& from, const Scaling& to, double ratio,
+                           DoubleDouble step) {
+  const DoubleDouble shift = two_sum(from.centre * ratio, -to.centre);
+  return step.hi == 0 ? shift : normalized(sloppy_add(shift, scaled(step, to.scale)));
 }
 
 // With t' = ratio·t + shift, turns sums of t^j into sums of t'^j. Each sweep trades one more factor
@@ -50,7 +51,7 @@ void shift_moments(std::span<Number> moments, double ratio, Number shift, Scale 
 
 }  // namespace
 
-Frame frame_for_x(Range range) {
+Scaling scaling_for_x(Range range) {
   // The lower limit gives a single point a scale that any later range will dwarf.
   const double radius = std::max(range.max / 2 - range.min / 2, range.magnitude() * 0x1p-60);
   const int exponent = exponent_above(radius);
@@ -58,18 +59,18 @@ Frame frame_for_x(Range range) {
   const double middle = (range.min * scale + range.max * scale) / 2;
   constexpr double kGrid = 0x1.8p46;  // adding this rounds to a multiple of 2^-6
   const double centre = std::abs(middle) < 0x1p44 ? (middle + kGrid) - kGrid : middle;
-  return frame_about(range, exponent, centre);
+  return scaling_about(range, exponent, centre);
 }
 
-Frame frame_for_y(Range range) {
+Scaling scaling_for_y(Range range) {
   const int exponent = exponent_above(range.magnitude());
   const double low = range.min * power_of_two(-exponent);
   const double high = range.max * power_of_two(-exponent);
-  return frame_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
+  return scaling_about(range, exponent, range.subtracts_exactly() ? (low + high) / 2 : 0);
 }
 
-PowerSums::PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const Pair> sums,
-                     double error)
+PowerSums::PowerSums(std::size_t rows, Range x, Range y, int w_exponent,
+                     std::span<const DoubleDouble> sums, double error)
     : PowerSums(sums.size() / 3 - 1) {
   cover(x, y, w_exponent);
   rows_ = rows;
@@ -84,18 +85,18 @@ void PowerSums::clear() {
   omitted_ = {};
   for (std::size_t i = 0; i < box_.size(); ++i) box_[i] = {};
   y_range_ = {};
-  std::fill_n(sums_.begin(), count(), Pair{});
+  std::fill_n(sums_.begin(), count(), DoubleDouble{});
   std::fill_n(power_errors_.begin(), 2 * degree_ + 1, 0.0);
 }
 
-Pace PowerSums::pace(std::size_t inputs, std::size_t degree) {
+BlockingPlan PowerSums::blocking(std::size_t inputs, std::size_t degree) {
   return {block_rows_for(inputs, kChunkRows),
           0.3 * static_cast<double>(inputs) + 0.2 * static_cast<double>(degree)};
 }
 
-PowerSums PowerSums::of(const Rows& rows, std::size_t degree, TaskRunner& runner) {
+PowerSums PowerSums::of(const Rows& rows, std::size_t degree, ParallelFor& runner) {
   PowerSums sums =
-      reduce(rows, runner, pace(rows.x.size(), degree), [&] { return PowerSums(degree); });
+      reduce(rows, runner, blocking(rows.x.size(), degree), [&] { return PowerSums(degree); });
   if (sums.rows() == 0) {
     if (rows.size() == 0) throw NoRows("x and y are empty: there are 0 rows to fit");
     throw NoRows(text("there are 0 rows to fit: all ", rows.size(),
@@ -123,8 +124,8 @@ void PowerSums::add(const Block& block) {
       .x = block.x[0].values,
       .y = block.y.values,
       .weights = weights,
-      .x_window = x_frame_,
-      .y_window = y_frame_,
+      .x_map = x_scaling_,
+      .y_map = y_scaling_,
       .total_weight = std::min(w.sum * weights.scale, static_cast<double>(block.rows) * max_weight),
       .max_weight = max_weight};
   add_error(kernel().add_power_sums(chunk, degree_, sums_.data()));
@@ -152,8 +153,8 @@ void PowerSums::copy_sums(const PowerSums& other) {
   omitted_ = other.omitted_;
   box_[0] = other.box_[0];
   y_range_ = other.y_range_;
-  x_frame_ = other.x_frame_;
-  y_frame_ = other.y_frame_;
+  x_scaling_ = other.x_scaling_;
+  y_scaling_ = other.y_scaling_;
   w_exponent_ = other.w_exponent_;
   const std::size_t powers = 2 * degree_ + 1;
   std::copy_n(other.powers(), powers, sums_.data());
@@ -171,56 +172,56 @@ PowerSums PowerSums::truncated(std::size_t degree) const {
 void PowerSums::serialize(Archive& archive) {
   archive(rows_, omitted_);
   if (rows_ == 0) return;
-  archive(box_, y_range_, w_exponent_, x_frame_.exponent, x_frame_.centre, y_frame_.exponent,
-          y_frame_.centre, std::span(sums_).first(count()),
+  archive(box_, y_range_, w_exponent_, x_scaling_.exponent, x_scaling_.centre, y_scaling_.exponent,
+          y_scaling_.centre, std::span(sums_).first(count()),
           std::span(power_errors_).first(2 * degree_ + 1));
   if (!archive.is_loading()) return;
   for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
   archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");
   // Another release may have chosen other frames.
-  x_frame_ = frame_about(box_[0], x_frame_.exponent, x_frame_.centre);
-  y_frame_ = frame_about(y_range_, y_frame_.exponent, y_frame_.centre);
-  move_x(frame_for_x(box_[0]));
-  move_y(frame_for_y(y_range_));
+  x_scaling_ = scaling_about(box_[0], x_scaling_.exponent, x_scaling_.centre);
+  y_scaling_ = scaling_about(y_range_, y_scaling_.exponent, y_scaling_.centre);
+  move_x(scaling_for_x(box_[0]));
+  move_y(scaling_for_y(y_range_));
 }
 
 void PowerSums::translate(const Units& from, const Units& to) {
   for (std::size_t i = 0; i < box_.size(); ++i) {
-    const Pair step = exact_sum(from.axis(i).origin, -to.axis(i).origin);
+    const DoubleDouble step = two_sum(from.axis(i).origin, -to.axis(i).origin);
     box_[i] = translated(box_[i], step);
-    if (i == 0) move_x(frame_for_x(box_[0]), step);
+    if (i == 0) move_x(scaling_for_x(box_[0]), step);
   }
-  const Pair step = from.y_step_to(to);
+  const DoubleDouble step = from.y_step_to(to);
   y_range_ = translated(y_range_, step);
-  move_y(frame_for_y(y_range_), step);
+  move_y(scaling_for_y(y_range_), step);
 }
 
 std::vector<double> PowerSums::moments(const Units& units) const {
   PowerSums raw = *this;
   const Axis axis = units.axis(0);
   const auto about_zero = [](Range range) {
-    return frame_about(range, exponent_above(range.magnitude()), 0);
+    return scaling_about(range, exponent_above(range.magnitude()), 0);
   };
-  raw.move_x(about_zero(translated(box_[0], pair(axis.origin))), pair(axis.origin));
+  raw.move_x(about_zero(translated(box_[0], to_dd(axis.origin))), to_dd(axis.origin));
   raw.move_y(about_zero(translated(y_range_, units.y_origin())), units.y_origin());
   const int unit_exponent = exponent_above(axis.unit);
   const double unit = axis.unit * power_of_two(-unit_exponent);
   std::vector<double> all;
-  const auto append = [&](std::span<const Pair> sums, int exponent) {
-    Pair divisor = pair(1);
-    for (const Pair sum : sums) {
+  const auto append = [&](std::span<const DoubleDouble> sums, int exponent) {
+    DoubleDouble divisor = to_dd(1);
+    for (const DoubleDouble sum : sums) {
       all.push_back(times_power_of_two(rounded(sum / divisor), exponent));
       divisor = normalized(divisor * unit);
-      exponent += raw.x_frame_.exponent - unit_exponent;
+      exponent += raw.x_scaling_.exponent - unit_exponent;
     }
   };
   append({raw.powers(), 2 * degree_ + 1}, w_exponent_);
-  append({raw.products(), degree_ + 1}, w_exponent_ + raw.y_frame_.exponent);
+  append({raw.products(), degree_ + 1}, w_exponent_ + raw.y_scaling_.exponent);
   return all;
 }
 
 double PowerSums::error() const {
-  const double growth = x_frame_.reach > 0 ? 1 / x_frame_.reach : 0;
+  const double growth = x_scaling_.max_abs > 0 ? 1 / x_scaling_.max_abs : 0;
   double error = 0;
   double factor = 1;
   for (std::size_t j = 0; j <= 2 * degree_; ++j, factor *= growth) {
@@ -233,8 +234,8 @@ double PowerSums::error() const {
 void PowerSums::cover(Range x, Range y, int w_exponent) {
   x = x.joined(box_[0]);
   y = y.joined(y_range_);
-  if (x != box_[0]) move_x(frame_for_x(x));
-  if (y != y_range_) move_y(frame_for_y(y));
+  if (x != box_[0]) move_x(scaling_for_x(x));
+  if (y != y_range_) move_y(scaling_for_y(y));
   box_[0] = x;
   y_range_ = y;
   if (rows_ == 0) w_exponent_ = w_exponent;
@@ -245,47 +246,48 @@ void PowerSums::cover(Range x, Range y, int w_exponent) {
   w_exponent_ = w_exponent;
 }
 
-void PowerSums::move_x(const Frame& to, Pair step) {
-  const Frame from = std::exchange(x_frame_, to);
+void PowerSums::move_x(const Scaling& to, DoubleDouble step) {
+  const Scaling from = std::exchange(x_scaling_, to);
   if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre && step.hi == 0))
     return;
   const double ratio = times_power_of_two(1, from.exponent - to.exponent);
-  const Pair shift = shift_between(from, to, ratio, step);
-  const auto scale_pair = [](Pair value, double factor) { return scaled(value, factor); };
+  const DoubleDouble shift = shift_between(from, to, ratio, step);
+  const auto scale_dd = [](DoubleDouble value, double factor) { return scaled(value, factor); };
   const std::size_t powers = 2 * degree_ + 1;
-  shift_moments(std::span(sums_).first(powers), ratio, shift, scale_pair);
-  shift_moments(std::span(sums_).subspan(powers, degree_ + 1), ratio, shift, scale_pair);
+  shift_moments(std::span(sums_).first(powers), ratio, shift, scale_dd);
+  shift_moments(std::span(sums_).subspan(powers, degree_ + 1), ratio, shift, scale_dd);
 
   // Each sweep rounds every sum once more.
-  const double rounding = 8 * kPairRoundoff * static_cast<double>(powers) * sums_[0].hi;
+  const double rounding = 8 * kDdRoundoff * static_cast<double>(powers) * sums_[0].hi;
   double bound = 1;
-  for (std::size_t j = 0; j < powers; ++j, bound *= from.reach)
+  for (std::size_t j = 0; j < powers; ++j, bound *= from.max_abs)
     power_errors_[j] += rounding * bound;
   shift_moments(std::span(power_errors_).first(powers), ratio, std::abs(shift.hi),
                 std::multiplies<>());
 }
 
 // With v' = ratio·v + shift: Σv'·t^j = ratio·Σv·t^j + shift·Σt^j, and Σv'² follows likewise.
-void PowerSums::move_y(const Frame& to, Pair step) {
-  const Frame from = std::exchange(y_frame_, to);
+void PowerSums::move_y(const Scaling& to, DoubleDouble step) {
+  const Scaling from = std::exchange(y_scaling_, to);
   if (rows_ == 0 || (from.exponent == to.exponent && from.centre == to.centre && step.hi == 0))
     return;
   const double ratio = times_power_of_two(1, from.exponent - to.exponent);
-  const Pair shift = shift_between(from, to, ratio, step);
-  Pair* const products = sums_.data() + 2 * degree_ + 1;
-  const Pair old_total = scaled(products[0], ratio);
+  const DoubleDouble shift = shift_between(from, to, ratio, step);
+  DoubleDouble* const products = sums_.data() + 2 * degree_ + 1;
+  const DoubleDouble old_total = scaled(products[0], ratio);
   for (std::size_t j = 0; j <= degree_; ++j) {
     products[j] = scaled(products[j], ratio) + sums_[j] * shift;
   }
-  Pair& squares = products[degree_ + 1];
+  DoubleDouble& squares = products[degree_ + 1];
   squares = scaled(squares, ratio * ratio) + (old_total + products[0]) * shift;
-  add_error(16 * kPairRoundoff * sums_[0].hi);
+  add_error(16 * kDdRoundoff * sums_[0].hi);
 }
 
 // Also counts one more rounding of the totals.
 void PowerSums::add_error(double error) {
-  error += 4 * kPairRoundoff * sums_[0].hi;
-  for (std::size_t j = 0; j <= 2 * degree_; ++j, error *= x_frame_.reach) power_errors_[j] += error;
+  error += 4 * kDdRoundoff * sums_[0].hi;
+  for (std::size_t j = 0; j <= 2 * degree_; ++j, error *= x_scaling_.max_abs)
+    power_errors_[j] += error;
 }
 
 }  // namespace leastwise::detail

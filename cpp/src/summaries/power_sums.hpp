@@ -15,13 +15,13 @@
 
 namespace leastwise::detail {
 
-// A Window, with its scale also as an exponent: scale = 2^-exponent.
-struct Frame : Window {
+// A AffineMap, with its scale also as an exponent: scale = 2^-exponent.
+struct Scaling : AffineMap {
   int exponent;
 };
 
-Frame frame_for_x(Range range);
-Frame frame_for_y(Range range);
+Scaling scaling_for_x(Range range);
+Scaling scaling_for_y(Range range);
 
 class NoRows : public InputError {
  public:
@@ -33,11 +33,11 @@ class PowerSums {
   explicit PowerSums(std::size_t degree);
 
   // Sums that were made elsewhere, in the frames of these ranges.
-  PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const Pair> sums,
+  PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const DoubleDouble> sums,
             double error);
 
   // One pass over the rows. Throws NoRows if none of them is usable.
-  static PowerSums of(const Rows& rows, std::size_t degree, TaskRunner& runner);
+  static PowerSums of(const Rows& rows, std::size_t degree, ParallelFor& runner);
 
   void inspect(const Block& block, std::size_t /*rows_read*/) { omitted_ += block.omitted; }
   void add(const Block& block);
@@ -46,7 +46,7 @@ class PowerSums {
   void serialize(Archive& archive);
 
   // How fast rows are summed.
-  static Pace pace(std::size_t inputs, std::size_t degree);
+  static BlockingPlan blocking(std::size_t inputs, std::size_t degree);
 
   // Makes them the sums of the same rows as read in other units, which differ only in origin.
   void translate(const Units& from, const Units& to);
@@ -62,14 +62,14 @@ class PowerSums {
   [[nodiscard]] const Range& x_range() const { return box_[0]; }
   [[nodiscard]] const Box& box() const { return box_; }
   [[nodiscard]] const Range& y_range() const { return y_range_; }
-  [[nodiscard]] const Frame& x_frame() const { return x_frame_; }
-  [[nodiscard]] const Frame& y_frame() const { return y_frame_; }
+  [[nodiscard]] const Scaling& x_scaling() const { return x_scaling_; }
+  [[nodiscard]] const Scaling& y_scaling() const { return y_scaling_; }
   // Weights count in units of 2^w_exponent, which is even.
   [[nodiscard]] int w_exponent() const { return w_exponent_; }
 
-  [[nodiscard]] const Pair* powers() const { return sums_.data(); }
-  [[nodiscard]] const Pair* products() const { return powers() + 2 * degree_ + 1; }
-  [[nodiscard]] Pair squares() const { return products()[degree_ + 1]; }
+  [[nodiscard]] const DoubleDouble* powers() const { return sums_.data(); }
+  [[nodiscard]] const DoubleDouble* products() const { return powers() + 2 * degree_ + 1; }
+  [[nodiscard]] DoubleDouble squares() const { return products()[degree_ + 1]; }
 
   // Σw·t^j·v^m is within error()·(reach of t)^j·(reach of v)^m of the truth.
   [[nodiscard]] double error() const;
@@ -79,8 +79,8 @@ class PowerSums {
   void copy_sums(const PowerSums& other);
   void cover(Range x, Range y, int w_exponent);
   // These also add `step` to every value.
-  void move_x(const Frame& to, Pair step = {});
-  void move_y(const Frame& to, Pair step = {});
+  void move_x(const Scaling& to, DoubleDouble step = {});
+  void move_y(const Scaling& to, DoubleDouble step = {});
   void add_error(double error);
 
   std::size_t degree_;
@@ -88,11 +88,11 @@ class PowerSums {
   Omitted omitted_;
   Box box_;  // the sums are of the first input
   Range y_range_;
-  Frame x_frame_{};
-  Frame y_frame_{};
+  Scaling x_scaling_{};
+  Scaling y_scaling_{};
   int w_exponent_ = 0;
   // Fixed in size, so that adding rows allocates nothing. Only the leading entries are set.
-  std::array<Pair, 3 * kMaxSumsDegree + 3> sums_;
+  std::array<DoubleDouble, 3 * kMaxSumsDegree + 3> sums_;
   std::array<double, 2 * kMaxSumsDegree + 1> power_errors_;
 };
 

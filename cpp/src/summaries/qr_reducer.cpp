@@ -20,20 +20,20 @@ void QrReducer::add(const Tile& tile) {
   const std::size_t rows = tile.design.rows;
   const double* factors = nullptr;
   if (tile.weights.hi != nullptr) {
-    if (roots_.empty()) roots_ = Scratch(capacity_, 1);
+    if (roots_.empty()) roots_ = AlignedBuffer(capacity_, 1);
     kernel().root_weights(tile.weights, rows, roots_.column(0));
     factors = roots_.column(0);
   }
   std::size_t column = 0;
-  const auto stack = [&](Target values) {
+  const auto stack = [&](ScaledColumn values) {
     kernel().weigh_column(values, factors, rows, triangle.block_column(column++));
   };
-  for (const Term& term : std::span(tile.design.columns, tile.design.terms)) {
+  for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms)) {
     stack({term.hi, term.scale, term.offset});
   }
   if (with_ones_) stack({tile.y, 0, -1});
   stack({tile.y, y_.scale, y_.offset});
-  triangle.absorb(tile.cell, rows);
+  triangle.update(tile.cell, rows);
 }
 
 }  // namespace leastwise::detail

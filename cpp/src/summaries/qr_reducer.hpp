@@ -11,7 +11,7 @@ namespace leastwise::detail {
 class QrReducer final : public TileReducer {
  public:
   // `y` says how y is scaled and centred. A column of ones may stand before it.
-  QrReducer(const Layout& layout, Target y, bool with_ones, std::size_t capacity)
+  QrReducer(const Layout& layout, ScaledColumn y, bool with_ones, std::size_t capacity)
       : triangle(layout, with_ones ? 2 : 1, capacity),
         y_(y),
         with_ones_(with_ones),
@@ -23,13 +23,13 @@ class QrReducer final : public TileReducer {
   void merge(const QrReducer& other) { triangle.merge(other.triangle); }
   void serialize(Archive& archive) { archive(triangle); }
 
-  Triangle triangle;
+  RFactor triangle;
 
  private:
-  Target y_;
+  ScaledColumn y_;
   bool with_ones_;
   std::size_t capacity_;
-  Scratch roots_;
+  AlignedBuffer roots_;
 };
 
 }  // namespace leastwise::detail

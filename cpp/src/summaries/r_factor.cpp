@@ -6,33 +6,33 @@
 
 namespace leastwise::detail {
 
-Triangle::Triangle(const Layout& layout, std::size_t extra_columns, std::size_t capacity)
+RFactor::RFactor(const Layout& layout, std::size_t extra_columns, std::size_t capacity)
     : layout_(layout),
       size_(layout.local_terms + extra_columns),
       capacity_(layout.cells > 1 ? std::max(capacity, size_) : capacity),
       entries_(layout.cells * size_ * size_),
       block_(kHeadroom + capacity_, size_) {}
 
-void Triangle::absorb(std::size_t cell, std::size_t rows, std::size_t first_column) {
+void RFactor::update(std::size_t cell, std::size_t rows, std::size_t first_column) {
   kernel().householder_update(of_cell(cell), size_, first_column, block_column(0), rows,
                               block_.stride());
 }
 
 // The other triangle's rows are a few more blocks, which are zero left of their diagonal.
-void Triangle::merge(const Triangle& other) {
+void RFactor::merge(const RFactor& other) {
   for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
     for (std::size_t first = 0; first < size_;) {
       const std::size_t rows = std::min({capacity_, size_ - first, std::size_t{128}});
       for (std::size_t j = first; j < size_; ++j) {
         std::copy_n(&other.at(cell, first, j), rows, block_column(j));
       }
-      absorb(cell, rows, first);
+      update(cell, rows, first);
       first += rows;
     }
   }
 }
 
-void Triangle::merge(const Triangle& other, std::span<const ColumnShare> shares) {
+void RFactor::merge(const RFactor& other, std::span<const Triplet> shares) {
   for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
     for (std::size_t first = 0; first < other.size_; first += capacity_) {
       const std::size_t rows = std::min(capacity_, other.size_ - first);
@@ -42,20 +42,20 @@ void Triangle::merge(const Triangle& other, std::span<const ColumnShare> shares)
         double* const target = block_column(to);
         for (std::size_t i = 0; i < rows; ++i) target[i] += factor * source[i];
       }
-      absorb(cell, rows);
+      update(cell, rows);
     }
   }
 }
 
-void Triangle::clear() { std::ranges::fill(entries_, 0.0); }
+void RFactor::clear() { std::ranges::fill(entries_, 0.0); }
 
-void Triangle::serialize(Archive& archive) {
+void RFactor::serialize(Archive& archive) {
   for (std::size_t j = 0; j < layout_.cells * size_; ++j) {
     archive(std::span(&entries_[j * size_], j % size_ + 1));
   }
 }
 
-std::vector<double> Triangle::gram() const {
+std::vector<double> RFactor::gram() const {
   const std::size_t width = layout_.cells - 1 + size_;
   std::vector<double> products(width * width);
   for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
@@ -72,7 +72,7 @@ std::vector<double> Triangle::gram() const {
 
 // No later cell touches a cell's first term, so its first row is final. The others pass on to the
 // next cell, whose band is one term further along.
-void Triangle::join_cells() {
+void RFactor::join_cells() {
   for (std::size_t cell = 0; cell + 1 < layout_.cells; ++cell) {
     for (std::size_t j = 0; j < size_; ++j) {
       if (j + 1 == layout_.band) {
@@ -81,11 +81,11 @@ void Triangle::join_cells() {
         std::copy_n(&at(cell, 1, j < layout_.band ? j + 1 : j), size_ - 1, block_column(j));
       }
     }
-    absorb(cell + 1, size_ - 1);
+    update(cell + 1, size_ - 1);
   }
 }
 
-std::vector<double> Triangle::extra_column(std::size_t extra) const {
+std::vector<double> RFactor::extra_column(std::size_t extra) const {
   const std::size_t last = layout_.cells - 1;
   const std::size_t j = layout_.local_terms + extra;
   std::vector<double> column(last + j + 1);
@@ -94,7 +94,7 @@ std::vector<double> Triangle::extra_column(std::size_t extra) const {
   return column;
 }
 
-std::vector<double> Triangle::column_norms() const {
+std::vector<double> RFactor::column_norms() const {
   std::vector<double> norms(layout_.terms());
   for_each_entry(
       [&](std::size_t, std::size_t term, double value) { norms[term] += value * value; });
@@ -102,7 +102,7 @@ std::vector<double> Triangle::column_norms() const {
   return norms;
 }
 
-Orthonormalizer Triangle::inverse(std::span<const double> column_norms) {
+InverseR RFactor::inverse(std::span<const double> column_norms) {
   const std::size_t last = layout_.cells - 1;
   for (std::size_t term = 0; term < layout_.terms(); ++term) {
     const std::size_t cell = std::min(term, last);
@@ -110,11 +110,11 @@ Orthonormalizer Triangle::inverse(std::span<const double> column_norms) {
     const double least = column_norms[term] > 0 ? 1e-30 * column_norms[term] : 1e-60;
     if (std::abs(pivot) < least) pivot = least;
   }
-  Orthonormalizer corner(layout_.local_terms, false);
+  InverseR corner(layout_.local_terms, false);
   kernel().invert_triangle(of_cell(last), size_, layout_.local_terms, corner.storage().hi);
   if (last == 0) return corner;
 
-  Orthonormalizer whole;
+  InverseR whole;
   std::vector<double> reversed;
   for (std::size_t term = 0; term < layout_.terms(); ++term) {
     if (term < last) {
@@ -130,8 +130,8 @@ Orthonormalizer Triangle::inverse(std::span<const double> column_norms) {
 }
 
 // Back substitution through the band, until a band's worth of entries in a row are negligible.
-void Triangle::extend_upwards(std::size_t term, std::span<const double> norms,
-                              std::vector<double>& reversed) const {
+void RFactor::extend_upwards(std::size_t term, std::span<const double> norms,
+                             std::vector<double>& reversed) const {
   const bool is_dense = term >= layout_.term(0, layout_.band);
   std::size_t negligible = 0;
   for (std::size_t row = term + 1 - reversed.size(); row-- > 0;) {

@@ -12,28 +12,28 @@ namespace leastwise::detail {
 
 // Column `to` of one matrix is the sum, over all such entries, of `factor` times column `from` of
 // another.
-struct ColumnShare {
+struct Triplet {
   std::size_t to;
   std::size_t from;
   double factor;
 };
 
-class Triangle {
+class RFactor {
  public:
   // `capacity` is the most rows in a block.
-  Triangle(const Layout& layout, std::size_t extra_columns, std::size_t capacity);
+  RFactor(const Layout& layout, std::size_t extra_columns, std::size_t capacity);
 
-  // Fill these with a block of one cell's rows, then call `absorb`.
+  // Fill these with a block of one cell's rows, then call `update`.
   [[nodiscard]] double* block_column(std::size_t j) const { return block_.column(j) + kHeadroom; }
-  void absorb(std::size_t cell, std::size_t rows, std::size_t first_column = 0);
+  void update(std::size_t cell, std::size_t rows, std::size_t first_column = 0);
 
-  void merge(const Triangle& other);
+  void merge(const RFactor& other);
 
   // The same for a triangle with as many cells, whose columns are those of another basis.
-  void merge(const Triangle& other, std::span<const ColumnShare> shares);
+  void merge(const RFactor& other, std::span<const Triplet> shares);
 
   void clear();
-  void assign(const Triangle& other) { entries_ = other.entries_; }
+  void assign(const RFactor& other) { entries_ = other.entries_; }
   void serialize(Archive& archive);
 
   // The products of all pairs of columns, over all cells. The extra columns come last.
@@ -63,7 +63,7 @@ class Triangle {
   [[nodiscard]] std::vector<double> column_norms() const;
 
   // Pivots that vanish are first raised a little, so that the inverse shows which terms depend.
-  [[nodiscard]] Orthonormalizer inverse(std::span<const double> column_norms);
+  [[nodiscard]] InverseR inverse(std::span<const double> column_norms);
 
  private:
   [[nodiscard]] double* of_cell(std::size_t cell) { return &entries_[cell * size_ * size_]; }
@@ -79,7 +79,7 @@ class Triangle {
   std::size_t size_;
   std::size_t capacity_;
   std::vector<double> entries_;
-  Scratch block_;
+  AlignedBuffer block_;
 };
 
 }  // namespace leastwise::detail

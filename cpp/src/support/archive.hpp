@@ -59,7 +59,7 @@ class Archive {
   void transfer(int& exponent);
   void transfer(std::string& value);
   void transfer(bool& value) { choice(value, true); }
-  void transfer(Pair& value) { (*this)(value.hi, value.lo); }
+  void transfer(DoubleDouble& value) { (*this)(value.hi, value.lo); }
   void transfer(Omitted& rows) {
     if (version_ >= 2) (*this)(rows.missing, rows.zero_weight);
   }

@@ -38,7 +38,7 @@ Range bracket_median(std::span<const double> values) {
 
 // Returns how many lie below the bracket.
 std::size_t gather_within(Range bracket, std::span<const double> values, std::vector<double>& found,
-                          TaskRunner& runner) {
+                          ParallelFor& runner) {
   constexpr std::size_t kChunk = 1024;
   std::size_t below = 0;
   std::mutex mutex;
@@ -64,7 +64,7 @@ std::size_t gather_within(Range bracket, std::span<const double> values, std::ve
 
 }  // namespace
 
-double median_magnitude(std::span<const double> values, std::size_t count, TaskRunner& runner) {
+double median_magnitude(std::span<const double> values, std::size_t count, ParallelFor& runner) {
   for (const Range bracket : {bracket_median(values), kAllMagnitudes}) {
     std::vector<double> found;
     const std::size_t below = gather_within(bracket, values, found, runner);

@@ -7,6 +7,6 @@
 namespace leastwise::detail {
 
 // Of the values' magnitudes, leaving out NaN. `count` says how many that leaves.
-double median_magnitude(std::span<const double> values, std::size_t count, TaskRunner& runner);
+double median_magnitude(std::span<const double> values, std::size_t count, ParallelFor& runner);
 
 }  // namespace leastwise::detail

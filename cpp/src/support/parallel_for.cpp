@@ -40,21 +40,21 @@ unsigned available_threads() {
   return count;
 }
 
-Partition Partition::of(std::size_t rows, std::size_t granule, double nanoseconds_per_row,
+Partition Partition::of(std::size_t rows, std::size_t grain_size, double nanoseconds_per_row,
                         std::size_t least_rows) {
   const auto worthwhile = static_cast<std::size_t>(kPartNanoseconds / nanoseconds_per_row);
   std::size_t parts =
-      std::clamp<std::size_t>(rows / std::max({worthwhile, least_rows, granule}), 1, kMaxParts);
+      std::clamp<std::size_t>(rows / std::max({worthwhile, least_rows, grain_size}), 1, kMaxParts);
   parts = std::bit_floor(parts);  // shares evenly among the usual numbers of threads
   return {.rows = rows,
-          .granule = granule,
+          .grain_size = grain_size,
           .parts = parts,
           .nanoseconds = static_cast<double>(rows) * nanoseconds_per_row};
 }
 
-std::size_t TaskRunner::threads_for(const Partition& partition) const {
+std::size_t ParallelFor::threads_for(const Partition& partition) const {
   // A crew that outlasts the call is usually waiting already.
-  const double worthwhile = &crew_ == &own_crew_ ? kThreadNanoseconds : kPartNanoseconds;
+  const double worthwhile = &pool_ == &own_crew_ ? kThreadNanoseconds : kPartNanoseconds;
   const std::size_t useful =
       std::min(partition.parts, static_cast<std::size_t>(partition.nanoseconds / worthwhile));
   if (useful <= 1) return 1;
@@ -62,7 +62,7 @@ std::size_t TaskRunner::threads_for(const Partition& partition) const {
                                execution_.threads == 0 ? available_threads() : execution_.threads);
 }
 
-void TaskRunner::run(const Partition& partition, const Task& task) {
+void ParallelFor::run(const Partition& partition, const Task& task) {
   const std::size_t parts = partition.parts;
   std::atomic<std::size_t> next = 0;
   std::mutex failure_mutex;
@@ -71,7 +71,7 @@ void TaskRunner::run(const Partition& partition, const Task& task) {
   const auto work = [&] {
     for (std::size_t part = next++; part < parts; part = next++) {
       try {
-        if (part > 0) checkpoint();
+        if (part > 0) check_cancelled();
         task(part, partition.start(part), partition.start(part + 1));
       } catch (const Cancelled&) {
         return;
@@ -87,11 +87,11 @@ void TaskRunner::run(const Partition& partition, const Task& task) {
     }
   };
 
-  crew_.run(threads_for(partition) - 1, std::ref(work));
+  pool_.run(threads_for(partition) - 1, std::ref(work));
   if (failure) std::rethrow_exception(failure);
 }
 
-void TaskRunner::checkpoint() {
+void ParallelFor::check_cancelled() {
   if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled{};
   if (!execution_.poll || std::this_thread::get_id() != caller_) return;
   const Clock::time_point now = Clock::now();

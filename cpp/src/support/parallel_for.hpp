@@ -19,27 +19,27 @@ unsigned available_threads();
 // threads, so that rounding does not either.
 struct Partition {
   std::size_t rows;
-  std::size_t granule;
+  std::size_t grain_size;
   std::size_t parts;
   double nanoseconds;  // a rough cost of the whole job
 
-  // Parts are whole multiples of `granule` rows.
-  static Partition of(std::size_t rows, std::size_t granule, double nanoseconds_per_row,
+  // Parts are whole multiples of `grain_size` rows.
+  static Partition of(std::size_t rows, std::size_t grain_size, double nanoseconds_per_row,
                       std::size_t least_rows = 1);
 
   // The first row of a part, or the end of the one before.
   [[nodiscard]] std::size_t start(std::size_t part) const {
-    return part == parts ? rows : (rows + granule - 1) / granule * part / parts * granule;
+    return part == parts ? rows : (rows + grain_size - 1) / grain_size * part / parts * grain_size;
   }
 };
 
 // Lives for one call of the library.
-class TaskRunner {
+class ParallelFor {
  public:
   using Task = std::function<void(std::size_t part, std::size_t first, std::size_t end)>;
 
-  explicit TaskRunner(const Execution& execution, Crew* crew = nullptr)
-      : execution_(execution), crew_(crew == nullptr ? own_crew_ : *crew) {}
+  explicit ParallelFor(const Execution& execution, ThreadPool* pool = nullptr)
+      : execution_(execution), pool_(pool == nullptr ? own_crew_ : *pool) {}
 
   // Runs the task on every part. Of several exceptions, the earliest part's is rethrown.
   void run(const Partition& partition, const Task& task);
@@ -47,14 +47,14 @@ class TaskRunner {
   [[nodiscard]] std::size_t threads_for(const Partition& partition) const;
 
   // Tasks call this between blocks. It throws if the caller has cancelled.
-  void checkpoint();
+  void check_cancelled();
 
  private:
   using Clock = std::chrono::steady_clock;
 
   const Execution& execution_;
-  Crew own_crew_;
-  Crew& crew_;
+  ThreadPool own_crew_;
+  ThreadPool& pool_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_poll_;
   std::atomic<bool> cancelled_ = false;

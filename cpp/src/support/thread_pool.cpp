@@ -35,40 +35,40 @@ void join(pthread_t thread) {
 
 }  // namespace
 
-class Crew::Team {
+class ThreadPool::Workers {
  public:
-  Team() = default;
-  Team(const Team&) = delete;
-  Team& operator=(const Team&) = delete;
+  Workers() = default;
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
 
-  ~Team() {
+  ~Workers() {
     dismissed_ = true;
-    for (const Helper& helper : helpers_) join(helper.thread);
+    for (const Worker& helper : helpers_) join(helper.thread);
   }
 
   void run(std::size_t helpers, const std::function<void()>& job) {
     job_ = &job;
-    places_ = helpers;
-    recruit(helpers);
+    open_slots_ = helpers;
+    spawn(helpers);
     job();
-    places_ = 0;
+    open_slots_ = 0;
     while (!wait_briefly([&] { return busy_ == 0; })) std::this_thread::sleep_for(kPatience);
   }
 
   const pid_t process = getpid();
 
  private:
-  struct Helper {
-    explicit Helper(Team& of) : team(of) {}
+  struct Worker {
+    explicit Worker(Workers& of) : team(of) {}
 
-    Team& team;
+    Workers& team;
     pthread_t thread{};
     std::atomic<bool> has_ended = false;
   };
 
   // One that ends just after it was counted is missed for one job, which the others then do.
-  void recruit(std::size_t count) {
-    helpers_.remove_if([](Helper& helper) {
+  void spawn(std::size_t count) {
+    helpers_.remove_if([](Worker& helper) {
       const bool has_ended = helper.has_ended;
       if (has_ended) join(helper.thread);
       return has_ended;
@@ -79,7 +79,7 @@ class Crew::Team {
       } catch (const std::bad_alloc&) {
         return;
       }
-      Helper& helper = helpers_.back();
+      Worker& helper = helpers_.back();
       if (pthread_create(&helper.thread, nullptr, start, &helper) == 0) continue;
       helpers_.pop_back();
       return;  // the threads that did start share the work
@@ -87,43 +87,43 @@ class Crew::Team {
   }
 
   static void* start(void* argument) {
-    auto& helper = *static_cast<Helper*>(argument);
+    auto& helper = *static_cast<Worker*>(argument);
     helper.team.serve(helper);
     return nullptr;
   }
 
-  void serve(Helper& self) {
-    while (wait_briefly([&] { return places_ > 0 || dismissed_; }) && !dismissed_) {
+  void serve(Worker& self) {
+    while (wait_briefly([&] { return open_slots_ > 0 || dismissed_; }) && !dismissed_) {
       ++busy_;  // before taking a place, so that the caller cannot miss it
-      std::size_t places = places_;
-      if (places > 0 && places_.compare_exchange_strong(places, places - 1)) (*job_)();
+      std::size_t places = open_slots_;
+      if (places > 0 && open_slots_.compare_exchange_strong(places, places - 1)) (*job_)();
       --busy_;
     }
     self.has_ended = true;
   }
 
-  std::list<Helper> helpers_;
+  std::list<Worker> helpers_;
   const std::function<void()>* job_ = nullptr;
-  std::atomic<std::size_t> places_ = 0;
+  std::atomic<std::size_t> open_slots_ = 0;
   std::atomic<std::size_t> busy_ = 0;
   std::atomic<bool> dismissed_ = false;
 };
 
-Crew::Crew() = default;
+ThreadPool::ThreadPool() = default;
 
-Crew::~Crew() { forget_team_after_fork(); }
+ThreadPool::~ThreadPool() { forget_team_after_fork(); }
 
 // Its threads do not exist in the child, so they cannot be joined.
-void Crew::forget_team_after_fork() {
+void ThreadPool::forget_team_after_fork() {
   if (team_ && team_->process != getpid()) {
-    [[maybe_unused]] const Team* const abandoned = team_.release();
+    [[maybe_unused]] const Workers* const abandoned = team_.release();
   }
 }
 
-void Crew::run(std::size_t helpers, const std::function<void()>& job) {
+void ThreadPool::run(std::size_t helpers, const std::function<void()>& job) {
   if (helpers == 0) return job();
   forget_team_after_fork();
-  if (!team_) team_ = std::make_unique<Team>();
+  if (!team_) team_ = std::make_unique<Workers>();
   team_->run(helpers, job);
 }
 

@@ -8,23 +8,23 @@
 
 namespace leastwise::detail {
 
-class Crew {
+class ThreadPool {
  public:
-  Crew();
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew();
+  ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   // Calls `job` here, and on up to `helpers` other threads if they arrive before that call returns.
   // It must not throw.
   void run(std::size_t helpers, const std::function<void()>& job);
 
  private:
-  class Team;
+  class Workers;
 
   void forget_team_after_fork();
 
-  std::unique_ptr<Team> team_;
+  std::unique_ptr<Workers> team_;
 };
 
 }  // namespace leastwise::detail

@@ -11,7 +11,7 @@ import dask
 
 from leastwise import _core
 from leastwise._backends.in_memory import check_folds
-from leastwise._backends.multipass import Call, Outcome, Part, Result
+from leastwise._backends.multipass import MultiPassJob, Outcome, Part, Result
 from leastwise._data.columns import Data
 from leastwise._data.dataset import read_dataset, schema_of
 from leastwise._data.partitions import Partitions
@@ -75,13 +75,13 @@ class Partitioned:
             "criterion 'forecast' walks the rows in order of x, so it needs them in memory"
         )
 
-    def _call(self, name: str, models: Sequence[Model], **options: Any) -> Call:
-        return Call(name, models, self._settings, self._partitions.empty(), **options)
+    def _call(self, name: str, models: Sequence[Model], **options: Any) -> MultiPassJob:
+        return MultiPassJob(name, models, self._settings, self._partitions.empty(), **options)
 
-    def _scores(self, call: Call) -> _core.Scores:
+    def _scores(self, call: MultiPassJob) -> _core.Scores:
         return call.scores(self._relay(call, *self._partitions.aligned()))
 
-    def _relay(self, call: Call, parts: list[Part], starts: list[int]) -> Outcome:
+    def _relay(self, call: MultiPassJob, parts: list[Part], starts: list[int]) -> Outcome:
         nothing = dask.delayed(call.empty, traverse=False), 0
         jobs = list(zip(parts, starts, strict=False)) or [nothing]
         # The first pass only picks an origin for times and large integers. A few parts settle it.
@@ -91,11 +91,11 @@ class Partitioned:
         while True:
             shared = dask.delayed(call, traverse=False)
             steps = [
-                dask.delayed(Call.step)(shared, *job)
+                dask.delayed(MultiPassJob.step)(shared, *job)
                 for job in (jobs if call.finished else sampled)
             ]
-            merged = _tree(partial(dask.delayed(Call.merge), shared), steps)
-            outcome = dask.delayed(Call.conclude)(shared, merged).compute()
+            merged = _tree(partial(dask.delayed(MultiPassJob.merge), shared), steps)
+            outcome = dask.delayed(MultiPassJob.conclude)(shared, merged).compute()
             if not isinstance(outcome, bytes):
                 return cast(Outcome, outcome)
             call = call.after(outcome)

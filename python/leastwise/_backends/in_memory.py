@@ -36,7 +36,7 @@ def natives(models: Sequence[Model], settings: Settings | None) -> list[_core.Mo
     return [native_for(model, settings) for model in models]
 
 
-def deal(dataset: Dataset, folds: int, seed: Any, first_row: int = 0) -> tuple[Any, int]:
+def assign_folds(dataset: Dataset, folds: int, seed: Any, first_row: int = 0) -> tuple[Any, int]:
     """A random fold for each usable row, in equal shares, and the number of such rows."""
     usable = _core.usable_rows(*dataset)
     rows = int(np.count_nonzero(usable))
@@ -70,7 +70,7 @@ class InMemory:
         return _core.training_errors(*self._dataset, natives(models, self._dataset[2]))
 
     def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores:
-        labels, rows = deal(self._dataset, max(folds, 1), seed)
+        labels, rows = assign_folds(self._dataset, max(folds, 1), seed)
         check_folds(folds, rows)
         return _core.k_fold(*self._dataset, natives(models, self._dataset[2]), labels, folds)
 

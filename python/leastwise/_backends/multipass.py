@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from leastwise import _core
-from leastwise._backends.in_memory import InMemory, deal, natives
+from leastwise._backends.in_memory import InMemory, assign_folds, natives
 from leastwise._data.columns import each_column, values_of
 from leastwise._data.dataset import read_dataset, schema_of
 from leastwise._data.schema import Schema
@@ -33,7 +33,7 @@ class Result:
 Outcome = bytes | Result | ValueError | TypeError
 
 
-class Call:
+class MultiPassJob:
     """One call of the core, and its finished passes. Not a dataclass, which Dask would unpack."""
 
     def __init__(
@@ -56,7 +56,7 @@ class Call:
         x, y, _ = read_dataset(*self.empty, None)
         return any(values_of(c).dtype.char not in "fd" for c in [*each_column(x), y])
 
-    def after(self, summary: bytes) -> "Call":
+    def after(self, summary: bytes) -> "MultiPassJob":
         later = copy(self)
         later.finished = [*self.finished, summary]
         return later
@@ -73,7 +73,7 @@ class Call:
             extra = []
             if self.name == "k_fold":
                 extra = [
-                    deal(dataset, self.folds, [self.seed, first_row], first_row)[0],
+                    assign_folds(dataset, self.folds, [self.seed, first_row], first_row)[0],
                     self.folds,
                 ]
             scores = getattr(_core, self.name)(*dataset, natives(self.models, settings), *extra)

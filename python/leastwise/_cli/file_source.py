@@ -10,7 +10,7 @@ import numpy as np
 from leastwise import _core
 from leastwise._api.fit import as_source
 from leastwise._backends.in_memory import Source
-from leastwise._backends.multipass import Call, Outcome, Part
+from leastwise._backends.multipass import MultiPassJob, Outcome, Part
 from leastwise._cli.io.reader import Chunk, Reader
 from leastwise._data.dataset import read_dataset
 from leastwise._data.settings import Settings, as_settings
@@ -99,10 +99,10 @@ class Rows:
         x = dict(zip(self._names, inputs, strict=False))
         return (x, y, None, weight) if self._is_sigma else (x, y, weight, None)
 
-    def _call(self, name: str, models: Sequence[Model]) -> Call:
-        return Call(name, models, self._settings, self._part([c[:0] for c in self._first]))
+    def _call(self, name: str, models: Sequence[Model]) -> MultiPassJob:
+        return MultiPassJob(name, models, self._settings, self._part([c[:0] for c in self._first]))
 
-    def _relay(self, call: Call) -> Outcome:
+    def _relay(self, call: MultiPassJob) -> Outcome:
         # The first pass only picks origins for times and large integers.
         outcome = call.step(self._part(self._first))
         while isinstance(outcome, bytes):

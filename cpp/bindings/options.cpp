@@ -29,7 +29,7 @@ Options options_of(py::handle settings) {
           .relay = relay.is_none() ? nullptr : relay.cast<Relay*>()};
 }
 
-Table::Table(py::handle inputs, py::handle values, py::handle settings)
+Dataset::Dataset(py::handle inputs, py::handle values, py::handle settings)
     : x(inputs_of(inputs)), y(view_of(values)), options(options_of(settings)) {}
 
 py::list to_list(const std::vector<Variable>& variables) {
