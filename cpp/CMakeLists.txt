@@ -24,24 +24,7 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/kernels/(kernel_table|eigen_ops).cpp$")
-# A small fit spends a quarter of its time on calls among these, unless they inline into each other.
-set(engine_sources bases/newton_basis.cpp data/block_reader.cpp data/rows.cpp
-  data/fit_spec.cpp data/units.cpp data/view.cpp fit/fit.cpp model/model.cpp model/terms.cpp
-  solve/coefficients.cpp solve/from_power_sums.cpp solve/refine.cpp solve/solve.cpp
-  summaries/power_sums.cpp support/parallel_for.cpp support/thread_pool.cpp)
-list(TRANSFORM engine_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/src/)
-list(REMOVE_ITEM sources ${engine_sources})
-add_library(leastwise_engine OBJECT ${engine_sources})
-set_target_properties(leastwise_engine PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-leastwise_configure(leastwise_engine)
-target_include_directories(leastwise_engine PRIVATE include src)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND LEASTWISE_UNITY)
-  target_compile_options(leastwise_engine PRIVATE
-    "$<$<CONFIG:Release>:-finline-limit=2000;--param=inline-unit-growth=300>"
-    $<$<BOOL:${LEASTWISE_X86}>:-mmemset-strategy=libcall:-1:noalign>)
-endif()
-
-add_library(leastwise STATIC $<TARGET_OBJECTS:leastwise_engine> ${sources})
+add_library(leastwise STATIC ${sources})
 add_library(leastwise::leastwise ALIAS leastwise)
 # Most of the compiler's time would go on reading the same headers.
 set_target_properties(leastwise PROPERTIES UNITY_BUILD ${LEASTWISE_UNITY} UNITY_BUILD_BATCH_SIZE 12)

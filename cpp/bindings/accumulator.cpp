@@ -38,7 +38,7 @@ class Shared {
     if (user_ == std::this_thread::get_id()) {
       throw std::runtime_error("an accumulator cannot be used from inside its own update");
     }
-    const Turn turn(*this);
+    const Lock lock(*this);
     return without_gil(work, [&] { return job(*accumulator_); });
   }
 
@@ -50,37 +50,37 @@ class Shared {
 
  private:
   // One thread's hold on the accumulator. It starts and ends under the GIL, as a fork does.
-  class Turn {
+  class Lock {
    public:
-    explicit Turn(Shared& shared) : shared_(shared) {
+    explicit Lock(Shared& shared) : shared_(shared) {
       shared.fork_depth_ = fork_depth;
-      ++shared.turns_;
+      ++shared.users_;
       if (!shared.mutex_.try_lock()) {
         const GilReleased released;
         shared.mutex_.lock();
       }
       shared.user_ = std::this_thread::get_id();
     }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
 
-    ~Turn() {
+    ~Lock() {
       shared_.user_ = {};
       shared_.mutex_.unlock();
-      --shared_.turns_;
+      --shared_.users_;
     }
 
    private:
     Shared& shared_;
   };
 
-  // The thread that had its turn does not exist here, so it will never unlock.
-  [[nodiscard]] bool was_forked_in_use() const { return turns_ > 0 && fork_depth_ != fork_depth; }
+  // The thread that held the lock does not exist here, so it will never unlock.
+  [[nodiscard]] bool was_forked_in_use() const { return users_ > 0 && fork_depth_ != fork_depth; }
 
   std::unique_ptr<Accumulator> accumulator_;
   std::mutex mutex_;
   std::thread::id user_;
-  std::size_t turns_ = 0;  // running or waiting
+  std::size_t users_ = 0;  // running or waiting
   std::size_t fork_depth_ = 0;
 };
 
@@ -182,9 +182,12 @@ void bind_accumulator(py::module_& module) {
       .def("to_bytes",
            [](Shared& self) { return py::bytes(self.use(0, std::mem_fn(&Accumulator::to_bytes))); })
       .def("fit",
-           [](Shared& self, std::optional<std::int64_t> degree) {
-             return self.use(
-                 kLongJob, [&](const Accumulator& accumulator) { return accumulator.fit(degree); });
+           [](Shared& self, std::optional<std::int64_t> degree, py::handle given,
+              std::size_t terms) {
+             const Adjustments adjustments = adjustments_of(given, terms);
+             return self.use(kLongJob, [&](const Accumulator& accumulator) {
+               return accumulator.fit(degree, adjustments);
+             });
            })
       .def("normal_equations", [](Shared& self) {
         const NormalEquations found = self.use(0, std::mem_fn(&Accumulator::normal_equations));

@@ -6,6 +6,9 @@
 namespace leastwise::python {
 namespace {
 
+const Names<Robust> kRobustKinds = {
+    {Robust::kNo, ""}, {Robust::kBisquare, "bisquare"}, {Robust::kHuber, "huber"}};
+
 // One number stands for all the terms.
 void set_limits(py::handle given, double Limits::* side, const char* name,
                 std::span<Limits> bounds) {
@@ -30,17 +33,16 @@ py::array_t<double> robust_weights(py::handle x, py::handle y, py::handle settin
 }  // namespace
 
 Adjustments adjustments_of(py::handle given, std::size_t terms) {
-  const auto [through, bounds, ridge, choose_ridge, robust, max_iterations] =
-      given.cast<std::tuple<py::handle, py::handle, double, bool, int, size_t>>();
-  Adjustments adjustments{.ridge = ridge,
-                          .choose_ridge = choose_ridge,
-                          .robust = static_cast<Robust>(robust),
-                          .max_iterations = max_iterations};
-  if (!through.is_none()) {
+  if (given.is_none()) return {};
+  Adjustments adjustments{.ridge = given.attr("ridge").cast<double>(),
+                          .choose_ridge = given.attr("choose_ridge").cast<bool>(),
+                          .robust = named(given.attr("robust"), kRobustKinds),
+                          .max_iterations = given.attr("max_iterations").cast<std::size_t>()};
+  if (const py::object through = given.attr("through"); !through.is_none()) {
     const auto [x, y] = through.cast<std::pair<py::handle, py::handle>>();
     adjustments.through = {inputs_of(x), view_of(y)};
   }
-  if (!bounds.is_none()) {
+  if (const py::object bounds = given.attr("bounds"); !bounds.is_none()) {
     const auto [lower, upper] = bounds.cast<std::pair<py::handle, py::handle>>();
     adjustments.bounds.resize(terms);
     set_limits(lower, &Limits::lower, "lower", adjustments.bounds);
@@ -50,14 +52,13 @@ Adjustments adjustments_of(py::handle given, std::size_t terms) {
 }
 
 void bind_adjustments(py::module_& module) {
-  module.attr("ROBUST") = py::make_tuple(py::none(), "bisquare", "huber");
   py::class_<Adjusted>(module, "Adjusted")
       .def_readonly("points", &Adjusted::points)
       .def_readonly("fixed", &Adjusted::fixed)
       .def_readonly("active_bounds", &Adjusted::active_bounds)
       .def_readonly("ridge", &Adjusted::ridge)
       .def_property_readonly(
-          "robust", [](const Adjusted& adjusted) { return static_cast<int>(adjusted.robust); })
+          "robust", [](const Adjusted& adjusted) { return name_of(adjusted.robust, kRobustKinds); })
       .def_readonly("downweighted", &Adjusted::downweighted)
       .def_readonly("has_standard_errors", &Adjusted::has_standard_errors);
   module.def("robust_weights", robust_weights);

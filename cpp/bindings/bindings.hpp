@@ -4,9 +4,12 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string_view>
+#include <utility>
 
 #include "gil.hpp"
 #include "leastwise/leastwise.hpp"
@@ -30,8 +33,28 @@ py::list to_list(const std::vector<Variable>& variables);
 // From a leastwise._data.settings.Settings, or None for the defaults.
 Options options_of(py::handle settings);
 
-// From a leastwise._adjustments.Adjustments.
+// From a leastwise._models.adjustments.Adjustments, or None.
 Adjustments adjustments_of(py::handle given, std::size_t terms);
+
+// Python knows the values of an enumeration by these names.
+template <class Enum>
+using Names = std::initializer_list<std::pair<Enum, std::string_view>>;
+inline const Names<Method> kMethods = {
+    {Method::kAuto, "auto"}, {Method::kQr, "qr"}, {Method::kSums, "sums"}};
+
+template <class Enum>
+Enum named(py::handle name, Names<Enum> names) {
+  const auto given = name.cast<std::string_view>();
+  for (const auto& [value, known] : names) {
+    if (known == given) return value;
+  }
+  throw py::value_error(py::str("unknown name {!r}").format(name));
+}
+
+template <class Enum>
+std::string_view name_of(Enum value, Names<Enum> names) {
+  return std::ranges::find(names, value, [](const auto& entry) { return entry.first; })->second;
+}
 
 // The rows of one call. The caller keeps them alive.
 struct Dataset {

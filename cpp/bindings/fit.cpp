@@ -6,21 +6,13 @@
 namespace leastwise::python {
 namespace {
 
-// The digits come along because asking for them would cost a small fit a tenth of its time.
-std::pair<Fit, double> fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model,
-                                py::handle given) {
+Fit fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model,
+             py::handle given) {
   const Dataset data(x, y, settings);
-  const std::size_t rows = data.y.size();
   const std::size_t terms = model.terms(data.x.columns().size());
-  Fit result = [&] {
-    if (given.is_none())
-      return without_gil(rows * terms, [&] { return fit(data.x, data.y, model, data.options); });
-    const Adjustments adjustments = adjustments_of(given, terms);
-    return without_gil((4 * rows + terms * terms) * terms,
-                       [&] { return fit(data.x, data.y, model, data.options, adjustments); });
-  }();
-  const double digits = result.digits();
-  return {std::move(result), digits};
+  const Adjustments adjustments = adjustments_of(given, terms);
+  return without_gil((data.y.size() + terms * terms) * terms,
+                     [&] { return fit(data.x, data.y, model, data.options, adjustments); });
 }
 
 // One value for each row of x, from `write(x, out, execution)`.
@@ -66,9 +58,10 @@ py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle set
   Diagnostics found = without_gil(data.y.size() * fit.coef().size(),
                                   [&] { return fit.diagnostics(data.x, data.y, data.options); });
   const auto move = [](std::vector<double>& values) { return to_array(std::exchange(values, {})); };
-  return py::make_tuple(move(found.residuals), move(found.leverage), move(found.held_out),
-                        move(found.standardized), move(found.studentized),
-                        move(found.cooks_distance));
+  return py::make_tuple(
+      py::make_tuple(move(found.residuals), move(found.leverage), move(found.held_out),
+                     move(found.standardized), move(found.studentized), move(found.cooks_distance)),
+      found.doubtful_rows);
 }
 
 const char* weighting(const Fit& fit) {
@@ -81,9 +74,6 @@ const char* weighting(const Fit& fit) {
 void bind_fit(py::module_& module) {
   module.attr("DOUBTFUL_DIGITS") = kDoubtfulDigits;
   module.attr("DOUBTFUL_LEVERAGE") = kDoubtfulLeverage;
-  module.attr("METHODS") = py::dict(py::arg("auto") = static_cast<int>(Method::kAuto),
-                                    py::arg("qr") = static_cast<int>(Method::kQr),
-                                    py::arg("sums") = static_cast<int>(Method::kSums));
 
   py::class_<Fit>(module, "Fit")
       .def("model", [](const Fit& fit) { return fit.model(); })
@@ -94,7 +84,7 @@ void bind_fit(py::module_& module) {
       .def("cov", [](const Fit& fit) { return to_array(fit.cov()); })
       .def("unscaled_cov", [](const Fit& fit) { return to_array(fit.unscaled_cov()); })
       .def("adjusted", [](const Fit& fit) { return fit.adjusted(); })
-      .def("method", [](const Fit& fit) { return fit.method() == Method::kQr ? "qr" : "sums"; })
+      .def("method", [](const Fit& fit) { return name_of(fit.method(), kMethods); })
       .def("n", &Fit::n)
       .def("omitted",
            [](const Fit& fit) {

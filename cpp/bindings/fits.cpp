@@ -29,6 +29,16 @@ py::tuple evaluate_all(const Fits& fits, py::handle x, unsigned threads) {
 }  // namespace
 
 void bind_fits(py::module_& module) {
+  py::dict reasons;
+  for (const auto& [status, reason] :
+       Names<Status>{{Status::kOk, "ok"},
+                     {Status::kNoRows, "no usable rows"},
+                     {Status::kTooFewRows, "fewer rows than terms"},
+                     {Status::kDependentTerms, "too few distinct x, or dependent terms"},
+                     {Status::kIncompleteWindow, "incomplete window"}})
+    reasons[py::int_(static_cast<int>(status))] = reason;
+  module.attr("STATUS") = reasons;
+
   py::class_<Fits>(module, "Fits")
       .def("status", results<Status, &Fits::status>)
       .def("n", results<std::int64_t, &Fits::n>)
@@ -46,24 +56,29 @@ void bind_fits(py::module_& module) {
       .def("evaluate", evaluate_all);
 
   module.def("fit_many", [](py::handle x, py::handle y, py::handle settings, const Model& model,
-                            std::size_t count) {
+                            py::handle given, std::size_t count) {
     const Dataset t(x, y, settings);
+    const Adjustments adjustments = adjustments_of(given, model.terms(t.x.columns().size()));
     return without_gil(count * (t.y.size() + 100),
-                       [&] { return fit_many(t.x, t.y, count, model, t.options); });
+                       [&] { return fit_many(t.x, t.y, count, model, t.options, adjustments); });
   });
   module.def("fit_groups", [](py::handle x, py::handle y, py::handle settings, const Model& model,
-                              py::handle groups, std::size_t count) {
+                              py::handle given, py::handle groups, std::size_t count) {
     const Dataset t(x, y, settings);
+    const Adjustments adjustments = adjustments_of(given, model.terms(t.x.columns().size()));
     const View labels = view_of(groups);
-    return without_gil(10 * t.y.size(),
-                       [&] { return fit_groups(t.x, t.y, labels, count, model, t.options); });
+    return without_gil(10 * t.y.size(), [&] {
+      return fit_groups(t.x, t.y, labels, count, model, t.options, adjustments);
+    });
   });
   module.def("fit_rolling", [](py::handle x, py::handle y, py::handle settings, const Model& model,
-                               std::size_t window, py::handle at) {
+                               py::handle given, std::size_t window, py::handle at) {
     const Dataset t(x, y, settings);
+    const Adjustments adjustments = adjustments_of(given, model.terms(t.x.columns().size()));
     const std::optional<Inputs> points = at.is_none() ? std::nullopt : std::optional(inputs_of(at));
     return without_gil(100 * t.y.size(), [&] {
-      return fit_rolling(t.x, t.y, window, model, t.options, points ? &*points : nullptr);
+      return fit_rolling(t.x, t.y, window, model, t.options, points ? &*points : nullptr,
+                         adjustments);
     });
   });
 }

@@ -47,8 +47,8 @@ py::array to_square(std::span<const double> values, std::size_t size) {
   return py::array_t<double, py::array::f_style>({size, size}, values.data());
 }
 
-// (x, rss, rank, singular values or the square factor). Deficiency is an ordinary outcome here, and
-// may give (the number of leading columns that are independent, the square factor).
+// (x, rss, rank, singular values or the square factor or None). Deficiency is an ordinary outcome
+// here, and may give (the number of leading columns that are independent, the square factor).
 py::tuple solve_matrix(const py::array& a, const py::array& b, bool adjoint, bool may_depend) {
   const bool is_complex = a.dtype().kind() == 'c';
   const std::size_t parts = is_complex ? 2 : 1;
@@ -63,17 +63,19 @@ py::tuple solve_matrix(const py::array& a, const py::array& b, bool adjoint, boo
     const LstsqResult result = without_gil(size * (size + sides.size()) * rows, [&] {
       if (adjoint) return shortest_solution(columns, sides, interruptible(0));
       return lstsq(columns, sides, interruptible(0),
-                   may_depend ? Dependence::kShortestIfPlain : Dependence::kRefuse);
+                   may_depend ? Dependence::kShortest : Dependence::kRefuse);
     });
     const auto shaped = is_complex ? to_matrix<Complex> : to_matrix<double>;
     return py::make_tuple(shaped(result.x, adjoint ? rows : size / parts, sides.size()),
                           to_array(result.rss), result.rank / parts,
-                          result.singular_values.empty() ? to_square(result.square_factor, size)
-                                                         : to_array(result.singular_values));
+                          result.square_factor.empty()     ? py::object(py::none())
+                          : result.singular_values.empty() ? to_square(result.square_factor, size)
+                                                           : to_array(result.singular_values));
   } catch (const DependentColumns& error) {
-    return py::make_tuple(
-        error.independent_terms() / parts,
-        is_complex ? py::object(py::none()) : to_square(error.square_factor(), size));
+    return py::make_tuple(error.independent_terms() / parts,
+                          is_complex || error.square_factor().empty()
+                              ? py::object(py::none())
+                              : to_square(error.square_factor(), size));
   }
 }
 

@@ -36,6 +36,14 @@ PYBIND11_MODULE(_core, module) {
                     "threads"_a = info.threads);
   });
 
+  module.def("force_route", [](py::handle name) {
+    using leastwise::Route;
+    leastwise::force_route(leastwise::python::named<Route>(name, {{Route::kAuto, "auto"},
+                                                                  {Route::kPowerSums, "power sums"},
+                                                                  {Route::kGram, "gram"},
+                                                                  {Route::kQr, "qr"}}));
+  });
+
   leastwise::python::bind_arrays(module);
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);

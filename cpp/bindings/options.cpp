@@ -7,26 +7,24 @@ namespace leastwise::python {
 
 Options options_of(py::handle settings) {
   if (settings.is_none()) return {.execution = interruptible(0)};
-  auto [weights, sigma, root_weights, omit, method, threads, time_unit, input_names, response_name,
-        input_units, response_unit, relay] =
-      settings.cast<std::tuple<py::handle, py::handle, py::handle, bool, int, unsigned,
-                               std::optional<double>, std::vector<std::string>, std::string,
-                               std::vector<std::string>, std::string, py::handle>>();
-  const auto optional_view = [](py::handle column) {
+  const auto optional_view = [&](const char* name) {
+    const py::object column = settings.attr(name);
     return column.is_none() ? std::nullopt : std::optional(view_of(column));
   };
-  return {.weights = optional_view(weights),
-          .sigma = optional_view(sigma),
-          .root_weights = optional_view(root_weights),
-          .nan_policy = omit ? NanPolicy::kOmit : NanPolicy::kRaise,
-          .method = static_cast<Method>(method),
-          .execution = interruptible(threads),
-          .time_unit = time_unit,
-          .input_names = std::move(input_names),
-          .response_name = std::move(response_name),
-          .input_units = std::move(input_units),
-          .response_unit = std::move(response_unit),
-          .relay = relay.is_none() ? nullptr : relay.cast<Relay*>()};
+  using Labels = std::vector<std::string>;
+  return {.weights = optional_view("weights"),
+          .sigma = optional_view("sigma"),
+          .root_weights = optional_view("root_weights"),
+          .nan_policy =
+              settings.attr("omit_missing").cast<bool>() ? NanPolicy::kOmit : NanPolicy::kRaise,
+          .method = named<Method>(settings.attr("method"), kMethods),
+          .execution = interruptible(settings.attr("threads").cast<unsigned>()),
+          .time_unit = settings.attr("time_unit").cast<std::optional<double>>(),
+          .input_names = settings.attr("input_names").cast<Labels>(),
+          .response_name = settings.attr("response_name").cast<std::string>(),
+          .input_units = settings.attr("input_units").cast<Labels>(),
+          .response_unit = settings.attr("response_unit").cast<std::string>(),
+          .relay = settings.attr("relay").cast<Relay*>()};
 }
 
 Dataset::Dataset(py::handle inputs, py::handle values, py::handle settings)

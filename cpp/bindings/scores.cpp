@@ -7,9 +7,16 @@ namespace {
 
 using Models = std::vector<Model>;
 
-template <class Score>
-Scores score(const Dataset& data, const Models& models, const Score& by) {
-  return without_gil(data.y.size() * models.size(), [&] { return by(data); });
+// Binds a way of scoring, whose own arguments Python gives last.
+template <class... Extra, class Score>
+void bind_score(py::module_& module, const char* name, Score score) {
+  module.def(name, [score](py::handle x, py::handle y, py::handle settings, const Models& models,
+                           py::handle given, Extra... extra) {
+    const Dataset data(x, y, settings);
+    const Adjustments adjustments = adjustments_of(given, 1);
+    const auto job = score(data, models, adjustments, extra...);
+    return without_gil(data.y.size() * models.size(), job);
+  });
 }
 
 }  // namespace
@@ -20,34 +27,31 @@ void bind_scores(py::module_& module) {
       .def_readonly("standard_errors", &Scores::standard_errors)
       .def_readonly("training", &Scores::training)
       .def_readonly("resolution", &Scores::resolution)
-      .def("fit", [](const Scores& scores, std::size_t i) { return scores.fits.at(i); })
+      .def_readonly("parameters", &Scores::parameters)
+      .def_readonly("noise_is_known", &Scores::noise_is_known)
       .def_readonly("rows", &Scores::rows)
       .def_readonly("mean_log_weight", &Scores::mean_log_weight)
       .def_readonly("log_mean_weight", &Scores::log_mean_weight);
 
-  module.def(
-      "leave_one_out", [](py::handle x, py::handle y, py::handle settings, const Models& models) {
-        return score({x, y, settings}, models,
-                     [&](const Dataset& t) { return leave_one_out(t.x, t.y, models, t.options); });
+  bind_score(module, "leave_one_out", [](auto& data, auto& models, auto& adjustments) {
+    return [&] { return leave_one_out(data.x, data.y, models, data.options, adjustments); };
+  });
+  bind_score(module, "training_errors", [](auto& data, auto& models, auto& adjustments) {
+    return [&] { return training_errors(data.x, data.y, models, data.options, adjustments); };
+  });
+  bind_score<py::handle, std::size_t>(
+      module, "k_fold",
+      [](auto& data, auto& models, auto& adjustments, py::handle folds, std::size_t count) {
+        return [&, labels = view_of(folds), count] {
+          return k_fold(data.x, data.y, models, labels, count, data.options, adjustments);
+        };
       });
-  module.def("training_errors",
-             [](py::handle x, py::handle y, py::handle settings, const Models& models) {
-               return score({x, y, settings}, models, [&](const Dataset& t) {
-                 return training_errors(t.x, t.y, models, t.options);
-               });
-             });
-  module.def("k_fold", [](py::handle x, py::handle y, py::handle settings, const Models& models,
-                          py::handle folds, std::size_t count) {
-    const View labels = view_of(folds);
-    return score({x, y, settings}, models, [&](const Dataset& t) {
-      return k_fold(t.x, t.y, models, labels, count, t.options);
-    });
-  });
-  module.def("forecast", [](py::handle x, py::handle y, py::handle settings, const Models& models,
-                            std::size_t first) {
-    return score({x, y, settings}, models,
-                 [&](const Dataset& t) { return forecast(t.x, t.y, models, first, t.options); });
-  });
+  bind_score<std::size_t>(
+      module, "forecast", [](auto& data, auto& models, auto& adjustments, std::size_t first) {
+        return [&, first] {
+          return forecast(data.x, data.y, models, first, data.options, adjustments);
+        };
+      });
   module.def("usable_rows", [](py::handle x, py::handle y, py::handle settings) {
     const Dataset data(x, y, settings);
     py::array_t<bool> usable(static_cast<py::ssize_t>(data.y.size()));

@@ -13,6 +13,7 @@ _HOMES = {
         "_api.accumulator": ["Accumulator"],
         "_results.curve": ["Curve"],
         "_results.fits": ["Fits", "RollingFits"],
+        "_api.chunks": ["fit_chunks", "select_chunks"],
         "_api.fit": ["fit"],
         "_compat.lstsq": ["lstsq"],
         "_api.many": ["fit_groups", "fit_many", "fit_rolling"],

@@ -1,5 +1,6 @@
 from leastwise import datasets
 from leastwise._api.accumulator import Accumulator
+from leastwise._api.chunks import fit_chunks, select_chunks
 from leastwise._api.fit import fit
 from leastwise._api.many import fit_groups, fit_many, fit_rolling
 from leastwise._api.select import Selection, select
@@ -41,6 +42,7 @@ __all__ = [
     "build_info",
     "datasets",
     "fit",
+    "fit_chunks",
     "fit_groups",
     "fit_many",
     "fit_rolling",
@@ -51,4 +53,5 @@ __all__ = [
     "polyfit",
     "polyval",
     "select",
+    "select_chunks",
 ]

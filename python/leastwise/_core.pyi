@@ -8,13 +8,13 @@ _Vector = NDArray[np.float64]
 _Column = NDArray[Any] | tuple[NDArray[Any], NDArray[np.bool_]]
 _Columns = _Column | list[_Column]
 _Settings = tuple[Any, ...] | None
+_Adjustments = tuple[Any, ...] | None
 _Variables = list[tuple[str, str, float, str]]
 
 MAX_TERMS: int
 DOUBTFUL_DIGITS: float
 DOUBTFUL_LEVERAGE: float
-METHODS: dict[str, int]
-ROBUST: tuple[str | None, ...]
+STATUS: dict[int, str]
 
 class RankError(ValueError): ...
 class ConvergenceError(ValueError): ...
@@ -66,7 +66,7 @@ class Adjusted:
     fixed: Final[int]
     active_bounds: Final[int]
     ridge: Final[float]
-    robust: Final[int]
+    robust: Final[str]
     downweighted: Final[int]
     has_standard_errors: Final[bool]
 
@@ -118,7 +118,7 @@ class Fit:
     def residuals(self, x: _Columns, y: _Column, threads: int, /) -> _Vector: ...
     def diagnostics(
         self, x: _Columns, y: _Column, settings: _Settings, /
-    ) -> tuple[_Vector, ...]: ...
+    ) -> tuple[tuple[_Vector, ...], list[int]]: ...
 
 @final
 class Accumulator:
@@ -135,7 +135,7 @@ class Accumulator:
     def n(self) -> int: ...
     def variables(self) -> _Variables: ...
     def to_bytes(self) -> bytes: ...
-    def fit(self, degree: int | None, /) -> Fit: ...
+    def fit(self, degree: int | None, adjustments: _Adjustments, terms: int, /) -> Fit: ...
     def normal_equations(self) -> tuple[_Vector, _Vector]: ...
 
 @final
@@ -164,50 +164,86 @@ class Scores:
     rows: Final[int]
     mean_log_weight: Final[float]
     log_mean_weight: Final[float]
-    def fit(self, candidate: int, /) -> Fit | None: ...
+    parameters: Final[list[float]]
+    noise_is_known: Final[bool]
 
 def build_info() -> _BuildInfo: ...
 def connect_numpy(tick_of: Callable[[np.dtype[Any]], float], /) -> None: ...
+def force_route(name: str, /) -> None: ...
 def fit(
-    x: _Columns,
-    y: _Column,
-    settings: _Settings,
-    model: Model,
-    adjustments: tuple[Any, ...] | None,
-    /,
-) -> tuple[Fit, float]: ...
+    x: _Columns, y: _Column, settings: _Settings, model: Model, adjustments: _Adjustments, /
+) -> Fit: ...
 def robust_weights(x: _Columns, y: _Column, settings: _Settings, fit: Fit, /) -> _Vector: ...
 def inverse_interval(
     fit: Fit, y: _Column, noise: _Column, width: float, threads: int, /
 ) -> _Vector: ...
 def leave_one_out(
-    x: _Columns, y: _Column, settings: _Settings, models: Sequence[Model], /
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    models: Sequence[Model],
+    adjustments: _Adjustments,
+    /,
 ) -> Scores: ...
 def training_errors(
-    x: _Columns, y: _Column, settings: _Settings, models: Sequence[Model], /
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    models: Sequence[Model],
+    adjustments: _Adjustments,
+    /,
 ) -> Scores: ...
 def k_fold(
     x: _Columns,
     y: _Column,
     settings: _Settings,
     models: Sequence[Model],
+    adjustments: _Adjustments,
     folds: _Column,
     count: int,
     /,
 ) -> Scores: ...
 def forecast(
-    x: _Columns, y: _Column, settings: _Settings, models: Sequence[Model], first: int, /
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    models: Sequence[Model],
+    adjustments: _Adjustments,
+    first: int,
+    /,
 ) -> Scores: ...
-def fit_many(x: _Columns, y: _Column, settings: _Settings, model: Model, count: int, /) -> Fits: ...
+def fit_many(
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    model: Model,
+    adjustments: _Adjustments,
+    count: int,
+    /,
+) -> Fits: ...
 def fit_groups(
-    x: _Columns, y: _Column, settings: _Settings, model: Model, groups: _Column, count: int, /
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    model: Model,
+    adjustments: _Adjustments,
+    groups: _Column,
+    count: int,
+    /,
 ) -> Fits: ...
 def fit_rolling(
-    x: _Columns, y: _Column, settings: _Settings, model: Model, window: int, at: _Columns | None, /
+    x: _Columns,
+    y: _Column,
+    settings: _Settings,
+    model: Model,
+    adjustments: _Adjustments,
+    window: int,
+    at: _Columns | None,
+    /,
 ) -> Fits: ...
 def usable_rows(x: _Columns, y: _Column, settings: _Settings, /) -> NDArray[np.bool_]: ...
 def lstsq(
     a: NDArray[Any], b: NDArray[Any], adjoint: bool, may_depend: bool, /
-) -> tuple[NDArray[Any], _Vector, int, _Vector] | tuple[int, _Vector | None]: ...
+) -> tuple[NDArray[Any], _Vector, int, _Vector | None] | tuple[int, _Vector | None]: ...
 def pivots(transposed: NDArray[Any]) -> NDArray[np.intp]: ...
 def polyval(coef: _Column, x: _Column, /) -> _Vector | None: ...

@@ -1,31 +1,12 @@
-// Just enough of a test runner that the tests need nothing installed.
+// What the tests need besides doctest.
 #pragma once
 
+#include <doctest/doctest.h>
+
 #include <cmath>
-#include <stdexcept>
 #include <string>
-#include <vector>
 
 namespace check {
-
-struct Test {
-  const char* name;
-  void (*run)();
-};
-
-inline std::vector<Test>& tests() {
-  static std::vector<Test> all;
-  return all;
-}
-
-inline bool add(Test test) noexcept {
-  tests().push_back(test);
-  return true;
-}
-
-inline void that(bool holds, const char* claim, int line) {
-  if (!holds) throw std::runtime_error("line " + std::to_string(line) + ": " + claim);
-}
 
 // How many there have been so far.
 std::size_t allocations();
@@ -46,10 +27,3 @@ bool throws(const std::string& words, const Call& call) {
 }
 
 }  // namespace check
-
-#define TEST(name)                                     \
-  void name();                                         \
-  const bool name##_added = check::add({#name, name}); \
-  void name()
-
-#define CHECK(...) check::that((__VA_ARGS__), #__VA_ARGS__, __LINE__)

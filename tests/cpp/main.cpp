@@ -1,19 +1,26 @@
-#include <cstddef>
-#include <exception>
-#include <iostream>
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
 
-#include "check.hpp"
+namespace {
 
-int main() {
-  std::size_t failed = 0;
-  for (const check::Test& test : check::tests()) {
-    try {
-      test.run();
-    } catch (const std::exception& error) {
-      std::cout << test.name << ": " << error.what() << '\n';
-      ++failed;
-    }
+unsigned tests_run = 0;
+
+struct Counter final : doctest::ConsoleReporter {
+  using ConsoleReporter::ConsoleReporter;
+
+  void test_run_end(const doctest::TestRunStats& stats) override {
+    tests_run = stats.numTestCasesPassingFilters;
+    ConsoleReporter::test_run_end(stats);
   }
-  std::cout << check::tests().size() - failed << " passed, " << failed << " failed\n";
-  return failed == 0 ? 0 : 1;
+};
+
+}  // namespace
+
+// By itself doctest would pass a run that finds no test.
+int main(int argc, char** argv) {
+  doctest::registerReporter<Counter>("counting", 1, true);
+  doctest::Context context(argc, argv);
+  context.addFilter("reporters", "counting");
+  const int status = context.run();
+  return tests_run == 0 ? 1 : status;
 }

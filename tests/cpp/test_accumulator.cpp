@@ -29,7 +29,7 @@ std::vector<Model> lines() {
           Spline({0, 1e6}, 1), Polynomial(0) + Polynomial(1, false)};
 }
 
-TEST(a_warm_update_allocates_nothing) {
+TEST_CASE("a warm update allocates nothing") {
   const Line data(200'000);
   for (const Model& model : lines()) {
     for (const bool timed : {false, true}) {
@@ -46,12 +46,12 @@ TEST(a_warm_update_allocates_nothing) {
       update();
       const std::size_t before = check::allocations();
       update();
-      CHECK(check::allocations() == before);
+      REQUIRE(check::allocations() == before);
     }
   }
 }
 
-TEST(threads_share_a_stream) {
+TEST_CASE("threads share a stream") {
   const Line data(400'000);
   for (const Model& model : lines()) {
     Accumulator stream(model);
@@ -65,25 +65,25 @@ TEST(threads_share_a_stream) {
       });
     }
     for (std::thread& thread : threads) thread.join();
-    CHECK(stream.n() == 400'000);
-    CHECK(check::close(stream.fit()(1000), 3005, 1e-11));
-    CHECK(check::close(stream.fit().rss(), 2e6, 1e-9));
+    REQUIRE(stream.n() == 400'000);
+    REQUIRE(check::close(stream.fit()(1000), 3005, 1e-11));
+    REQUIRE(check::close(stream.fit().rss(), 2e6, 1e-9));
   }
 }
 
-TEST(a_cancelled_update_changes_nothing) {
+TEST_CASE("a cancelled update changes nothing") {
   const Line data(100'000);
   Accumulator stream(Polynomial(2));
   stream.update(data.x, data.y);
   const std::string before = stream.to_bytes();
-  CHECK(check::throws<std::runtime_error>("stop", [&] {
+  REQUIRE_UNARY(check::throws<std::runtime_error>("stop", [&] {
     stream.update(data.x, data.y,
                   {.execution = {.poll = [] { throw std::runtime_error("stop"); }}});
   }));
-  CHECK(stream.to_bytes() == before);
-  CHECK(check::throws<InputError>("different models",
-                                  [&] { stream.merge(Accumulator(Polynomial(1))); }));
-  CHECK((stream + stream).fit(1).coef() == std::vector{5.0, 3.0});
+  REQUIRE(stream.to_bytes() == before);
+  REQUIRE_UNARY(check::throws<InputError>("different models",
+                                          [&] { stream.merge(Accumulator(Polynomial(1))); }));
+  REQUIRE((stream + stream).fit(1).coef() == std::vector{5.0, 3.0});
 }
 
 }  // namespace

@@ -12,33 +12,33 @@ namespace {
 using namespace leastwise;
 using check::close;
 
-TEST(a_line_through_the_origin) {
+TEST_CASE("a line through the origin") {
   constexpr std::array kZero{0.0};
   const Fit line = fit(kLineX, kLineY, Polynomial(1), {}, {.through = KnownPoints{kZero, kZero}});
-  CHECK(line.coef() == std::vector{0.0, 34.0 / 14});
-  CHECK(line.dof() == 3 && line.standard_errors()[0] == 0);
-  CHECK(Fit::from_bytes(line.to_bytes()).cov() == line.cov());
+  REQUIRE(line.coef() == std::vector{0.0, 34.0 / 14});
+  REQUIRE_UNARY(line.dof() == 3 && line.standard_errors()[0] == 0);
+  REQUIRE(Fit::from_bytes(line.to_bytes()).cov() == line.cov());
 }
 
-TEST(bounds_hold_only_the_coefficients_that_the_data_push_past_them) {
+TEST_CASE("bounds hold only the coefficients that the data push past them") {
   const Fit held =
       fit(kLineX, kLineY, Spline({0, 1, 3}, 1), {}, {.bounds = {{1, 1}, {.lower = 0}, {9, 20}}});
-  CHECK(held.coef()[0] == 1 && close(held.coef()[1], 1.4, 1e-15) && held.coef()[2] == 9);
-  CHECK(held.adjusted().fixed == 2 && held.adjusted().active_bounds == 1);
-  CHECK(check::throws<InputError>(
+  REQUIRE_UNARY(held.coef()[0] == 1 && close(held.coef()[1], 1.4, 1e-15) && held.coef()[2] == 9);
+  REQUIRE_UNARY(held.adjusted().fixed == 2 && held.adjusted().active_bounds == 1);
+  REQUIRE_UNARY(check::throws<InputError>(
       "bounds for 1", [] { return fit(kLineX, kLineY, Polynomial(1), {}, {.bounds = {{0, 1}}}); }));
 }
 
-TEST(a_ridge_of_as_many_as_the_rows_halves_a_slope) {
+TEST_CASE("a ridge of as many as the rows halves a slope") {
   const Fit line = fit(kLineX, kLineY, Polynomial(1), {}, {.ridge = 4});
-  CHECK(close(line.coef()[1], 1, 1e-15) && close(line(1.5), 4, 1e-15));
-  CHECK(!line.adjusted().has_standard_errors && std::isnan(line.standard_error(1)));
+  REQUIRE_UNARY(close(line.coef()[1], 1, 1e-15) && close(line(1.5), 4, 1e-15));
+  REQUIRE_UNARY(!line.adjusted().has_standard_errors && std::isnan(line.standard_error(1)));
   const double chosen =
       fit(kLineX, kLineY, Polynomial(1), {}, {.choose_ridge = true}).adjusted().ridge;
-  CHECK(chosen > 0 && chosen < 4);
+  REQUIRE_UNARY(chosen > 0 && chosen < 4);
 }
 
-TEST(a_robust_fit_rejects_outliers) {
+TEST_CASE("a robust fit rejects outliers") {
   std::vector<double> x(100000);
   std::vector<double> y(x.size());
   for (std::size_t i = 0; i < x.size(); ++i) {
@@ -47,27 +47,28 @@ TEST(a_robust_fit_rejects_outliers) {
   }
   const Options options{.execution = {.threads = 3}};
   const Fit line = fit(x, y, Polynomial(1), options, {.robust = Robust::kBisquare});
-  CHECK(line.coef() == std::vector{1.0, 2.0} && line.adjusted().downweighted == 10000);
+  REQUIRE_UNARY(line.coef() == std::vector{1.0, 2.0} && line.adjusted().downweighted == 10000);
   std::vector<double> values(x.size());
   line.robust_weights(x, y, values);
-  CHECK(values[2] == 1 && values[3] == 0);
+  REQUIRE_UNARY(values[2] == 1 && values[3] == 0);
   for (std::size_t i = 0; i < x.size(); ++i) y[i] = 1 + 2 * x[i];
   Curve(line).inverse(y, values, options.execution);
-  CHECK(values == x);
+  REQUIRE(values == x);
 }
 
-TEST(calculus_and_export) {
+TEST_CASE("calculus and export") {
   const Fit parabola = fit(kLineX, kLineY, Polynomial(2));  // exactly 2 − x + x²
   const Curve curve(parabola);
-  CHECK(curve.deriv().roots() == std::vector{0.5});
-  CHECK(close(curve.integ()(3), 10.5, 1e-15));
-  CHECK(curve.powers_about(1) == std::vector{2.0, 1.0, 1.0});
-  CHECK(curve.to_c("level").find("double level(double x)") != std::string::npos);
+  REQUIRE(curve.deriv().roots() == std::vector{0.5});
+  REQUIRE(close(curve.integ()(3), 10.5, 1e-15));
+  REQUIRE(curve.powers_about(1) == std::vector{2.0, 1.0, 1.0});
+  REQUIRE(curve.to_c("level").find("double level(double x)") != std::string::npos);
   std::array<double, 1> lower{};
   std::array<double, 1> upper{};
   inverse_interval(parabola, std::array{4.0}, std::array{0.625}, 2, lower, upper);
-  CHECK(close(lower[0], 1.5, 1e-15) && close(curve(upper[0]), 5.25, 1e-15));
-  CHECK(check::throws<InputError>("several x", [&] { curve.inverse(std::array{2.0}, lower); }));
+  REQUIRE_UNARY(close(lower[0], 1.5, 1e-15) && close(curve(upper[0]), 5.25, 1e-15));
+  REQUIRE_UNARY(
+      check::throws<InputError>("several x", [&] { curve.inverse(std::array{2.0}, lower); }));
 }
 
 }  // namespace

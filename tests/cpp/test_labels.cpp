@@ -9,7 +9,7 @@ namespace {
 using namespace leastwise;
 using check::throws;
 
-TEST(a_function_gets_the_inputs_that_it_names) {
+TEST_CASE("a function gets the inputs that it names") {
   const std::vector<std::vector<double>> x{{30, 52, 41}, {12, 9, 16}};
   const std::vector<double> y{60, 45, 80};
   const auto itself = [](double value) { return value; };
@@ -19,12 +19,13 @@ TEST(a_function_gets_the_inputs_that_it_names) {
   const Fit named = fit(x, y, model, options);
   std::vector<double> values(3);
   Fit::from_bytes(named.to_bytes(), model).evaluate(x, values);
-  CHECK(named.coef()[0] == 5 && values == y);
-  CHECK(throws<InputError>("takes input 2, but x has 2 columns",
-                           [&] { return fit(x, y, Function("f", itself).of_columns({2})); }));
+  REQUIRE_UNARY(named.coef()[0] == 5 && values == y);
+  REQUIRE_UNARY(throws<InputError>("takes input 2, but x has 2 columns", [&] {
+    return fit(x, y, Function("f", itself).of_columns({2}));
+  }));
 }
 
-TEST(a_stream_refuses_rows_with_other_labels) {
+TEST_CASE("a stream refuses rows with other labels") {
   const std::vector<std::vector<double>> x{{30, 52, 41, 7}, {12, 9, 16, 3}};
   const std::vector<double> y{60, NAN, 80, 15};
   Options options;
@@ -35,19 +36,20 @@ TEST(a_stream_refuses_rows_with_other_labels) {
   stream.update(x, y, options);
   Options swapped = options;
   swapped.input_names = {"b", "a"};
-  CHECK(throws<InputError>("input 0 is a", [&] { stream.update(x, y, swapped); }));
-  CHECK(throws<InputError>("a holds numbers in nm", [&] { stream.update(x, y); }));
+  REQUIRE_UNARY(throws<InputError>("input 0 is a", [&] { stream.update(x, y, swapped); }));
+  REQUIRE_UNARY(throws<InputError>("a holds numbers in nm", [&] { stream.update(x, y); }));
   const Fit again = Accumulator::from_bytes(stream.to_bytes()).fit();
-  CHECK(again.n() == 3 && again.omitted().missing == 1 && again.variables()[0].unit_name == "nm");
+  REQUIRE_UNARY(again.n() == 3 && again.omitted().missing == 1 &&
+                again.variables()[0].unit_name == "nm");
 }
 
-TEST(a_year_is_that_of_the_calendar) {
+TEST_CASE("a year is that of the calendar") {
   const std::vector<double> days{0, 100, 200};
   const View times = View(days).as(Quantity::kTime, 86400e9);
   Options options;
   options.time_unit = kYear;
   options.input_units = {"360_day"};
-  CHECK(fit(times, days, Polynomial(1), options).coef()[1] == 360);
+  REQUIRE(fit(times, days, Polynomial(1), options).coef()[1] == 360);
 }
 
 }  // namespace

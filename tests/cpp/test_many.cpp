@@ -25,11 +25,12 @@ struct Data {
   void check_entry(const Fits& fits, std::size_t index, std::size_t first, std::size_t rows,
                    const Model& model) const {
     const Fit alone = fit(View(&x[first], rows), View(&y[first], rows), model, kOmit);
-    CHECK(fits.status()[index] == Status::kOk && std::cmp_equal(fits.n()[index], alone.n()));
+    REQUIRE_UNARY(fits.status()[index] == Status::kOk &&
+                  std::cmp_equal(fits.n()[index], alone.n()));
     for (std::size_t j = 0; j < fits.terms(); ++j) {
-      CHECK(check::close(fits.coef()[index * fits.terms() + j], alone.coef()[j], 1e-13));
-      CHECK(check::close(fits.standard_errors()[index * fits.terms() + j],
-                         alone.standard_errors()[j], 1e-13));
+      REQUIRE(check::close(fits.coef()[index * fits.terms() + j], alone.coef()[j], 1e-13));
+      REQUIRE(check::close(fits.standard_errors()[index * fits.terms() + j],
+                           alone.standard_errors()[j], 1e-13));
     }
   }
 
@@ -38,7 +39,7 @@ struct Data {
   std::vector<std::size_t> groups;
 };
 
-TEST(many_fits_equal_separate_ones) {
+TEST_CASE("many fits equal separate ones") {
   const Data data;
   const auto by_series = [](const std::vector<double>& values) {
     return View(values.data(), kRows).repeated(kRows * sizeof(double));
@@ -52,12 +53,12 @@ TEST(many_fits_equal_separate_ones) {
     for (std::size_t i = 0; i < kCount; ++i) {
       data.check_entry(series, i, i * kRows, kRows, model);
       data.check_entry(groups, i, i * kRows, kRows, model);
-      CHECK(check::close(shared.at(i).rss(), series.rss()[i], 1e-13));
+      REQUIRE(check::close(shared.at(i).rss(), series.rss()[i], 1e-13));
     }
     for (const std::size_t window : {9U, 100U, 700U}) {
       const Fits windows =
           fit_rolling(View(data.x.data(), 3000), View(data.y.data(), 3000), window, model, kOmit);
-      CHECK(windows.status()[window - 2] == Status::kIncompleteWindow);
+      REQUIRE(windows.status()[window - 2] == Status::kIncompleteWindow);
       for (std::size_t end = 3000; end >= window + 37; end -= 37)
         data.check_entry(windows, end - 1, end - window, window, model);
     }

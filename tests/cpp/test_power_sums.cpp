@@ -35,17 +35,17 @@ struct Cubic {
 };
 
 void check_is_the_cubic(const PowerSums& sums) {
-  const Solution solution = solve_sums(sums, Polynomial(3));
-  CHECK(sums.rows() == 10000);
-  CHECK(user_coefficients(solution).values == std::vector{-0x1p90, 3 * 0x1p60, -3 * 0x1p30, 1.0});
+  const Solution solution = as_gram(sums, Polynomial(3)).solve();
+  REQUIRE(sums.rows() == 10000);
+  REQUIRE(user_coefficients(solution).values == std::vector{-0x1p90, 3 * 0x1p60, -3 * 0x1p30, 1.0});
   const double rss = times_power_of_two(70e6 * 2000, -2 * solution.y_exponent);
-  CHECK(std::abs(solution.rss.value.hi - rss) <= solution.rss.error);
-  CHECK(solution.rss.error < 1e-6 * rss);
+  REQUIRE(std::abs(solution.rss.value.hi - rss) <= solution.rss.error);
+  REQUIRE(solution.rss.error < 1e-6 * rss);
 }
 
-TEST(one_pass_gives_the_exact_fit) { check_is_the_cubic(Cubic().sums(0, 10000)); }
+TEST_CASE("one pass gives the exact fit") { check_is_the_cubic(Cubic().sums(0, 10000)); }
 
-TEST(single_rows_merge_in_any_order) {
+TEST_CASE("single rows merge in any order") {
   const Cubic data;
   for (const std::size_t step : {1U, 9999U, 3571U}) {
     PowerSums total(3);
@@ -54,7 +54,7 @@ TEST(single_rows_merge_in_any_order) {
   }
 }
 
-TEST(merging_with_nothing_changes_nothing) {
+TEST_CASE("merging with nothing changes nothing") {
   PowerSums sums = Cubic().sums(0, 10000);
   sums.merge(PowerSums(3));
   check_is_the_cubic(sums);

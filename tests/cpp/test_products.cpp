@@ -26,32 +26,33 @@ struct Grid {
   std::vector<double> y;
 };
 
-TEST(planes_and_surfaces_come_from_their_sums) {
+TEST_CASE("planes and surfaces come from their sums") {
   for (const std::size_t pairs : {201U, 50001U}) {
     const Grid grid(pairs);
     const std::vector<double> weights(grid.y.size(), 3);
     const Options options{.weights = weights, .execution = {.threads = 3}};
     const Fit plane = fit(grid.x, grid.y, Polynomial(1), options);
-    CHECK(plane.method() == Method::kSums && plane.coef() == std::vector{1.0, 2.0, -3.0});
+    REQUIRE_UNARY(plane.method() == Method::kSums && plane.coef() == std::vector{1.0, 2.0, -3.0});
     std::vector<double> residuals(grid.y.size());
     plane.residuals(grid.x, grid.y, residuals, options.execution);
-    CHECK(residuals.front() == 0.5 && residuals.back() == -0.5);
-    CHECK(close(fit(grid.x, grid.y, Polynomial(3), options).rss(), plane.rss(), 1e-15));
+    REQUIRE_UNARY(residuals.front() == 0.5 && residuals.back() == -0.5);
+    REQUIRE(close(fit(grid.x, grid.y, Polynomial(3), options).rss(), plane.rss(), 1e-15));
   }
 }
 
-TEST(a_repeated_column_shares_its_coefficient) {
+TEST_CASE("a repeated column shares its coefficient") {
   const Grid grid(40);
   const std::vector<double> ones(grid.y.size(), 1);
   const Inputs a = std::vector<View>{ones, grid.x[0], grid.x[1], grid.x[0]};
   const std::array<View, 1> b{grid.y};
   const LstsqResult result = lstsq(a, b, {}, Dependence::kShortestIfPlain);
-  CHECK(result.rank == 3 && result.x == std::vector{1.0, 1.0, -3.0, 1.0});
-  CHECK(check::throws<DependentColumns>("column 1 and column 3", [&] { return lstsq(a, b); }));
+  REQUIRE_UNARY(result.rank == 3 && result.x == std::vector{1.0, 1.0, -3.0, 1.0});
+  REQUIRE_UNARY(
+      check::throws<DependentColumns>("column 1 and column 3", [&] { return lstsq(a, b); }));
 }
 
 // The arrays end with their last value, so that a sanitizer sees any read past it.
-TEST(planes_of_every_width_at_any_number_of_rows) {
+TEST_CASE("planes of every width at any number of rows") {
   for (std::size_t width = 2; width <= 19; ++width) {
     std::vector<double> corners((width + 1) * width);
     std::vector<double> heights(width + 1, 0.5);
@@ -66,15 +67,15 @@ TEST(planes_of_every_width_at_any_number_of_rows) {
       const std::vector expected(rows, 0.5 + static_cast<double>(width * (width + 1)) / 2);
       std::vector<double> found(rows);
       plane.evaluate(Inputs::row_major(ones.data(), rows, width), found);
-      CHECK(found == expected);
+      REQUIRE(found == expected);
       plane.residuals(Inputs::column_major(ones.data(), rows, width), std::span(ones).last(rows),
                       found);
-      CHECK(found == std::vector(rows, 1 - expected[0]));
+      REQUIRE(found == std::vector(rows, 1 - expected[0]));
     }
   }
 }
 
-TEST(threads_may_be_the_first_to_use_a_fit_together) {
+TEST_CASE("threads may be the first to use a fit together") {
   const Grid grid(40);
   const Fit plane = fit(grid.x, grid.y, Polynomial(1));
   const Curve line(fit(std::array{0, 1, 2}, std::array{1, 3, 5}, Polynomial(1)));
@@ -87,27 +88,28 @@ TEST(threads_may_be_the_first_to_use_a_fit_together) {
   std::thread other(use, 0);
   use(1);
   other.join();
-  CHECK(std::abs(values[0]) < 1e-25 && values[1] == values[0] && inverses == std::array{0.5, 0.5});
+  REQUIRE_UNARY(std::abs(values[0]) < 1e-25 && values[1] == values[0] &&
+                inverses == std::array{0.5, 0.5});
 }
 
-TEST(pivoting_takes_the_column_with_most_left) {
+TEST_CASE("pivoting takes the column with most left") {
   const std::vector<std::vector<double>> rows{{1, 5, 0, 4}, {0, 5, 2, 4}};
-  CHECK(pivot_columns(rows) == std::vector<std::size_t>{1, 2});
-  CHECK(pivot_columns(std::array{0.0, 0.0}).empty());
-  CHECK(check::throws<InputError>("groups of 3", [&] { return pivot_columns(rows, 3); }));
+  REQUIRE(pivot_columns(rows) == std::vector<std::size_t>{1, 2});
+  REQUIRE(pivot_columns(std::array{0.0, 0.0}).empty());
+  REQUIRE_UNARY(check::throws<InputError>("groups of 3", [&] { return pivot_columns(rows, 3); }));
 }
 
-TEST(windows_and_groups_of_a_plane) {
+TEST_CASE("windows and groups of a plane") {
   const Grid grid(50000);
   const Options options{.execution = {.threads = 3}};
   const Fits groups = fit_groups(grid.x[1], grid.y, grid.x[0], 17, Polynomial(1), options);
   std::array<double, 17> values{};
   groups.evaluate(std::array{2.0}, values);
-  CHECK(values[0] == -5 && values[16] == 27);
+  REQUIRE_UNARY(values[0] == -5 && values[16] == 27);
 
   const Grid few(300);
   const Fits windows = fit_rolling(few.x, few.y, 60, Polynomial(1), options);
-  CHECK(windows.values().back() == few.y.back() + 0.5 && windows.coef().back() == -3);
+  REQUIRE_UNARY(windows.values().back() == few.y.back() + 0.5 && windows.coef().back() == -3);
 }
 
 }  // namespace

@@ -33,15 +33,15 @@ std::optional<Model> model_for(const std::string& name) {
          });
 }
 
-TEST(version_1_opens) {
+TEST_CASE("version 1 opens") {
   for (const char* name : kCases) {
     const Fit fit = Fit::from_bytes(saved(name, "fit"), model_for(name));
     const Fit streamed = Accumulator::from_bytes(saved(name, "accumulator"), model_for(name)).fit();
-    CHECK(fit.n() == 40 && streamed.n() == 40);
+    REQUIRE_UNARY(fit.n() == 40 && streamed.n() == 40);
     for (std::size_t j = 0; j < fit.coef().size(); ++j)
-      CHECK(check::close(streamed.coef()[j], fit.coef()[j], 1e-10));
-    CHECK(check::throws<FormatError>("not a fit",
-                                     [&] { return Fit::from_bytes(saved(name, "accumulator")); }));
+      REQUIRE(check::close(streamed.coef()[j], fit.coef()[j], 1e-10));
+    REQUIRE_UNARY(check::throws<FormatError>(
+        "not a fit", [&] { return Fit::from_bytes(saved(name, "accumulator")); }));
   }
 }
 
@@ -85,15 +85,15 @@ void use(const Fit& fit) {
   std::vector<double> point;
   const Inputs x = middle_of(fit, point);
   std::array<double, 1> out{};
-  CHECK(fit.cov().size() == fit.names().size() * fit.coef_about(point).size());
-  CHECK(fit.digits() >= 0 && fit.digits() <= 16);
+  REQUIRE(fit.cov().size() == fit.names().size() * fit.coef_about(point).size());
+  REQUIRE_UNARY(fit.digits() >= 0 && fit.digits() <= 16);
   point[0] *= 1 + 1e-7;
   fit.evaluate(x, out);
   fit.standard_errors(x, out);
 }
 
 void use(Accumulator stream) {
-  CHECK(!stream.normal_equations().right.empty());
+  REQUIRE(!stream.normal_equations().right.empty());
   stream.merge(stream);
   const Fit fit = stream.fit();
   std::vector<double> point;
@@ -105,7 +105,7 @@ void use(Accumulator stream) {
 }
 
 // Nothing but an InputError may come of it. LEASTWISE_FUZZ_RUNS makes the run longer.
-TEST(forged_bytes_never_crash) {
+TEST_CASE("forged bytes never crash") {
   const char* const setting = std::getenv("LEASTWISE_FUZZ_RUNS");
   const std::uint64_t runs = setting == nullptr ? 2000 : std::strtoull(setting, nullptr, 10);
   for (const char* name : kCases) {
@@ -125,7 +125,7 @@ TEST(forged_bytes_never_crash) {
           ++refused;
         }
       }
-      CHECK(refused > runs / 10 && refused < runs);
+      REQUIRE_UNARY(refused > runs / 10 && refused < runs);
     }
   }
 }

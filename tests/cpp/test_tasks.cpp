@@ -13,7 +13,7 @@ using leastwise::Execution;
 using leastwise::detail::ParallelFor;
 using leastwise::detail::Partition;
 
-TEST(every_row_is_visited_once) {
+TEST_CASE("every row is visited once") {
   for (const unsigned threads : {0U, 1U, 7U}) {
     std::vector<int> visits(100003);
     const Execution execution{.threads = threads};
@@ -21,13 +21,13 @@ TEST(every_row_is_visited_once) {
                                [&](std::size_t, std::size_t first, std::size_t end) {
                                  for (std::size_t i = first; i < end; ++i) ++visits[i];
                                });
-    CHECK(std::ranges::all_of(visits, [](int count) { return count == 1; }));
+    REQUIRE(std::ranges::all_of(visits, [](int count) { return count == 1; }));
   }
 }
 
-TEST(the_earliest_failure_reaches_the_caller) {
+TEST_CASE("the earliest failure reaches the caller") {
   const Execution execution{.threads = 7};
-  CHECK(check::throws<std::runtime_error>("part 20.", [&] {
+  REQUIRE_UNARY(check::throws<std::runtime_error>("part 20.", [&] {
     ParallelFor(execution).run(Partition::of(100000, 64, 100),
                                [](std::size_t part, std::size_t, std::size_t) {
                                  if (part >= 20)
@@ -36,10 +36,10 @@ TEST(the_earliest_failure_reaches_the_caller) {
   }));
 }
 
-TEST(a_throwing_poll_stops_every_thread) {
+TEST_CASE("a throwing poll stops every thread") {
   const Execution execution{.threads = 3, .poll = [] { throw std::runtime_error("stop"); }};
   ParallelFor runner(execution);
-  CHECK(check::throws<std::runtime_error>("stop", [&] {
+  REQUIRE_UNARY(check::throws<std::runtime_error>("stop", [&] {
     runner.run(Partition::of(100000, 64, 100), [&](std::size_t, std::size_t, std::size_t) {
       while (true) runner.check_cancelled();
     });

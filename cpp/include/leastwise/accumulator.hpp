@@ -50,8 +50,10 @@ class Accumulator {
   [[nodiscard]] std::vector<std::string> input_names() const;  // as they were first given
   [[nodiscard]] std::vector<Variable> variables() const;  // the inputs, then y; none before any row
 
-  // A polynomial can also be fitted at any lower degree.
-  [[nodiscard]] Fit fit(std::optional<std::int64_t> degree = {}) const;
+  // A polynomial can also be fitted at any lower degree. Robust weights and the choice of a ridge
+  // need the rows themselves, and are refused.
+  [[nodiscard]] Fit fit(std::optional<std::int64_t> degree = {},
+                        const Adjustments& adjustments = {}) const;
 
   [[nodiscard]] NormalEquations normal_equations() const;
 

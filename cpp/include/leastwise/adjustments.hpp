@@ -29,6 +29,7 @@ struct Limits {
 
 struct Adjustments {
   [[nodiscard]] bool has_ridge() const noexcept { return ridge > 0 || choose_ridge; }
+  [[nodiscard]] std::size_t points() const noexcept { return through ? through->y.size() : 0; }
 
   // The curve passes exactly through these.
   std::optional<KnownPoints> through = {};

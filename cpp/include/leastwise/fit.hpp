@@ -42,6 +42,9 @@ struct Diagnostics {
   std::vector<double> standardized;  // the residual over its standard deviation
   std::vector<double> studentized;   // the same, with the noise estimated from the other rows
   std::vector<double> cooks_distance;
+  // Rows without which the terms are dependent to within rounding. They get a leverage of one and
+  // NaN, though exact arithmetic might find values.
+  std::vector<std::size_t> doubtful_rows;
 };
 
 // What one of the inputs, or y, held.
@@ -146,8 +149,8 @@ class Fit {
   std::shared_ptr<const detail::FitState> state_;
 };
 
-[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options);
-[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model);
+[[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model,
+                      const Options& options = {});
 [[nodiscard]] Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options,
                       const Adjustments& adjustments);
 

@@ -1,5 +1,6 @@
 // Many fits of one model in one call. A series that cannot be fitted spoils no other, but bad
-// input, such as an infinite value, throws as it does in `fit`.
+// input, such as an infinite value, throws as it does in `fit`. Known points, bounds and a ridge
+// apply to each fit.
 #pragma once
 
 #include <cstddef>
@@ -64,18 +65,20 @@ class Fits {
 
 // x, y and the weights are the first of `count` series; see View::repeated.
 [[nodiscard]] Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& model,
-                            const Options& options = {.nan_policy = NanPolicy::kOmit});
+                            const Options& options = {.nan_policy = NanPolicy::kOmit},
+                            const Adjustments& adjustments = {});
 
 // `groups` labels each row from 0 to count − 1. Any other label leaves the row out.
 [[nodiscard]] Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t count,
                               const Model& model,
-                              const Options& options = {.nan_policy = NanPolicy::kOmit});
+                              const Options& options = {.nan_policy = NanPolicy::kOmit},
+                              const Adjustments& adjustments = {});
 
 // One fit for each row, to the `window` rows that end with it. `at` moves each window's value and
 // slope to a point of its own.
 [[nodiscard]] Fits fit_rolling(const Inputs& x, const View& y, std::size_t window,
                                const Model& model,
                                const Options& options = {.nan_policy = NanPolicy::kOmit},
-                               const Inputs* at = nullptr);
+                               const Inputs* at = nullptr, const Adjustments& adjustments = {});
 
 }  // namespace leastwise

@@ -13,5 +13,6 @@
 #include "leastwise/options.hpp"
 #include "leastwise/polyval.hpp"
 #include "leastwise/relay.hpp"
+#include "leastwise/route.hpp"
 #include "leastwise/scores.hpp"
 #include "leastwise/view.hpp"

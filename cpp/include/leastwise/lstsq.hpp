@@ -39,9 +39,8 @@ class DependentColumns : public RankError {
 
 enum class Dependence : std::uint8_t {
   kRefuse,
-  // Gives the shortest solution, and no `rss`, if one pass settles it and the rank. It usually does
-  // for repeated columns and dummy variables.
-  kShortestIfPlain,
+  kShortest,  // gives the solution of least norm, and no `rss`
+  kShortestIfPlain = kShortest,
 };
 
 // Minimises ‖A·x − b‖ for each b. One that is not finite gets NaN.

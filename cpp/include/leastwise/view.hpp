@@ -86,7 +86,7 @@ class View {
     return view;
   }
 
-  // The first row of `count` series. Its own series are the rows.
+  // Transposed view: element k is row 0 of series k, and `series(i)` moves to row i.
   [[nodiscard]] View across(std::size_t count) const noexcept;
   [[nodiscard]] std::ptrdiff_t byte_stride() const noexcept { return stride_; }
 
@@ -106,6 +106,10 @@ class View {
   // Copies `count` values from row `first`, with NaN for the missing ones. Times come in
   // nanoseconds.
   void read(std::size_t first, std::size_t count, double* out) const;
+
+  // Whether `read` may have rounded these rows, given the largest magnitude that it wrote.
+  [[nodiscard]] bool is_rounded(std::size_t first, std::size_t count,
+                                double max_abs) const noexcept;
 
   // A view that reads (value − origin) / divisor, with the subtraction done before any rounding.
   [[nodiscard]] View shifted(double origin, double divisor = 1) const noexcept;

@@ -1,6 +1,6 @@
 // Series that lie side by side, and groups, which are sorted into such series.
 #include <algorithm>
-#include <mutex>
+#include <iterator>
 
 #include "batch/groups.hpp"
 #include "batch/shared_design.hpp"
@@ -19,8 +19,6 @@ using namespace detail;
 constexpr std::size_t kLongSeries = 100'000;
 // A longer group would leave the other lanes of its batch idle for too long.
 constexpr std::size_t kLongestGroupInLanes = 1024;
-// A batch of so many rows takes as long as the fixed costs of a single fit.
-constexpr double kRowsWorthOneFit = 50;
 
 // The series are the repeats of `whole`, or its slices between `starts` if there are any.
 class Dispatcher {
@@ -29,27 +27,27 @@ class Dispatcher {
              const Execution& execution)
       : whole_(whole), starts_(starts), state_(state), execution_(execution), runner_(execution) {}
 
+  // Each route takes what the one before it left.
   void run() {
     const std::size_t count = state_.status.size();
-    const double rows = static_cast<double>(
-        starts_.empty() ? length(0) : starts_.back() / std::max<std::size_t>(count, 1));
-    const bool suits_lanes = state_.lane_polynomial() != nullptr && !seem_free_of_noise();
-    const bool in_lanes = suits_lanes && (count >= kBatchSeries / 2 ||
-                                          rows < kRowsWorthOneFit * static_cast<double>(count));
-    std::vector<std::size_t> left;  // by the sums of a shared design
-    if (!suits_lanes && starts_.empty() && count > 1 &&
-        (length(0) < kLongSeries || count >= kBatchSeries))
-      left = design_.emplace(whole_, state_.spec, runner_).fit_by_sums(state_, runner_);
-    const double cost = in_lanes ? 100 + 2 * rows : 3000 + 10 * rows;
-    const bool is_tied_here = has_functions(state_.spec.model);
-    runner_.run(Partition::of(design_ ? left.size() : count, in_lanes ? kBatchSeries : 1, cost,
-                              is_tied_here ? SIZE_MAX : 1),
-                [&](std::size_t, std::size_t first, std::size_t end) {
-                  if (in_lanes) return fit_in_lanes(first, end);
-                  for (std::size_t k = first; k < end; ++k) fit_or_put_off(design_ ? left[k] : k);
-                });
-    std::ranges::sort(put_off_);
-    for (const std::size_t index : put_off_) fit_alone(index, execution_);
+    if (count == 0) return;
+    const std::size_t rows = starts_.empty() ? length(0) : starts_.back() / count;
+    const bool suits_lanes = state_.lane_polynomial != nullptr;
+    std::vector<std::size_t> left =
+        suits_lanes && fills_lanes(count, rows) ? fit_in_lanes(rows) : iota(count);
+    const bool may_share = starts_.empty() && state_.purpose == Purpose::kFit &&
+                           (suits_lanes ? solves_together(left.size()) : left.size() > 1);
+    if (may_share && (rows < kLongSeries || left.size() >= kBatchSeries))
+      left = design_.emplace(whole_, state_.spec, runner_).fit_by_sums(left, state_, runner_);
+    const auto is_short = [&](std::size_t index) { return length(index) < kLongSeries; };
+    const auto long_ones = std::ranges::stable_partition(left, is_short);
+    runner_.run(
+        Partition::of(left.size() - long_ones.size(), 1, 3000 + 10 * static_cast<double>(rows),
+                      has_functions(state_.spec.model) ? SIZE_MAX : 1),
+        [&](std::size_t, std::size_t first, std::size_t end) {
+          for (std::size_t k = first; k < end; ++k) fit_alone(left[k], {});
+        });
+    for (const std::size_t index : long_ones) fit_alone(index, execution_);
   }
 
  private:
@@ -57,39 +55,31 @@ class Dispatcher {
     return starts_.empty() ? whole_.y.size() : starts_[index + 1] - starts_[index];
   }
 
-  // Lanes have no second pass, which a shared design has. The first few series speak for all.
-  bool seem_free_of_noise() {
-    if (!starts_.empty() || !whole_.x[0].is_shared() || state_.status.size() < 4 * kBatchSeries)
-      return false;
-    Batch batch(whole_, starts_, state_);
-    return batch.fit(iota(kBatchSeries), runner_).size() > kBatchSeries / 2 &&
-           batch.shared_their_powers();
-  }
-
-  void fit_in_lanes(std::size_t first, std::size_t end) {
-    Batch batch(whole_, starts_, state_);
-    std::vector<std::size_t> indices;
-    for (std::size_t index = first; index < end; ++index) {
-      if (!starts_.empty() && length(index) > kLongestGroupInLanes) {
-        fit_or_put_off(index);
-      } else {
-        indices.push_back(index);
+  // Returns the series that need more, as those without noise do.
+  std::vector<std::size_t> fit_in_lanes(std::size_t rows) {
+    const Partition partition =
+        Partition::of(state_.status.size(), kBatchSeries, 100 + 2 * static_cast<double>(rows));
+    std::vector<std::vector<std::size_t>> left(partition.parts);
+    runner_.run(partition, [&](std::size_t part, std::size_t first, std::size_t end) {
+      Batch batch(whole_, starts_, state_);
+      std::vector<std::size_t> indices;
+      for (std::size_t index = first; index < end; ++index) {
+        (!starts_.empty() && length(index) > kLongestGroupInLanes ? left[part] : indices)
+            .push_back(index);
+        if (indices.size() < kBatchSeries && (index + 1 < end || indices.empty())) continue;
+        runner_.check_cancelled();
+        std::ranges::copy(batch.fit(indices, runner_), std::back_inserter(left[part]));
+        indices.clear();
       }
-      if (indices.size() < kBatchSeries && (index + 1 < end || indices.empty())) continue;
-      runner_.check_cancelled();
-      for (const std::size_t unsettled : batch.fit(indices, runner_)) fit_or_put_off(unsettled);
-      indices.clear();
-    }
-  }
-
-  void fit_or_put_off(std::size_t index) {
-    runner_.check_cancelled();
-    if (length(index) < kLongSeries) return fit_alone(index, {});
-    const std::scoped_lock lock(mutex_);
-    put_off_.push_back(index);
+    });
+    std::vector<std::size_t> all;
+    for (const auto& some : left) all.insert(all.end(), some.begin(), some.end());
+    std::ranges::sort(all);
+    return all;
   }
 
   void fit_alone(std::size_t index, const Execution& execution) {
+    runner_.check_cancelled();
     std::optional<Fit> found = design_ && length(index) < kLongSeries
                                    ? design_->fit(whole_.y.series(index))
                                    : std::nullopt;
@@ -111,24 +101,22 @@ class Dispatcher {
   const Execution& execution_;
   ParallelFor runner_;
   std::optional<SharedDesign> design_;
-  std::mutex mutex_;
-  std::vector<std::size_t> put_off_;
 };
 
 }  // namespace
 
 Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& model,
-              const Options& options) {
-  Series whole(x, y, options);
+              const Options& options, const Adjustments& adjustments) {
+  Series whole(x, y, options, adjustments);
   if (count == 0) whole = whole.slice(0, 0);
-  auto state = std::make_shared<FitsState>(whole.spec(model), count, false);
+  auto state = whole.results(model, count, false);
   state->series_length = whole.y.size();
   Dispatcher(whole, {}, *state, options.execution).run();
   return Fits(std::move(state));
 }
 
 Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t count,
-                const Model& model, const Options& options) {
+                const Model& model, const Options& options, const Adjustments& adjustments) {
   if (groups.size() != y.size()) {
     throw InputError(
         text("lengths differ: by has ", count_of(groups.size(), "value"), " and y has ", y.size()));
@@ -136,8 +124,8 @@ Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t 
   if (std::max(y.size(), count) >= UINT32_MAX - 2) {
     throw InputError(text(std::max(y.size(), count), " rows or groups are above the limit of 4e9"));
   }
-  Series sorted(x, y, options);
-  auto state = std::make_shared<FitsState>(sorted.spec(model), count, false);
+  Series sorted(x, y, options, adjustments);
+  auto state = sorted.results(model, count, false);
   ParallelFor runner(options.execution);
   sorted.check_rows(runner);
 

@@ -5,20 +5,24 @@
 #include <cmath>
 #include <utility>
 
-#include "model/terms.hpp"
 #include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
 
-FitsState::FitsState(FitSpec shared, std::size_t count, bool is_rolling)
+FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool is_rolling)
     : spec(std::move(shared)),
+      purpose(for_purpose),
       terms(spec.model.terms(spec.inputs)),
+      lane_polynomial(spec.units.y.quantity == Quantity::kNumber &&
+                              spec.weighting != Weighting::kRoot
+                          ? for_lanes(job())
+                          : nullptr),
       status(count),
       n(count),
       storage_(count * (2 * terms + 2 +
-                        (is_rolling                     ? 2
-                         : lane_polynomial() != nullptr ? record_size()
-                                                        : 0))) {
+                        (is_rolling                   ? 2
+                         : lane_polynomial != nullptr ? record_size()
+                                                      : 0))) {
   sums_ = storage_;
   const auto take = [&](std::size_t size) {
     return std::exchange(sums_, sums_.subspan(size)).first(size);
@@ -29,14 +33,6 @@ FitsState::FitsState(FitSpec shared, std::size_t count, bool is_rolling)
   r2 = take(count);
   values = take(is_rolling ? count : 0);
   slopes = take(is_rolling ? count : 0);
-}
-
-const Polynomial* FitsState::lane_polynomial() const {
-  const Polynomial* const curve = as_univariate_polynomial(spec.model, spec.inputs);
-  const bool suits = curve != nullptr && curve->intercept() && curve->degree() <= kMaxLaneDegree &&
-                     spec.units.y.quantity == Quantity::kNumber &&
-                     spec.weighting != Weighting::kRoot;
-  return suits ? curve : nullptr;
 }
 
 void FitsState::record(std::size_t index, const Fit& fit) {
@@ -85,12 +81,14 @@ void FitsState::record(std::size_t first, std::size_t count, const DdMatrixView&
 
 void FitsState::share(const FitSpec& of, const Solution& design) {
   shared_.emplace(Shared{of, design, standard_errors(design, {1, 0}),
-                         LargeArray<DoubleDouble>(status.size() * (terms + 5))});
+                         LargeArray<DoubleDouble>(status.size() * (terms + 5)),
+                         std::vector<std::uint8_t>(status.size())});
 }
 
 void FitsState::record(std::size_t index, const Solution& solution,
                        std::span<const double> user_coef) {
   status[index] = Status::kOk;
+  shared_->has_fit[index] = 1;
   n[index] = static_cast<std::int64_t>(solution.rows);
   std::ranges::copy(user_coef, &coef[index * terms]);
   const auto [value, exponent] = plain_deviation(solution, spec.weighting);
@@ -148,13 +146,15 @@ Solution FitsState::solution_from_lanes(std::size_t index, FitSpec& own) const {
     own.units.x[0].origin = kept[FitBatch::kXOrigin];
   }
   own.units.y.origin = 0;
-  Solution solution = solve_sums({static_cast<std::size_t>(kept[FitBatch::kRows]),
-                                  {kept[FitBatch::kXMin], kept[FitBatch::kXMax]},
-                                  {kept[FitBatch::kYMin], kept[FitBatch::kYMax]},
-                                  1 - exponent_above(kept[FitBatch::kWScale]),
-                                  std::span(sums).first(3 * terms),
-                                  kept[FitBatch::kError]},
-                                 *lane_polynomial(), own.units.axis(0));
+  Solution solution = as_gram({static_cast<std::size_t>(kept[FitBatch::kRows]),
+                               {kept[FitBatch::kXMin], kept[FitBatch::kXMax]},
+                               {kept[FitBatch::kYMin], kept[FitBatch::kYMax]},
+                               1 - exponent_above(kept[FitBatch::kWScale]),
+                               std::span(sums).first(3 * terms),
+                               kept[FitBatch::kError]},
+                              *lane_polynomial, own.units.axis(0))
+                          .solve();
+  solution.x_is_rounded = kept[FitBatch::kIsRounded] != 0;
   const std::size_t given =
       group_starts.empty() ? series_length : group_starts[index + 1] - group_starts[index];
   const auto zero_weights = static_cast<std::size_t>(kept[FitBatch::kZeroWeights]);
@@ -164,13 +164,13 @@ Solution FitsState::solution_from_lanes(std::size_t index, FitSpec& own) const {
 
 Fit FitsState::fit_at(std::size_t index) const {
   if (const auto found = fits_.find(index); found != fits_.end()) return found->second;
-  FitSpec own = shared_ ? shared_->spec : spec;
-  Solution solution = shared_ ? solution_from_shared(index) : solution_from_lanes(index, own);
+  FitSpec own = is_shared(index) ? shared_->spec : spec;
+  Solution solution =
+      is_shared(index) ? solution_from_shared(index) : solution_from_lanes(index, own);
   UserCoefficients coefficients = user_coefficients(solution);
   std::copy_n(&coef[index * terms], terms, coefficients.values.begin());
-  solution.restore_offset();
-  return Fit(std::make_shared<const FitState>(
-      std::move(own), Solved{std::move(solution), std::move(coefficients)}));
+  Solved solved = conclude(own.model, std::move(solution), std::move(coefficients));
+  return Fit(std::make_shared<const FitState>(std::move(own), std::move(solved)));
 }
 
 double FitsState::y_spread_at(std::size_t index) const {
@@ -179,7 +179,7 @@ double FitsState::y_spread_at(std::size_t index) const {
     return times_power_of_two(std::sqrt(own.centered_tss.value.hi / own.total_weight),
                               own.y_exponent);
   }
-  if (shared_) {
+  if (is_shared(index)) {
     const DoubleDouble centered_tss = shared_->kept[index * (terms + 5) + terms + 1];
     return std::sqrt(centered_tss.hi / shared_->design.total_weight);
   }
@@ -190,7 +190,7 @@ double FitsState::y_spread_at(std::size_t index) const {
 std::optional<FitsState::CompactFit> FitsState::compact_at(std::size_t index,
                                                            std::span<DoubleDouble> space) const {
   if (fits_.contains(index)) return std::nullopt;
-  if (shared_) {
+  if (is_shared(index)) {
     const Solution& design = shared_->design;
     return CompactFit{
         design.basis.get(), {}, 0, 1, {&shared_->kept[index * (terms + 5)], terms}, {}};

@@ -16,10 +16,9 @@ namespace leastwise::detail {
 
 class FitsState {
  public:
-  FitsState(FitSpec shared, std::size_t count, bool is_rolling);
+  FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool is_rolling);
 
-  // The polynomial whose sums many fits can make side by side, if the model is one.
-  [[nodiscard]] const Polynomial* lane_polynomial() const;
+  [[nodiscard]] Job job() const { return {spec.model, spec.inputs, Method::kAuto, purpose}; }
 
   void record(std::size_t index, const Fit& fit);
   void record_failure(std::size_t index, Status why, std::size_t rows);
@@ -42,7 +41,7 @@ class FitsState {
 
   // What the curves of most fits need, which is much less than a Fit.
   struct CompactFit {
-    const Basis* basis;  // null for powers of x in the frame of its range
+    const Basis* basis;  // null for powers of x scaled to its range
     Range x_range;
     double x_origin;
     double y_scale;
@@ -53,7 +52,9 @@ class FitsState {
                                                      std::span<DoubleDouble> space) const;
 
   const FitSpec spec;  // each fit has origins of its own
+  const Purpose purpose;
   const std::size_t terms;
+  const Polynomial* const lane_polynomial;  // the model, if its fits can be made side by side
   const LargeArray<Status> status;
   const LargeArray<std::int64_t> n;
   std::span<double> coef;
@@ -71,6 +72,9 @@ class FitsState {
   static constexpr std::size_t kKeptFields = FitBatch::kXOrigin + 1;
 
   [[nodiscard]] std::size_t record_size() const { return kKeptFields + 8 * terms; }
+  [[nodiscard]] bool is_shared(std::size_t index) const {
+    return shared_ && shared_->has_fit[index] != 0;
+  }
   [[nodiscard]] Solution solution_from_lanes(std::size_t index, FitSpec& own) const;
   [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 
@@ -84,6 +88,7 @@ class FitsState {
     Solution design;
     std::vector<double> unit_errors;
     LargeArray<DoubleDouble> kept;  // for each fit, its coefficients and then five figures
+    std::vector<std::uint8_t> has_fit;
   };
   std::optional<Shared> shared_;
 };

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bases/design_tiles.hpp"
+#include "summaries/power_sums.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -29,9 +30,9 @@ class Horner {
   [[nodiscard]] bool stays_within(Range range) const { return range.contains(range_); }
 
   void write(const CompactFit& compact, std::span<double> out) {
-    const Scaling frame = scaling_for_x(compact.x_range);
-    std::ranges::fill(nodes_, frame.centre);
-    kernel().newton_evaluate({nodes_.size(), frame.scale, nodes_.data(), ones_.data()},
+    const Scaling scaling = scaling_for_x(compact.x_range);
+    std::ranges::fill(nodes_, scaling.centre);
+    kernel().newton_evaluate({nodes_.size(), scaling.scale, nodes_.data(), ones_.data()},
                              compact.coef.data(), {}, compact.y_scale, x_.data(), x_.size(),
                              out.data());
   }
@@ -72,7 +73,7 @@ Extrapolation evaluate_curves(const FitsState& state, const Inputs& x, std::size
   const std::size_t points = Rows::of_points(x).size();
   const SmallVector<DoubleDouble> space(state.terms);
   Extrapolation worst;
-  std::optional<Fit> leader;
+  std::optional<Fit> sharer;  // the first of the fits with a shared design
   CompactFit led{};
   std::optional<Horner> horner;
   std::vector<std::size_t> sharing;
@@ -82,26 +83,29 @@ Extrapolation evaluate_curves(const FitsState& state, const Inputs& x, std::size
     const bool is_ok = state.status[i] == Status::kOk;
     const std::optional<CompactFit> compact =
         is_ok && points <= kMostKeptPoints ? state.compact_at(i, space) : std::nullopt;
-    if (compact && horner && compact->x_origin == led.x_origin &&
+    if (compact && compact->basis == nullptr && horner && compact->x_origin == led.x_origin &&
         (horner->stays_within(compact->x_range) || has_same_design(*compact, led))) {
       horner->write(*compact, own);
       continue;
     }
     std::ranges::fill(own, kNan);
-    if (compact && leader && compact->basis != nullptr) {
+    if (compact && sharer && compact->basis != nullptr) {
       sharing.push_back(i);
     } else if (is_ok) {
       const Fit fit = state.fit_at(i);
       worst = worse(worst, fit.evaluate(x, own));
       if (!compact) continue;
-      if (compact->basis == nullptr && (!horner || compact->x_origin != led.x_origin))
+      if (compact->basis != nullptr) {
+        sharer = fit;
+        continue;
+      }
+      if (!horner || compact->x_origin != led.x_origin)
         horner.emplace(fit.state().adapt(Rows::of_points(x)), state.terms - 1);
-      leader = fit;
       led = *compact;
     }
   }
-  if (leader && !sharing.empty())
-    write_shared(state, leader->state().adapt(Rows::of_points(x)), sharing, out);
+  if (sharer && !sharing.empty())
+    write_shared(state, sharer->state().adapt(Rows::of_points(x)), sharing, out);
   return worst;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
@@ -13,11 +14,87 @@ namespace leastwise {
 
 using namespace detail;
 
-void Windows::fit_alone(std::size_t row) const {
-  runner.check_cancelled();
-  const std::optional<Fit> found =
-      rows_of(row, row + 1).fit_into(state, row, "the window that ends at row", {});
-  if (found) record_value_and_slope(row, *found);
+namespace {
+
+// A block has room for two stretches without noise, and for an outlier beside them.
+constexpr std::size_t kMaxReferences = 3;
+
+bool is_dependent(const Series& rows, const Model& model) {
+  try {
+    static_cast<void>(fit(rows.x, rows.y, model, rows.options));
+  } catch (const InputError& error) {
+    return dynamic_cast<const RankError*>(&error) != nullptr;
+  }
+  return false;
+}
+
+// How many of the windows after a dependent one are surely dependent too. They are if the terms are
+// dependent on all their rows together. One huge row could fake that, so the terms must also be
+// dependent on the rows that they all share.
+std::size_t dependent_after(const Windows& windows, std::size_t row, std::size_t most) {
+  const Model& model = windows.state.spec.model;
+  for (std::size_t count = std::min(most, windows.length / 2); count >= 4; count /= 2) {
+    if (is_dependent(windows.rows_of(row, row + count + 1), model) &&
+        is_dependent(windows.whole.slice(row + count + 1 - windows.length, windows.length - count),
+                     model))
+      return count;
+  }
+  return 0;
+}
+
+// For each row, how many of those before it are usable.
+std::vector<std::size_t> count_usable_before(const Series& series) {
+  const Inputs inputs = series.x;
+  const Rows rows = Rows::of(inputs, series.y, series.options);
+  std::vector<std::size_t> counts(rows.size() + 1);
+  BlockReader reader(rows, rows.size());
+  const Block& block = reader.read(0, rows.size());
+  for (std::size_t i = 0; i < block.rows; ++i) counts[block.source_row(i) + 1] = 1;
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  return counts;
+}
+
+}  // namespace
+
+void Windows::fit_pending(std::size_t first, std::span<std::uint8_t> pending) const {
+  const Series rows = rows_of(first, first + pending.size());
+  const std::vector<std::size_t> usable = count_usable_before(rows);
+  const auto fail = [&](std::size_t i, Status why) {
+    const std::size_t count = usable[i + length] - usable[i];
+    state.record_failure(first + i, shortage(count, state.terms).value_or(why), count);
+    pending[i] = 0;
+  };
+  const bool is_plain = state.purpose == Purpose::kFit;
+  for (std::size_t i = 0; is_plain && i < pending.size(); ++i) {
+    if (usable[i + length] - usable[i] < state.terms) fail(i, Status::kTooFewRows);
+  }
+  const auto is_worth_rolling = [&] {
+    return tries_gram_of_windows(state.job(), length) && std::ranges::count(pending, 1) > 8;
+  };
+  const auto roll_from = [&](const auto& reference) {
+    try {
+      roll_gram(*this, first, pending, reference());
+    } catch (const InputError&) {
+      return;  // each window will say why
+    }
+  };
+  Options options = rows.options;
+  if (!is_linear(state.spec.model)) options.method = Method::kQr;  // for its well-conditioned basis
+  if (is_worth_rolling()) roll_from([&] { return fit(rows.x, rows.y, state.spec.model, options); });
+  for (std::size_t i = 0, references = 0; i < pending.size(); ++i) {
+    if (std::exchange(pending[i], 0) == 0) continue;
+    runner.check_cancelled();
+    const std::size_t row = first + i;
+    if (const auto found =
+            rows_of(row, row + 1).fit_into(state, row, "the window that ends at row", {})) {
+      record_value_and_slope(row, *found);
+      if (references++ < kMaxReferences && is_worth_rolling()) roll_from([&] { return *found; });
+    } else if (is_plain) {
+      for (std::size_t k = dependent_after(*this, row, pending.size() - 1 - i); k > 0; --k) {
+        if (pending[i + k] != 0) fail(i + k, Status::kDependentTerms);
+      }
+    }
+  }
 }
 
 // The slope is a backward difference of second order. Built-in terms are evaluated in
@@ -54,10 +131,10 @@ void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
 }
 
 Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model& model,
-                 const Options& options, const Inputs* at) {
-  const Series whole(x, y, options);
-  auto state = std::make_shared<FitsState>(whole.spec(model), y.size(), true);
-  if (window < state->terms) {
+                 const Options& options, const Inputs* at, const Adjustments& adjustments) {
+  const Series whole(x, y, options, adjustments);
+  auto state = whole.results(model, y.size(), true);
+  if (window < (state->purpose == Purpose::kFit ? state->terms : 1)) {
     throw InputError(text("window must be at least the model's ", count_of(state->terms, "term"),
                           ", got ", window));
   }
@@ -70,13 +147,16 @@ Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model
 
   const Windows windows{whole, (at == nullptr ? x : *at).columns(), at == nullptr, window, *state,
                         runner};
-  const bool in_lanes = state->lane_polynomial() != nullptr && state->spec.units.y.origin == 0;
+  const bool in_lanes = state->lane_polynomial != nullptr && state->spec.units.y.origin == 0;
   runner.run(Partition::of(y.size() - incomplete, window, in_lanes ? 20 : 5000,
                            has_functions(model) ? SIZE_MAX : 1),
              [&](std::size_t, std::size_t first, std::size_t end) {
-               if (first < end)
-                 (in_lanes ? roll_power_sums : roll_gram)(windows, incomplete + first,
-                                                          incomplete + end);
+               if (in_lanes && first < end)
+                 return roll_power_sums(windows, incomplete + first, incomplete + end);
+               for (; first < end; first += window) {
+                 std::vector<std::uint8_t> pending(std::min(window, end - first), 1);
+                 windows.fit_pending(incomplete + first, pending);
+               }
              });
   return Fits(std::move(state));
 }

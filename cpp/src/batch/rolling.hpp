@@ -4,14 +4,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "batch/series.hpp"
 
 namespace leastwise::detail {
 
 struct Windows {
-  // The window that ends at a row, by an ordinary fit.
-  void fit_alone(std::size_t row) const;
+  // Fits the windows of one block that are marked, from the one that ends at row `first`.
+  void fit_pending(std::size_t first, std::span<std::uint8_t> pending) const;
   void record_value_and_slope(std::size_t row, const Fit& fit) const;
 
   // The rows of all the windows from `first` to before `end`.
@@ -27,8 +28,12 @@ struct Windows {
   ParallelFor& runner;
 };
 
-// Each fits the windows that end from row `first` to before `end`. The first is for polynomials.
+// Fits the polynomials of the windows that end from row `first` to before `end`.
 void roll_power_sums(const Windows& windows, std::size_t first, std::size_t end);
-void roll_gram(const Windows& windows, std::size_t first, std::size_t end);
+
+// Fits what it can of a block's pending windows, and clears their marks. `reference` is a fit to
+// some of the block's rows, which lends its basis.
+void roll_gram(const Windows& windows, std::size_t first, std::span<std::uint8_t> pending,
+               const Fit& reference);
 
 }  // namespace leastwise::detail

@@ -1,60 +1,60 @@
-// Rolling fits of any model. The windows of a block take the basis of an ordinary fit to all their
-// rows, in which the normal equations are well conditioned, and sum those in double-double.
+// Rolling fits of any model. The windows of a block share the basis of a reference fit, and sum
+// their Gram matrices in double-double. They fit the reference's residuals in place of y, so that
+// data without noise needs no second pass for each window.
 #include <algorithm>
 #include <cmath>
 
 #include "bases/design_tiles.hpp"
 #include "batch/rolling.hpp"
-#include "leastwise/errors.hpp"
-#include "model/terms.hpp"
-#include "solve/from_gram.hpp"
-#include "solve/from_power_sums.hpp"
-#include "solve/refine.hpp"
+#include "summaries/power_sums.hpp"
+#include "support/iota.hpp"
 
 namespace leastwise::detail {
 namespace {
 
-// Up to this length, an ordinary fit of each window is about as quick.
-constexpr std::size_t kShortWindow = 12;
-
 class BlockRoller {
  public:
-  BlockRoller(const Windows& windows, const Series& rows, const FitState& own)
+  BlockRoller(const Windows& windows, const Series& rows, const FitState& reference)
       : windows_(windows),
-        window_(std::make_shared<FitState>(own)),
+        reference_(reference),
+        window_(std::make_shared<FitState>(reference)),
         terms_(windows.state.terms),
-        size_(terms_ + 2),
+        size_(terms_ + 3),
+        columns_(iota(terms_ + 1)),
         values_(rows.y.size() * size_),
         weights_(rows.y.size()) {
     const Inputs inputs = rows.x;
-    const Rows adapted = own.adapt(Rows::of(inputs, rows.y, rows.options));
+    const Rows adapted = reference.adapt(Rows::of(inputs, rows.y, rows.options));
     ParallelFor runner(rows.options.execution);
-    const double y_scale = power_of_two(-own.solution.y_exponent);
-    for_each_tile(adapted, runner, *own.solution.basis, own.solution.w_exponent, [&](std::size_t) {
-      return [&](const Tile& tile) {
+    const Solution& solution = reference.solution;
+    rounded_ = PowerSums::of(adapted, 0, runner).rounded_inputs();
+    for_each_tile(adapted, runner, *solution.basis, solution.w_exponent, [&](std::size_t capacity) {
+      return [&, space = AlignedBuffer(capacity, 2)](const Tile& tile) {
+        const ScaledColumn y = solution.target(tile.y);
+        kernel().residuals(tile.design, solution.coef.data(), y, space.dd_at(0));
         for (std::size_t i = 0; i < tile.design.rows; ++i) {
           DoubleDouble* const row = &values_[tile.source_row(i) * size_];
           for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms))
             row[term.index] = Tile::value(term, i);
-          row[terms_] = to_dd(1);
-          row[terms_ + 1] = to_dd(tile.y[i] * y_scale);
+          row[terms_] = {space.column(0)[i], space.column(1)[i]};
+          row[terms_ + 1] = to_dd(1);
+          row[terms_ + 2] = to_dd(tile.y[i] * y.scale);
           weights_[tile.source_row(i)] = {
               tile.weight(i),
               tile.weights.lo == nullptr ? 0 : tile.weights.lo[i] * tile.weights.scale};
         }
       };
     });
-    if (own.solution.basis->constant())
-      y_offset_ = values_[(windows.length - 1) * size_ + terms_ + 1].hi;
-    for (std::size_t i = terms_ + 1; i < values_.size(); i += size_)
-      values_[i] = two_sum(values_[i].hi, -y_offset_);
+    y_centre_ = values_[windows.length * size_ - 1].hi;  // of the row that lies in every window
+    for (std::size_t i = size_ - 1; i < values_.size(); i += size_)
+      values_[i] = two_sum(values_[i].hi, -y_centre_);
   }
 
   // Suffixes are kept only at intervals, and filled in between, so that memory stays small.
-  void roll(std::size_t first, std::size_t end) {
+  void roll(std::size_t first, std::span<std::uint8_t> pending) {
     const std::size_t back = windows_.length - 1;
     const auto interval = static_cast<std::size_t>(std::sqrt(back)) + 1;
-    const Sums none{std::vector<DoubleDouble>(size_ * size_), 0};
+    const Sums none{Gram(size_), 0};
     std::vector<Sums> marks(back / interval + 2, none);
     Sums suffix = none;
     for (std::size_t row = back; row-- > 0;) {
@@ -63,7 +63,7 @@ class BlockRoller {
     }
     std::vector<Sums> suffixes(interval + 1, none);
     Sums prefix = none;
-    for (std::size_t i = 0; i < end - first; ++i) {
+    for (std::size_t i = 0; i < pending.size(); ++i) {
       if (i % interval == 0) {
         windows_.runner.check_cancelled();
         suffixes[interval] = marks[i / interval + 1];
@@ -73,65 +73,79 @@ class BlockRoller {
         }
       }
       add(back + i, prefix);
+      if (pending[i] == 0) continue;
       Sums& window = suffixes[i % interval];
-      kernel().add_dds(prefix.products.data(), size_ * size_, window.products.data());
-      window.rows += prefix.rows;
-      if (const std::optional<Status> failure = shortage(window.rows, terms_)) {
-        windows_.state.record_failure(first + i, *failure, window.rows);
-      } else if (solve(window)) {
-        record(first + i, back + i);
-      } else {
-        windows_.fit_alone(first + i);
-      }
+      kernel().add_dds(prefix.gram.products.data(), size_ * size_, window.gram.products.data());
+      if (!solve(window.gram, window.rows + prefix.rows)) continue;
+      record(first + i, back + i);
+      pending[i] = 0;
     }
   }
 
  private:
-  // Of the terms, a one and y, in pairs.
+  // The columns are the terms, the residual, a one and y.
   struct Sums {
-    std::vector<DoubleDouble> products;
+    Gram gram;
     std::size_t rows;
   };
 
   void add(std::size_t row, Sums& sums) const {
     if (weights_[row].hi == 0) return;
-    kernel().add_row_gram(&values_[row * size_], weights_[row], size_, sums.products.data());
+    kernel().add_row_gram(&values_[row * size_], weights_[row], size_, sums.gram.products.data());
     ++sums.rows;
   }
 
-  // False if the sums do not settle the fit.
-  bool solve(const Sums& sums) {
-    const auto entry = [&](std::size_t j, std::size_t k) { return sums.products[j * size_ + k]; };
-    const DoubleDouble weight = entry(terms_, terms_);
-    const DoubleDouble total = entry(terms_, terms_ + 1);
-    const DoubleDouble squares = entry(terms_ + 1, terms_ + 1);
-    const double error = kDdRoundoff * static_cast<double>(4 * windows_.length + 32 * size_);
-    Solution& solution = window_->solution;
-    solution.method = Method::kSums;
-    solution.fits_exactly = false;
-    solution.zeroed_terms = 0;
-    solution.y_offset = y_offset_;
-    solution.rows = sums.rows;
-    solution.total_weight = weight.hi;
-    solution.y_squares = squares + (total + total + weight * y_offset_) * y_offset_;
-    solution.centered_tss = {squares - total * (total / weight), 4 * error * squares.hi};
-
+  // Returns whether the fit is accepted.
+  bool solve(Gram& gram, std::size_t rows) {
     constexpr double kUnderflow = 0x1p-400;
-    const SmallVector<DoubleDouble> products(terms_);
-    const SmallVector<double> max_abs(terms_ + 1);
-    max_abs[terms_] = std::sqrt(squares.hi) + kUnderflow;
+    for (std::size_t j = 0; j <= terms_; ++j)
+      gram.norms[j] = std::sqrt(gram.at(j, j).hi) + kUnderflow;
+    gram.error = kDdRoundoff * static_cast<double>(4 * windows_.length + 16 * size_);
+    const DoubleDouble weight = gram.at(terms_ + 1, terms_ + 1);
+    const DoubleDouble total = gram.at(terms_ + 1, terms_ + 2);
+    const DoubleDouble squares = gram.at(terms_ + 2, terms_ + 2);
+    Solution& solution = window_->solution;
+    solution.zeroed_terms = 0;
+    solution.rows = rows;
+    solution.total_weight = weight.hi;
+    solution.y_squares = squares + (total + total + weight * y_centre_) * y_centre_;
+    solution.centered_tss = {squares - total * (total / weight), 4 * gram.error * squares.hi};
+    solve_gram(gram, columns_, solution);
+    if (!is_well_conditioned(solution) || !solution.centered_tss.is_accurate() ||
+        !reads_as_well(solution))
+      return false;
+
+    const Solution& reference = reference_.solution;
+    double sizes = gram.norms[terms_];
     for (std::size_t j = 0; j < terms_; ++j) {
-      products[j] = entry(j, terms_ + 1);
-      max_abs[j] = std::sqrt(entry(j, j).hi) + kUnderflow;
+      sizes += std::abs(reference.coef[j].hi) * gram.norms[j];
+      solution.coef[j] = normalized(sloppy_add(solution.coef[j], reference.coef[j]));
     }
-    solve_normal({terms_, sums.products.data(), size_, products.data(), squares, max_abs.data(),
-                  error, nullptr},
-                 solution);
-    if (!is_well_conditioned(solution)) return false;
+    const double noise = residual_rounding(terms_, sizes);
+    solution.curve_error += noise;
+    solution.rss.error += 2 * noise * (std::sqrt(solution.rss.value.hi) + noise);
+    solution.floor =
+        residual_rounding(terms_, solution.term_sizes() + std::sqrt(solution.rss.value.hi));
+    solution.fits_exactly = solution.acceptance().is_exact();
+    if (solution.fits_exactly) solution.rss.value = {};
+    // Rows that lie on an exact reference have its coefficients, with its spare terms dropped.
+    if (solution.fits_exactly && reference.fits_exactly && gram.norms[terms_] <= 2 * noise) {
+      solution.coef = reference.coef;
+      window_->coefficients = reference_.coefficients;
+      return solution.acceptance().accepts_curve();
+    }
     window_->coefficients = user_coefficients(solution);
-    if (!needs_no_pass({}, solution, window_->coefficients)) return false;
-    solution.restore_offset();
-    return true;
+    return window_->coefficients.are_accepted;
+  }
+
+  // Large integers are rounded about the reference's origin. A window that spans far less than the
+  // block would lose less about an origin of its own.
+  [[nodiscard]] bool reads_as_well(const Solution& solution) const {
+    constexpr double kMaxLoss = 256;
+    if (rounded_.y && solution.y_squares.hi > kMaxLoss * kMaxLoss * solution.centered_tss.value.hi)
+      return false;
+    return !rounded_.x || solution.inverse_r.amplification(
+                              std::vector(terms_, std::sqrt(solution.total_weight))) <= kMaxLoss;
   }
 
   void record(std::size_t index, std::size_t last_row) const {
@@ -150,36 +164,23 @@ class BlockRoller {
   }
 
   const Windows& windows_;
+  const FitState& reference_;
   std::shared_ptr<FitState> window_;  // the fit of each in turn
   std::size_t terms_;
   std::size_t size_;
+  std::vector<std::size_t> columns_;
   std::vector<DoubleDouble> values_;
   std::vector<DoubleDouble> weights_;  // zero for a row that is left out
-  double y_offset_ = 0;
+  double y_centre_ = 0;
+  Rounded rounded_;
 };
 
 }  // namespace
 
-void roll_gram(const Windows& windows, std::size_t first, std::size_t end) {
-  for (; first < end; first += windows.length) {
-    const std::size_t last = std::min(end, first + windows.length);
-    const Series rows = windows.rows_of(first, last);
-    std::optional<Fit> overall;
-    try {
-      if (windows.length > kShortWindow && windows.state.terms <= kMaxSumsDegree) {
-        Options options = rows.options;
-        if (!is_linear(windows.state.spec.model)) options.method = Method::kQr;
-        overall = fit(rows.x, rows.y, windows.state.spec.model, options);
-      }
-    } catch (const InputError&) {
-      overall.reset();  // each window will say why
-    }
-    if (overall) {
-      BlockRoller(windows, rows, overall->state()).roll(first, last);
-      continue;
-    }
-    for (std::size_t row = first; row < last; ++row) windows.fit_alone(row);
-  }
+void roll_gram(const Windows& windows, std::size_t first, std::span<std::uint8_t> pending,
+               const Fit& reference) {
+  BlockRoller(windows, windows.rows_of(first, first + pending.size()), reference.state())
+      .roll(first, pending);
 }
 
 }  // namespace leastwise::detail

@@ -1,8 +1,9 @@
 // Rolling polynomials, with one window in each lane of the kernel. The sums of a block's windows
-// are all taken about its first row, which lies in every one of them.
+// are all taken about its first row, which lies in every one of them. Where those sums
+// cannot resolve the residuals, the residuals from one window's fit are summed in the same way.
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstring>
 
 #include "batch/rolling.hpp"
 
@@ -22,13 +23,15 @@ class PolynomialRoller {
         rows_(capacity_ + length_ + kRowPadding, 4),
         fields_(capacity_, FitBatch::kFields),
         columns_(capacity_, 4 * sums_),
-        results_(room_for_results()),
+        results_(std::min(capacity_, kWindowsPerTile),
+                 LaneResult::kColumns + 4 * windows.state.terms),
         lanes_{.degree = windows.state.terms - 1,
                .x_unit = windows.state.spec.units.axis(0).unit,
                .is_sigma = windows.state.spec.weighting == Weighting::kSigma,
                .is_rolling = true,
                .fields = {fields_.column(0), nullptr, fields_.stride()},
-               .sums = {columns_.column(0), columns_.column(sums_), columns_.stride()}} {
+               .sums = {columns_.column(0), columns_.column(sums_), columns_.stride()},
+               .writes_coefficients_of_t = false} {
     std::fill_n(fields_.column(0), FitBatch::kFields * fields_.stride(), 0.0);
     // Every addition errs by a few roundings of the sum of the terms' sizes.
     const auto roundings = static_cast<double>(40 * length_ + 8 * sums_ * sums_);
@@ -38,22 +41,20 @@ class PolynomialRoller {
   void roll(std::size_t first, std::size_t end) {
     for (; first < end; first += capacity_) {
       windows_.runner.check_cancelled();
-      const std::size_t count = std::min(capacity_, end - first);
-      read(first, count);
-      for (std::size_t start = 0; start < count; start += length_) choose_scalings(start);
-      count_rows(count);
-      const std::size_t back = length_ - 1;
-      kernel().window_sums(
-          {count,
-           length_,
-           x() + back,
-           y() + back,
-           is_gapless_ ? nullptr : weights() + back,
-           rows_.column(3) + back,
-           {columns_.column(2 * sums_), columns_.column(3 * sums_), columns_.stride()}},
-          lanes_);
-      for (std::size_t done = 0; done < count; done += kWindowsPerTile) {
-        solve(first, done, std::min(kWindowsPerTile, count - done));
+      const std::size_t last = std::min(first + capacity_, end);
+      const View x = windows_.whole.x[0].slice(first + 1 - length_, last - first + length_ - 1);
+      if (read(first, last - first, origin_for(x))) {
+        fit_tile(first, last - first);
+        continue;
+      }
+      // x was rounded. About a row that they all contain, a block's windows lose no more than
+      // each would alone.
+      for (std::size_t start = first; start < last; start += length_) {
+        double origin = kNan;
+        for (std::size_t k = 0; k < length_ && std::isnan(origin); ++k)
+          origin = origin_for(windows_.whole.x[0].slice(start - k, 1));
+        read(start, std::min(length_, last - start), origin);
+        fit_tile(start, std::min(length_, last - start));
       }
     }
   }
@@ -65,17 +66,13 @@ class PolynomialRoller {
   [[nodiscard]] double* weights() const { return rows_.column(2); }
   [[nodiscard]] double* field(FitBatch::Field which) const { return fields_.column(which); }
 
-  [[nodiscard]] AlignedBuffer room_for_results() const {
-    return {std::min(capacity_, kWindowsPerTile), LaneResult::kColumns + 2 * windows_.state.terms};
-  }
-
-  void read(std::size_t first, std::size_t count) {
+  // Returns whether x was read exactly.
+  bool read(std::size_t first, std::size_t count, double origin) {
     const std::size_t rows = count + length_ - 1;
     const std::size_t start = first + 1 - length_;
     const Series& whole = windows_.whole;
     Axis axis = windows_.state.spec.units.axis(0);
-    axis.origin = origin_for(whole.x[0].slice(start, rows));
-    if (std::isnan(axis.origin)) axis.origin = 0;
+    axis.origin = std::isnan(origin) ? 0 : origin;
     axis.adapt(whole.x[0]).read(start, rows, x());
     axis.adapt(windows_.points[0]).read(first, count, field(FitBatch::kAt));
     whole.y.read(start, rows, y());
@@ -101,6 +98,14 @@ class PolynomialRoller {
       std::fill(rows_.column(k) + (k == 3 ? 0 : rows), rows_.column(k) + padded, 0.0);
     std::fill_n(field(FitBatch::kWScale), count,
                 whole.weights() == nullptr ? 1 : scale_weights(rows));
+    const auto is_rounded = [&](const View& column, const double* values) {
+      if (!may_need_origin(column)) return false;
+      double max_abs = 0;
+      for (const double value : std::span(values, rows)) max_abs = max(abs(value), max_abs);
+      return column.is_rounded(start, rows, max_abs);
+    };
+    y_is_rounded_ = is_rounded(whole.y, y());
+    return !is_rounded(axis.adapt(whole.x[0]), x());
   }
 
   // Returns the scale.
@@ -173,54 +178,98 @@ class PolynomialRoller {
     }
   }
 
-  // One far row can hide the others' residuals from the sums. So a window counts as free of noise
-  // only if the curve also passes through its first and last rows, each to its own rounding.
-  void check_ends(std::size_t first, std::span<double> verdicts) {
-    if (ends_.empty()) ends_ = room_for_results();
-    const DdMatrixView results{ends_.column(0), nullptr, ends_.stride()};
-    std::array<double, kWindowsPerTile> ys{};
-    for (const bool from_start : {true, false}) {
-      for (std::size_t i = 0; i < verdicts.size(); ++i) {
-        if (verdicts[i] != LaneResult::kSettledIfExact) continue;
-        std::size_t row = first + i + (from_start ? 0 : length_ - 1);
-        while (is_usable_[row] == 0) row = from_start ? row + 1 : row - 1;
-        field(FitBatch::kAt)[first + i] = x()[row];
-        ys[i] = y()[row];
-      }
-      kernel().solve_lanes(lanes_, first, verdicts.size(), results);
-      for (std::size_t i = 0; i < verdicts.size(); ++i) {
-        const bool fits =
-            std::abs(ends_.column(LaneResult::kValue)[i] - ys[i]) <= 0x1p-40 * std::abs(ys[i]);
-        if (verdicts[i] == LaneResult::kSettledIfExact && !fits)
-          verdicts[i] = LaneResult::kDoubtful;
-      }
-    }
-  }
-
   [[nodiscard]] bool has_one_x(std::size_t window) const {
     return lanes_.degree > 0 && columns_.column(2)[window] == 0 &&
            x()[window] == x()[window + length_ - 1];
   }
 
-  void solve(std::size_t first_row, std::size_t first, std::size_t count) {
-    const DdMatrixView results{results_.column(0), nullptr, results_.stride()};
-    const double* const rows = field(FitBatch::kRows) + first;
-    kernel().solve_lanes(lanes_, first, count, results);
-    FitsState& state = windows_.state;
-    state.record(first_row + first, count, results, rows);
-    const std::span verdicts(results_.column(LaneResult::kVerdict), count);
-    const Extent extent = kernel().scan(verdicts.data(), count);
-    if (extent.max == LaneResult::kSettledIfExact) check_ends(first, verdicts);
-    if (is_gapless_ && extent.min == LaneResult::kSettled && extent.max == extent.min) return;
-    for (std::size_t i = 0; i < count; ++i) {
-      const auto usable = static_cast<std::size_t>(rows[i]);
-      if (const std::optional<Status> failure = shortage(usable, state.terms)) {
-        state.record_failure(first_row + first + i, *failure, usable);
-      } else if (verdicts[i] == LaneResult::kDoubtful && has_one_x(first + i)) {
-        state.record_failure(first_row + first + i, Status::kDependentTerms, usable);
-      } else if (verdicts[i] == LaneResult::kDoubtful) {
-        windows_.fit_alone(first_row + first + i);
+  void fit_tile(std::size_t first_row, std::size_t count) {
+    for (std::size_t start = 0; start < count; start += length_) choose_scalings(start);
+    count_rows(count);
+    pending_.assign(count, 1);
+    lanes_.reference = {};
+    // A block has room for two stretches without noise, so it may need two references.
+    for (int round = 0; round < 3 && !y_is_rounded_; ++round) {
+      if (round > 0) choose_references();
+      const std::size_t back = length_ - 1;
+      kernel().window_sums(
+          {count,
+           length_,
+           x() + back,
+           y() + back,
+           is_gapless_ ? nullptr : weights() + back,
+           rows_.column(3) + back,
+           {columns_.column(2 * sums_), columns_.column(3 * sums_), columns_.stride()}},
+          lanes_);
+      for (std::size_t done = 0; done < count; done += kWindowsPerTile)
+        solve(first_row, done, std::min(kWindowsPerTile, count - done));
+      if (std::memchr(pending_.data(), 1, count) == nullptr) return;
+    }
+    for (std::size_t start = 0; start < count; start += length_) {
+      const auto block = std::span(pending_).subspan(start, std::min(length_, count - start));
+      if (std::ranges::count(block, 1) > 0) windows_.fit_pending(first_row + start, block);
+    }
+  }
+
+  // Each block takes the fit of its first pending window, or in the next round of its last.
+  void choose_references() {
+    const std::size_t terms = windows_.state.terms;
+    if (references_.empty()) references_ = AlignedBuffer(capacity_, 2 * terms);
+    const bool takes_first = lanes_.reference.hi == nullptr;
+    if (takes_first) std::fill_n(references_.column(0), 2 * terms * references_.stride(), 0.0);
+    FitBatch lanes = lanes_;
+    lanes.writes_coefficients_of_t = true;
+    for (std::size_t start = 0; start < pending_.size(); start += length_) {
+      std::optional<std::size_t> chosen;
+      for (std::size_t i = start; i < std::min(start + length_, pending_.size()); ++i)
+        chosen = pending_[i] != 0 && !(takes_first && chosen) ? i : chosen;
+      if (!chosen) continue;
+      const std::size_t lane = *chosen % kMaxLanes;
+      kernel().solve_lanes(lanes, *chosen - lane, lane + 1, results());
+      for (std::size_t j = 0; j < terms; ++j) {
+        const DdMatrixView found = results_.dd_at(LaneResult::kColumns + 2 * (terms + j));
+        const DoubleDouble coef = DoubleDouble{found.hi[lane], found.lo[lane]} -
+                                  to_dd(j == 0 ? field(FitBatch::kYCentre)[start] : 0);
+        std::fill_n(references_.column(j) + start, length_, coef.hi);
+        std::fill_n(references_.column(terms + j) + start, length_, coef.lo);
       }
+    }
+    lanes_.reference = {references_.column(0), references_.column(terms), references_.stride()};
+  }
+
+  [[nodiscard]] DdMatrixView results(std::size_t first = 0) const {
+    return {results_.column(0) + first, nullptr, results_.stride()};
+  }
+
+  // Records the pending windows that are accepted, or that surely have no fit.
+  void solve(std::size_t first_row, std::size_t first, std::size_t count) {
+    const double* const rows = field(FitBatch::kRows) + first;
+    const std::span pending = std::span(pending_).subspan(first, count);
+    kernel().solve_lanes(lanes_, first, count, results());
+    FitsState& state = windows_.state;
+    const double* const is_accepted = results_.column(LaneResult::kIsAccepted);
+    if (is_gapless_ && lanes_.reference.hi == nullptr &&
+        kernel().scan(is_accepted, count).min == 1) {
+      state.record(first_row + first, count, results(), rows);
+      std::ranges::fill(pending, 0);
+      return;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto is_done = [&](std::size_t k) {
+        return k < count && pending[k] != 0 && is_accepted[k] != 0 &&
+               rows[k] >= static_cast<double>(state.terms);
+      };
+      std::size_t end = i;
+      for (; is_done(end); ++end) pending[end] = 0;
+      if (end > i) state.record(first_row + first + i, end - i, results(i), rows + i);
+      i = end;
+      if (i == count || pending[i] == 0) continue;
+      const auto usable = static_cast<std::size_t>(rows[i]);
+      const std::optional<Status> failure = shortage(usable, state.terms);
+      if (!failure && !has_one_x(first + i)) continue;
+      state.record_failure(first_row + first + i, failure.value_or(Status::kDependentTerms),
+                           usable);
+      pending[i] = 0;
     }
   }
 
@@ -231,10 +280,12 @@ class PolynomialRoller {
   AlignedBuffer rows_;  // x, y and the two parts of the weights
   std::vector<std::uint8_t> is_usable_;
   bool is_gapless_ = false;
+  bool y_is_rounded_ = false;
   AlignedBuffer fields_;
   AlignedBuffer columns_;
   AlignedBuffer results_;
-  AlignedBuffer ends_;
+  AlignedBuffer references_;
+  std::vector<std::uint8_t> pending_;
   FitBatch lanes_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "constrained/constrained_solver.hpp"
 #include "leastwise/errors.hpp"
+#include "summaries/power_sums.hpp"
 #include "support/format.hpp"
 
 namespace leastwise::detail {
@@ -23,8 +25,12 @@ std::size_t count_usable(const Series& series, ParallelFor& runner) {
 
 }  // namespace
 
-Series::Series(const Inputs& inputs, const View& values, Options given)
-    : x(inputs.columns().begin(), inputs.columns().end()), y(values), options(std::move(given)) {
+Series::Series(const Inputs& inputs, const View& values, Options given, const Adjustments& adjusted)
+    : x(inputs.columns().begin(), inputs.columns().end()),
+      y(values),
+      options(std::move(given)),
+      adjustments(&adjusted) {
+  if (adjusted.robust != Robust::kNo) throw InputError("many fits cannot be robust");
   if (options.relay != nullptr) throw InputError("many fits need all their rows in one place");
   options.execution = {};
 }
@@ -39,9 +45,12 @@ const View* Series::weights() const {
   return options.root_weights ? &*options.root_weights : nullptr;
 }
 
-FitSpec Series::spec(const Model& model) const {
+std::shared_ptr<FitsState> Series::results(const Model& model, std::size_t count,
+                                           bool is_rolling) const {
   const Inputs inputs = x;
-  return FitSpec::of(Rows::of(inputs, y, options), model, options);
+  FitSpec spec = FitSpec::of(Rows::of(inputs, y, options), model, options);
+  check_adjustments(*adjustments, model.terms(x.size()), options.method);
+  return std::make_shared<FitsState>(std::move(spec), purpose_of(*adjustments), count, is_rolling);
 }
 
 void Series::check_rows(ParallelFor& runner) const { count_usable(*this, runner); }
@@ -51,7 +60,7 @@ std::optional<Fit> Series::fit_into(FitsState& state, std::size_t index, const c
   Options own = options;
   own.execution = execution;
   try {
-    Fit found = fit(x, y, state.spec.model, own);
+    Fit found = fit(x, y, state.spec.model, own, *adjustments);
     state.record(index, found);
     return found;
   } catch (const NoRows&) {

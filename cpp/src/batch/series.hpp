@@ -12,7 +12,7 @@ namespace leastwise::detail {
 
 // Views and options that together are the arguments of `fit`.
 struct Series {
-  Series(const Inputs& inputs, const View& values, Options given);
+  Series(const Inputs& inputs, const View& values, Options given, const Adjustments& adjusted);
 
   // The same with `change` applied to every column.
   template <class Change>
@@ -33,7 +33,10 @@ struct Series {
 
   [[nodiscard]] Series slice(std::size_t first, std::size_t count) const;
   [[nodiscard]] const View* weights() const;
-  [[nodiscard]] FitSpec spec(const Model& model) const;
+
+  // Room for the results of so many fits. Throws if the adjustments do not suit the model.
+  [[nodiscard]] std::shared_ptr<FitsState> results(const Model& model, std::size_t count,
+                                                   bool is_rolling) const;
 
   // Throws for the first bad row.
   void check_rows(ParallelFor& runner) const;
@@ -45,6 +48,7 @@ struct Series {
   std::vector<View> x;
   View y;
   Options options;
+  const Adjustments* adjustments;
 };
 
 // Why these rows cannot be fitted, as far as their count tells.

@@ -6,9 +6,8 @@
 
 #include "bases/design_tiles.hpp"
 #include "leastwise/errors.hpp"
-#include "solve/from_qr.hpp"
 #include "solve/multi_rhs.hpp"
-#include "solve/refine.hpp"
+#include "solve/row_source.hpp"
 #include "summaries/gram_reducer.hpp"
 
 namespace leastwise::detail {
@@ -79,8 +78,9 @@ SharedDesign::SharedDesign(const Series& whole, const FitSpec& spec, ParallelFor
   spec_.units.y = {};
   Rows rows = rows_with(zeros(whole.y.size()));
   try {
-    Solution solution = solve(rows, spec.model, Method::kQr, Purpose::kScores, runner).solution;
-    if (solution.rows < rows.size()) return;
+    RowSource source(rows, spec.model, runner);
+    Solution solution = solve(source, Method::kQr, Purpose::kScores).solution;
+    if (solution.rows < rows.size() || solution.x_is_rounded) return;
     factored_ = std::move(solution);
   } catch (const InputError&) {
     return;  // each series will say why
@@ -104,21 +104,29 @@ void SharedDesign::use_stored(Rows& rows) const {
   if (stored_) rows.x = {&numbers_, 1};
 }
 
-std::vector<std::size_t> SharedDesign::fit_by_sums(FitsState& state, ParallelFor& runner) const {
-  std::vector<std::size_t> all = iota(state.status.size());
-  if (!factored_) return all;
+std::vector<std::size_t> SharedDesign::fit_by_sums(const std::vector<std::size_t>& indices,
+                                                   FitsState& state, ParallelFor& runner) const {
+  if (!factored_) return indices;
   Solution design = *factored_;
   if (stored_) design.basis = stored_;
-  if (!MultiRhsSolver::is_preferred(design, all.size())) return all;
+  if (!solves_together(indices.size(), design)) return indices;
   Rows rows = rows_with(zeros(whole_.y.size()));
   use_stored(rows);
-  const MultiRhsSolver sides(design, GramSummary::of(rows, design, true, runner).gram, rows,
-                             runner);
-  design = sides.design();
+  const MultiRhsSolver solver(
+      design,
+      GramReducer::of(rows, *design.basis, {nullptr, 1, 0}, design.w_exponent, true, runner)
+          .cells[0],
+      rows, runner);
+  design = solver.design();
   design.basis = factored_->basis;
   state.share(spec_, design);
-  return sides.solve([&](std::size_t index) { return whole_.y.series(index); }, all.size(),
-                     [&](auto&&... solved) { state.record(solved...); });
+  std::vector<std::size_t> left =
+      solver.solve([&](std::size_t k) { return whole_.y.series(indices[k]); }, indices.size(),
+                   [&](std::size_t k, const Solution& solution, std::span<const double> coef) {
+                     state.record(indices[k], solution, coef);
+                   });
+  for (std::size_t& k : left) k = indices[k];
+  return left;
 }
 
 std::optional<Fit> SharedDesign::fit(const View& y) const {
@@ -130,17 +138,17 @@ std::optional<Fit> SharedDesign::fit(const View& y) const {
     const PowerSums stats = PowerSums::of(rows, 0, runner);
     if (stats.rows() < rows.size()) return std::nullopt;
     rows.all_usable = true;
-    restart(solution, intercept_only_fit(rows, stats, runner));
+    solution.restart(accurate_stats(rows, stats, runner));
   } catch (const InputError&) {
     return std::nullopt;
   }
   use_stored(rows);
   if (stored_) solution.basis = stored_;
-  UserCoefficients coefficients = refine(rows, solution, runner);
+  UserCoefficients coefficients = refine(RowResiduals(rows, runner), solution);
+  if (solution.zeroed_terms > 0) return std::nullopt;  // an ordinary fit can justify that
   solution.basis = factored_->basis;
-  solution.restore_offset();
   return Fit(std::make_shared<const FitState>(
-      FitSpec(spec_), Solved{std::move(solution), std::move(coefficients)}));
+      FitSpec(spec_), conclude(spec_.model, std::move(solution), std::move(coefficients))));
 }
 
 }  // namespace leastwise::detail

@@ -14,8 +14,9 @@ class SharedDesign {
   // Of no use, unless x and the weights are shared and have no gaps.
   SharedDesign(const Series& whole, const FitSpec& spec, ParallelFor& runner);
 
-  // Records every series that its sums settle, and returns the others.
-  std::vector<std::size_t> fit_by_sums(FitsState& state, ParallelFor& runner) const;
+  // Records each of these series whose sums are enough, and returns the others.
+  std::vector<std::size_t> fit_by_sums(const std::vector<std::size_t>& indices, FitsState& state,
+                                       ParallelFor& runner) const;
 
   // By refinement alone. Nothing if y has gaps or needs an origin, or if this is of no use.
   [[nodiscard]] std::optional<Fit> fit(const View& y) const;

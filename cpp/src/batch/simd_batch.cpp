@@ -112,6 +112,10 @@ void Batch::choose_scalings() {
     const Range range{field(FitBatch::kXMin, lane), field(FitBatch::kXMax, lane)};
     if (range != std::exchange(last_range, range)) x = scaling_for_x(range);
     const Scaling y = scaling_for_y({field(FitBatch::kYMin, lane), field(FitBatch::kYMax, lane)});
+    if (may_need_origin(whole_.x[0])) {
+      const View own = column_of(whole_.x[0], lane).shifted(field(FitBatch::kXOrigin, lane));
+      field(FitBatch::kIsRounded, lane) = own.is_rounded(0, own.size(), range.magnitude()) ? 1 : 0;
+    }
     field(FitBatch::kXScale, lane) = x.scale;
     field(FitBatch::kXCentre, lane) = x.centre;
     field(FitBatch::kXMaxAbs, lane) = x.max_abs;
@@ -181,15 +185,15 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, Parall
   const bool are_adjacent = indices.back() - indices.front() + 1 == indices.size();
   if (are_adjacent) state_.record(indices[0], indices.size(), results, &field(FitBatch::kRows, 0));
 
-  std::vector<std::size_t> unsettled;
+  std::vector<std::size_t> refused;
   for (std::size_t lane = 0; lane < indices.size(); ++lane) {
     const auto rows = static_cast<std::size_t>(field(FitBatch::kRows, lane));
     std::optional<Status> failure = shortage(rows, state_.terms);
     if (!failure && state_.terms > 1 &&
         field(FitBatch::kXMin, lane) == field(FitBatch::kXMax, lane))
       failure = Status::kDependentTerms;
-    if (!is_clean(lane) || (!failure && results.hi[lane] != LaneResult::kSettled)) {
-      unsettled.push_back(indices[lane]);
+    if (!is_clean(lane) || (!failure && results.hi[lane] == 0)) {
+      refused.push_back(indices[lane]);
     } else if (failure) {
       state_.record_failure(indices[lane], *failure, rows);
     } else {
@@ -200,7 +204,7 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, Parall
       state_.keep(indices[lane], lanes_, results, lane);
     }
   }
-  return unsettled;
+  return refused;
 }
 
 }  // namespace leastwise::detail

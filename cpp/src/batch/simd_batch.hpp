@@ -17,9 +17,6 @@ class Batch {
   // Fits up to kBatchSeries of them, and returns those that need the passes of a single fit.
   std::vector<std::size_t> fit(std::span<const std::size_t> indices, ParallelFor& runner);
 
-  // Whether the last of them had one x, no weights and no gaps.
-  [[nodiscard]] bool shared_their_powers() const { return holds_shared_powers_; }
-
  private:
   [[nodiscard]] View column_of(const View& column, std::size_t lane) const;
   [[nodiscard]] std::size_t length(std::size_t lane) const;

@@ -7,8 +7,6 @@
 #include <utility>
 
 #include "constrained/active_set.hpp"
-#include "leastwise/errors.hpp"
-#include "support/format.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -102,22 +100,14 @@ class BoundedFit {
 
 }  // namespace
 
-void check_bounds(std::span<const Limits> bounds, std::size_t terms) {
-  if (!bounds.empty() && bounds.size() != terms) {
-    throw InputError(
-        text("the model has ", count_of(terms, "term"), ", but got bounds for ", bounds.size()));
-  }
-  for (std::size_t j = 0; j < bounds.size(); ++j) {
-    const auto [lower, upper] = bounds[j];
-    if (lower <= upper && lower < kInfinity && upper > -kInfinity) continue;
-    throw InputError(
-        text("the bounds are impossible: no coef[", j, "] lies from ", lower, " to ", upper));
-  }
-}
-
-Solved solve_within(std::span<const Limits> bounds, ConstrainedSolver& solver, Adjusted& adjusted,
-                    ParallelFor& runner) {
-  return BoundedFit(bounds, solver).run(adjusted, runner);
+Solved solve_adjusted(Source& source, const FitSpec& spec, const Adjustments& adjustments,
+                      Method method, Adjusted& adjusted) {
+  ConstrainedSolver solver(source, spec, adjustments, method);
+  Solved solved = BoundedFit(adjustments.bounds, solver).run(adjusted, source.runner);
+  adjusted.points = adjustments.points();
+  adjusted.ridge = solver.ridge();
+  adjusted.has_standard_errors = adjusted.ridge == 0 && adjusted.active_bounds == 0;
+  return solved;
 }
 
 }  // namespace leastwise::detail

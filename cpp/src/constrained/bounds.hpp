@@ -7,11 +7,8 @@
 
 namespace leastwise::detail {
 
-// Throws if the limits are impossible, or are not one pair for each term.
-void check_bounds(std::span<const Limits> bounds, std::size_t terms);
-
-// Counts the fixed coefficients and the active bounds in `adjusted`. There may be no bounds.
-Solved solve_within(std::span<const Limits> bounds, ConstrainedSolver& solver, Adjusted& adjusted,
-                    ParallelFor& runner);
+// Applies every adjustment but robust weights, and records them in `adjusted`.
+Solved solve_adjusted(Source& source, const FitSpec& spec, const Adjustments& adjustments,
+                      Method method, Adjusted& adjusted);
 
 }  // namespace leastwise::detail

@@ -18,7 +18,7 @@ struct RidgeAxes {
         base(constrained.solution_f64(ridge)),
         directions(round_up(base.terms(), 2), base.terms()),
         shares(base.terms(), 2),
-        pulls(base.terms()) {
+        gradients(base.terms()) {
     const std::size_t terms = base.terms();
     Matrix z(terms, terms);
     Matrix root = constrained.penalty().root();
@@ -34,7 +34,7 @@ struct RidgeAxes {
     for (std::size_t k = 0; k < terms; ++k) {
       if (!is_allowed(k)) continue;
       for (std::size_t j = 0; j < terms; ++j) directions(k, j) = z(j, k);
-      pulls[k] = dot_product(z.column(k), penalty_gradient);
+      gradients[k] = dot_product(z.column(k), penalty_gradient);
     }
   }
 
@@ -48,7 +48,7 @@ struct RidgeAxes {
   Solution base;
   Matrix directions;  // one in each row
   Matrix shares;      // of each direction, in the sum of squares and in the penalty
-  std::vector<double> pulls;
+  std::vector<double> gradients;
 };
 
 // The fits at several strengths, as changes to that one.
@@ -60,7 +60,7 @@ struct RidgePath {
     for (std::size_t k = 0; k < axes.base.terms(); ++k) {
       for (std::size_t at = 0; axes.is_allowed(k) && at < ridges.size(); ++at) {
         gains(k, at) = 1 / (axes.shares(k, 0) + axes.shares(k, 1) * ridges[at] / axes.ridge);
-        effects(k, at) = (ridges[at] - axes.ridge) * axes.pulls[k] * gains(k, at);
+        effects(k, at) = (ridges[at] - axes.ridge) * axes.gradients[k] * gains(k, at);
       }
     }
   }
@@ -134,8 +134,8 @@ BestRidge best_ridge_about(double middle, double ratio, int steps, const RidgeAx
     if (!(scores[best] <= scores[at])) best = at;
   }
   if (!(scores[best] < kInfinity)) {
-    throw InputError(
-        "leave-one-out cannot choose a ridge, since one row alone decides its fitted value");
+    throw RankError(
+        "leave-one-out cannot choose a ridge, since one row alone decides its fitted value", 0);
   }
   if (best == 0 || best + 1 == scores.size()) return {ridges[best], true, false};
   const double before = scores[best - 1] - scores[best];

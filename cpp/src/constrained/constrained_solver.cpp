@@ -4,83 +4,75 @@
 
 #include "constrained/choose_ridge.hpp"
 #include "constrained/from_gram.hpp"
-#include "model/terms.hpp"
-#include "solve/choose_basis.hpp"
-#include "solve/from_gram.hpp"
-#include "solve/from_power_sums.hpp"
+#include "leastwise/errors.hpp"
+#include "solve/row_residuals.hpp"
+#include "support/format.hpp"
 
 namespace leastwise::detail {
 
-ConstrainedSolver::ConstrainedSolver(Rows& rows, const FitSpec& spec,
-                                     const Adjustments& adjustments, Method method,
-                                     ParallelFor& runner)
-    : rows_(rows),
-      spec_(spec),
-      adjustments_(adjustments),
-      method_(method),
-      runner_(runner),
-      curve_(as_univariate_polynomial(spec.model, spec.inputs)),
-      ridge_(adjustments.ridge) {}
+Purpose purpose_of(const Adjustments& adjustments) {
+  if (adjustments.has_ridge()) return Purpose::kRidge;
+  return adjustments.points() > 0 || !adjustments.bounds.empty() ? Purpose::kConstrained
+                                                                 : Purpose::kFit;
+}
+
+void check_adjustments(const Adjustments& adjustments, std::size_t terms, Method method) {
+  const std::vector<Limits>& bounds = adjustments.bounds;
+  if (!bounds.empty() && bounds.size() != terms) {
+    throw InputError(
+        text("the model has ", count_of(terms, "term"), ", but got bounds for ", bounds.size()));
+  }
+  for (std::size_t j = 0; j < bounds.size(); ++j) {
+    const auto [lower, upper] = bounds[j];
+    if (lower <= upper && lower < kInfinity && upper > -kInfinity) continue;
+    throw InputError(
+        text("the bounds are impossible: no coef[", j, "] lies from ", lower, " to ", upper));
+  }
+  if (!bounds.empty() && adjustments.choose_ridge)
+    throw InputError("bounds and ridge='loo' cannot be combined");
+  if (!(adjustments.ridge >= 0 && adjustments.ridge <= 1e200))
+    throw InputError(text("ridge must be from 0 to 1e200, got ", adjustments.ridge));
+  if (purpose_of(adjustments) == Purpose::kFit) return;
+  if (method == Method::kSums)
+    throw InputError(
+        "method 'sums' cannot be combined with through, bounds or ridge; use 'auto' or 'qr'");
+  if (terms > kMaxRestrainedTerms) {
+    throw InputError(text("through, bounds and ridge take up to ", kMaxRestrainedTerms,
+                          " terms, but the model has ", terms));
+  }
+}
 
 Solved ConstrainedSolver::solve(std::span<const FixedCoefficient> fixed) {
-  const bool has_ridge = adjustments_.has_ridge();
-  const bool has_points = adjustments_.through && adjustments_.through->y.size() > 0;
-  const bool is_plain = fixed.empty() && !has_points && !has_ridge;
-  const auto solve_plainly = [&] {
-    return detail::solve(rows_, spec_.model, method_, Purpose::kFit, runner_, &sums_);
-  };
-  // A plain fit hands over its power sums, but not its products.
-  if (is_plain && (adjustments_.bounds.empty() || curve_ != nullptr)) return solve_plainly();
-  if (!std::exchange(tried_sums_, true)) sum();
+  const Purpose purpose = purpose_of(adjustments_);
+  const bool is_plain = fixed.empty() && adjustments_.points() == 0 && purpose != Purpose::kRidge;
+  const GramSystem* const system =
+      source_.normal_equations({spec_.model, spec_.inputs, method_, purpose});
+  if (is_plain) return detail::solve(source_, method_);
   const Constraints constraints{spec_, adjustments_.through, fixed};
-  if (summed_) {
-    if (auto solved = solve_by_substitution(rows_for(*summed_->unsolved.basis), *summed_,
-                                            constraints, runner_))
+  if (system != nullptr) {
+    if (auto solved = solve_by_substitution(source_, *system, constraints))
       return std::move(*solved);
   }
-  if (is_plain) return solve_plainly();
-  if (!factored_) factor();
-  const ConstrainedQr constrained(*factored_, constraints, has_ridge, runner_);
-  if (adjustments_.choose_ridge) ridge_ = choose_ridge(constrained, tabulated_->rows, runner_);
-  return constrained.solve(tabulated_->rows, ridge_, runner_);
-}
-
-void ConstrainedSolver::sum() {
-  const Polynomial* const powers = adjustments_.has_ridge() ? nullptr : for_sums(curve_, method_);
-  if (!sums_) sums_ = scan(rows_, powers, runner_);
-  // Constraints cost far more on a triangle than on sums.
-  const std::size_t terms = spec_.model.terms(spec_.inputs);
-  if (powers != nullptr) {
-    summed_ = as_gram(*sums_, *powers, rows_.axis(0));
-    if (!summed_->unsolved.centered_tss.is_accurate())
-      summed_->unsolved.centered_tss = mean().centered_tss;
-  } else if (!adjustments_.has_ridge() &&
-             prefers_gram(rows_, spec_.model, sums_->rows() + terms * terms, method_)) {
-    const auto basis = centred_powers(rows_, spec_.model, sums_->box(), true);
-    summed_ = sum_gram(rows_for(*basis), basis, mean(), runner_);
+  if (!factored_) {
+    factored_ = source_.factor(purpose);
+    if (purpose == Purpose::kRidge)
+      penalty_.emplace(factored_->solution, dense_triangle(*factored_));
   }
-  if (summed_) summed_->unsolved.y_origin = spec_.units.y_origin();
+  const ConstrainedQr constrained(*factored_, constraints, penalty_ ? &*penalty_ : nullptr,
+                                  source_.runner);
+  if (adjustments_.choose_ridge)
+    ridge_ = choose_ridge(constrained, *source_.rows(), source_.runner);
+  return constrained.solve(source_.residuals(), ridge_);
 }
 
-const Solution& ConstrainedSolver::mean() {
-  if (!mean_) mean_ = intercept_only_fit(rows_, *sums_, runner_);
-  return *mean_;
-}
-
-const Rows& ConstrainedSolver::rows_for(const Basis& basis) {
-  if (!tabulated_) tabulated_.emplace(rows_, basis.functions(), runner_);
-  return tabulated_->rows;
-}
-
-void ConstrainedSolver::factor() {
-  const std::shared_ptr<const Basis> basis =
-      adjustments_.has_ridge() ? centred_powers(rows_, spec_.model, sums_->box())
-                               : choose_basis(rows_, spec_.model, *sums_, runner_, false);
-  const QrOptions options{.has_given_terms = !basis->functions().empty(),
-                          .seek_constant = curve_ == nullptr,
-                          .always_standardize = true};
-  factored_ = solve_qr(rows_for(*basis), basis, mean(), options, runner_);
-  factored_->solution.y_origin = spec_.units.y_origin();
+Solution ConstrainedSolver::solve_subset(const Subset& subset) const {
+  const Rows rows = source_.rows()->restricted_to(subset);
+  const Solution& whole = factored_.value().solution;
+  const Factored factored = solve_qr(rows, whole.basis, whole, {}, source_.runner);
+  return ConstrainedQr(factored, {spec_, adjustments_.through, {}}, &penalty_.value(),
+                       source_.runner)
+      .solve(RowResiduals(rows, source_.runner), ridge_)
+      .solution;
 }
 
 }  // namespace leastwise::detail

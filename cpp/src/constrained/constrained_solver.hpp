@@ -1,48 +1,44 @@
-// Fits of the same rows with different coefficients fixed. The rows are summed once, and factored
-// once if the sums do not suffice.
+// Fits of one source under its known points and ridge, with any coefficients fixed. The source is
+// summed once, and factored once if the sums do not suffice.
 #pragma once
 
 #include <optional>
 #include <span>
 
 #include "constrained/constraints.hpp"
-#include "data/user_functions.hpp"
-#include "solve/from_qr.hpp"
+#include "constrained/penalty.hpp"
 #include "solve/solve.hpp"
-#include "summaries/gram.hpp"
 
 namespace leastwise::detail {
 
+// Throws if the adjustments are impossible, or do not go together.
+void check_adjustments(const Adjustments& adjustments, std::size_t terms, Method method);
+
+// What the adjustments ask of a fit.
+Purpose purpose_of(const Adjustments& adjustments);
+
 class ConstrainedSolver {
  public:
-  ConstrainedSolver(Rows& rows, const FitSpec& spec, const Adjustments& adjustments, Method method,
-                    ParallelFor& runner);
+  ConstrainedSolver(Source& source, const FitSpec& spec, const Adjustments& adjustments,
+                    Method method)
+      : source_(source), spec_(spec), adjustments_(adjustments), method_(method) {}
 
-  Solved solve(std::span<const FixedCoefficient> fixed);
+  Solved solve(std::span<const FixedCoefficient> fixed = {});
+
+  // After `solve`: the fit of some of the source's rows, under the same penalty as all of them.
+  [[nodiscard]] Solution solve_subset(const Subset& subset) const;
 
   // As given, or as the last `solve` chose it.
   [[nodiscard]] double ridge() const { return ridge_; }
 
  private:
-  void sum();
-  void factor();
-  const Solution& mean();
-  // The rows, with the values of the basis' functions if those can be kept.
-  const Rows& rows_for(const Basis& basis);
-
-  Rows& rows_;
+  Source& source_;
   const FitSpec& spec_;
   const Adjustments& adjustments_;
   Method method_;
-  ParallelFor& runner_;
-  const Polynomial* curve_;  // the model, if it is a polynomial in one variable
-  double ridge_;
-  std::optional<PowerSums> sums_;
-  std::optional<Solution> mean_;
-  bool tried_sums_ = false;
-  std::optional<GramSystem> summed_;
-  std::optional<TabulatedRows> tabulated_;
+  double ridge_ = adjustments_.ridge;
   std::optional<Factored> factored_;
+  std::optional<Penalty> penalty_;
 };
 
 }  // namespace leastwise::detail

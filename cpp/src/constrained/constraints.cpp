@@ -113,7 +113,7 @@ class ConstraintBuilder {
     for (std::size_t i = 0; i < equations.size(); ++i) {
       runner_.check_cancelled();
       if (equations_.add(std::move(equations[i]))) continue;
-      throw InputError(
+      throw ImpossibleConstraints(
           text("the constraints are impossible: no curve of this model passes through point ", i,
                i > 0 ? " and those before it" : "",
                fixed > 0 ? " with its coefficients within their bounds" : ""));

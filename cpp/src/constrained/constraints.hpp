@@ -7,10 +7,17 @@
 #include "constrained/equality_constraints.hpp"
 #include "data/fit_spec.hpp"
 #include "leastwise/adjustments.hpp"
+#include "leastwise/errors.hpp"
 #include "solve/solution.hpp"
 #include "support/parallel_for.hpp"
 
 namespace leastwise::detail {
+
+// No curve of the model passes through the known points.
+class ImpossibleConstraints : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 struct FixedCoefficient {
   std::size_t term;  // in the order of Fit::coef

@@ -1,5 +1,5 @@
 // Each equation gives one coefficient in terms of later ones. Substituting those leaves normal
-// equations for the free coefficients, whose terms reach further, and so have larger error bounds.
+// equations for the free coefficients, whose terms are larger, and so have larger error bounds.
 #include "constrained/from_gram.hpp"
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 #include "constrained/from_qr.hpp"
 #include "constrained/refinement_terms.hpp"
 #include "leastwise/errors.hpp"
-#include "solve/from_gram.hpp"
+#include "support/iota.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -17,11 +17,11 @@ namespace {
 // With more growth than this, the first entries were poor pivots.
 constexpr double kMaxSubstitutionGrowth = 1e8;
 
-// Each other column loses its share of the pivot's. Returns the free terms.
-std::vector<std::size_t> substitute(const Equations& equations, const GramSystem& summed,
+// Each other column loses its share of the pivot's. Returns the free terms, and then y.
+std::vector<std::size_t> substitute(const Equations& equations, const GramSystem& system,
                                     Gram& gram) {
-  std::vector<std::size_t> left = iota(summed.unsolved.terms() + 1);
-  left.back() = summed.y();
+  std::vector<std::size_t> left = iota(system.unsolved.terms() + 1);
+  left.back() = system.y();
   for (const Equations::Row& row : equations.rows()) {
     const std::size_t pivot = row.pivot;
     std::erase(left, pivot);
@@ -31,11 +31,10 @@ std::vector<std::size_t> substitute(const Equations& equations, const GramSystem
       for (const std::size_t i : left) gram.at(i, j) = gram.at(i, j) - gram.at(i, pivot) * share;
       gram.at(j, pivot) = gram.at(j, pivot) - gram.at(pivot, pivot) * share;
       gram.at(j, j) = gram.at(j, j) - gram.at(j, pivot) * share;
-      gram.max_abs[j] += std::abs(share.hi) * gram.max_abs[pivot];
+      gram.norms[j] += std::abs(share.hi) * gram.norms[pivot];
     }
     gram.error += 16 * kDdRoundoff;
   }
-  left.pop_back();
   return left;
 }
 
@@ -57,7 +56,8 @@ void lift(const Solution& free, std::span<const std::size_t> places, const Equat
     }
   }
   equations.enforce(solution.coef);
-  solution.spared_terms = terms - places.size();
+  solution.method = Method::kSums;
+  solution.spared_dof = static_cast<double>(terms - places.size());
   solution.condition = std::max(free.condition, 1.0);
   solution.orthogonality_loss = free.orthogonality_loss;
   solution.rss = free.rss;
@@ -68,44 +68,33 @@ void lift(const Solution& free, std::span<const std::size_t> places, const Equat
   solution.output_rounding = std::max(free.output_rounding, kRoundoff * residual_norm);
 }
 
-// Aᵀ·W·r.
-std::vector<DoubleDouble> gradient_at(std::span<const DoubleDouble> coef,
-                                      const GramSystem& summed) {
-  std::vector<DoubleDouble> gradient(coef.size());
-  for (std::size_t i = 0; i < coef.size(); ++i) gradient[i] = summed.gram.at(i, summed.y());
-  for (std::size_t j = 0; j < coef.size(); ++j) {
-    for (std::size_t i = 0; coef[j].hi != 0 && i < coef.size(); ++i)
-      gradient[i] = gradient[i] - summed.gram.at(i, j) * coef[j];
-  }
-  return gradient;
-}
-
 }  // namespace
 
-std::optional<Solved> solve_by_substitution(const Rows& rows, const GramSystem& summed,
-                                            const Constraints& constraints, ParallelFor& runner) {
-  Solution solution = summed.unsolved;
+std::optional<Solved> solve_by_substitution(Source& source, const GramSystem& system,
+                                            const Constraints& constraints) {
+  Solution solution = system.unsolved;
   std::optional<Equations> equations;
   try {
-    equations = constrain(solution, constraints, Pivoting::kFirst, runner);
+    equations = constrain(solution, constraints, Pivoting::kFirst, source.runner);
   } catch (const InputError&) {
     return std::nullopt;  // better pivots decide that
   }
   if (!(equations->growth() <= kMaxSubstitutionGrowth)) return std::nullopt;
-  Gram gram = summed.gram;
-  const std::vector<std::size_t> places = substitute(*equations, summed, gram);
+  Gram gram = system.cells[0];
+  const std::vector<std::size_t> places = substitute(*equations, system, gram);
   Solution free;
   static_cast<ColumnStats&>(free) = solution;
-  gram.solve(places, summed.y(), free);
-  lift(free, places, *equations, solution);
+  solve_gram(gram, places, free);
+  lift(free, std::span(places).first(free.terms()), *equations, solution);
   if (!is_well_conditioned(solution) || !(solution.term_sizes() < kFarthestCurve))
     return std::nullopt;
   ConstraintsAndPenalty constraint_terms(*equations);
   if (!constraints.fixed.empty()) {
-    std::vector<DoubleDouble> gradient = gradient_at(solution.coef, summed);
+    std::vector<DoubleDouble> gradient = system.gradient(solution.coef);
     constraint_terms.adjust(solution.coef, gradient);
   }
-  return constraint_terms.finish(rows, std::move(solution), constraints.fixed.size(), runner);
+  return constraint_terms.finish(source.residuals(), source.model, std::move(solution),
+                                 constraints.fixed.size());
 }
 
 }  // namespace leastwise::detail

@@ -47,23 +47,27 @@ InverseR as_triangle(const Matrix& z, bool banded) {
 
 }  // namespace
 
+Matrix dense_triangle(const Factored& factored) {
+  Matrix r(factored.solution.terms(), factored.solution.terms());
+  factored.triangle.for_each_entry([&](auto i, auto j, double value) { r(i, j) = value; });
+  return r;
+}
+
 ConstrainedQr::ConstrainedQr(const Factored& factored, const Constraints& constraints,
-                             bool has_ridge, ParallelFor& runner)
+                             const Penalty* penalty, ParallelFor& runner)
     : spec_(constraints.spec),
       unsolved_(factored.solution),
-      r_(unsolved_.terms(), unsolved_.terms()),
+      r_(dense_triangle(factored)),
       y_(factored.triangle.extra_column(factored.triangle.extra_columns() - 1)),
       equations_(constrain(unsolved_, constraints, Pivoting::kLargest, runner)),
-      fixed_(constraints.fixed.size()) {
-  factored.triangle.for_each_entry([&](auto i, auto j, double value) { r_(i, j) = value; });
-  if (has_ridge) penalty_.emplace(unsolved_, r_);
-}
+      penalty_(penalty),
+      fixed_(constraints.fixed.size()) {}
 
 Factored ConstrainedQr::stacked(double ridge) const {
   const std::size_t terms = unsolved_.terms();
   RFactor stack(Layout{terms}, 1, kStackRows);
   stack_rows(stack, terms, terms + 1, [&](auto i, auto j) { return j < terms ? r_(i, j) : y_[i]; });
-  if (penalty_) {
+  if (penalty_ != nullptr) {
     stack_rows(stack, terms, terms + 1, [&, root = penalty_->root()](auto i, auto j) {
       return j < terms ? std::sqrt(ridge) * root(i, j) : 0;
     });
@@ -111,21 +115,21 @@ void ConstrainedQr::confine(Solution& solution, std::vector<double> effects) con
 }
 
 // The terms less the trace of the hat matrix.
-std::size_t ConstrainedQr::spared_by_ridge(const Solution& solution, double ridge) const {
-  if (!penalty_) return 0;
+double ConstrainedQr::spared_by_ridge(const Solution& solution, double ridge) const {
+  if (penalty_ == nullptr) return 0;
   double spared = 0;
   std::vector<DoubleDouble> column(solution.terms());
   for (std::size_t j = 0; j < column.size(); ++j) {
     solution.inverse_r.copy_row(j, column);
-    spared += ConstraintsAndPenalty(equations_, &*penalty_, ridge).penalty(column).hi;
+    spared += ConstraintsAndPenalty(equations_, penalty_, ridge).penalty(column).hi;
   }
-  return static_cast<std::size_t>(std::lround(spared));
+  return spared;
 }
 
 Solution ConstrainedQr::solution_f64(double ridge) const {
   const std::size_t terms = unsolved_.terms();
   const std::size_t equations = equations_.rows().size();
-  if (!penalty_ && unsolved_.rows + equations < terms)
+  if (penalty_ == nullptr && unsolved_.rows + equations < terms)
     throw_too_few_rows(unsolved_.rows, terms - equations);
   auto [solution, triangle] = stacked(ridge);
   check_rank(solution, triangle, [&] { return spec_.term_names(); });
@@ -136,14 +140,15 @@ Solution ConstrainedQr::solution_f64(double ridge) const {
   solution.spans_constant = unsolved_.spans_constant;
   if (!(solution.term_sizes() < kFarthestCurve))
     throw InputError("the constraints put the curve over 1e140 times as far out as the data");
-  solution.spared_terms = std::clamp(equations + spared_by_ridge(solution, ridge),
-                                     terms - std::min(terms, solution.rows), terms);
+  solution.spared_dof = std::clamp(
+      static_cast<double>(equations) + spared_by_ridge(solution, ridge),
+      static_cast<double>(terms - std::min(terms, solution.rows)), static_cast<double>(terms));
   return std::move(solution);
 }
 
-Solved ConstrainedQr::solve(const Rows& rows, double ridge, ParallelFor& runner) const {
-  return ConstraintsAndPenalty(equations_, penalty_ ? &*penalty_ : nullptr, ridge)
-      .finish(rows, solution_f64(ridge), fixed_, runner);
+Solved ConstrainedQr::solve(const ResidualSource& source, double ridge) const {
+  return ConstraintsAndPenalty(equations_, penalty_, ridge)
+      .finish(source, spec_.model, solution_f64(ridge), fixed_);
 }
 
 }  // namespace leastwise::detail

@@ -1,7 +1,6 @@
 // Least squares under equations and a ridge penalty, solved on the triangle that QR leaves.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "constrained/constraints.hpp"
@@ -15,16 +14,20 @@ namespace leastwise::detail {
 // Past this, the squares of the residuals would leave the range of float64.
 inline constexpr double kFarthestCurve = 0x1p480;
 
+// The terms' triangle as a square matrix.
+Matrix dense_triangle(const Factored& factored);
+
 class ConstrainedQr {
  public:
-  // The rows that were factored need not determine the model by themselves.
-  ConstrainedQr(const Factored& factored, const Constraints& constraints, bool has_ridge,
+  // The rows that were factored need not determine the model by themselves. The penalty may be
+  // null.
+  ConstrainedQr(const Factored& factored, const Constraints& constraints, const Penalty* penalty,
                 ParallelFor& runner);
 
   // To float64 accuracy. Its orthonormal terms span only the directions that the equations allow.
   [[nodiscard]] Solution solution_f64(double ridge) const;
 
-  [[nodiscard]] Solved solve(const Rows& rows, double ridge, ParallelFor& runner) const;
+  [[nodiscard]] Solved solve(const ResidualSource& source, double ridge) const;
 
   [[nodiscard]] std::size_t rows() const { return unsolved_.rows; }
   [[nodiscard]] const Matrix& triangle() const { return r_; }
@@ -33,14 +36,14 @@ class ConstrainedQr {
  private:
   [[nodiscard]] Factored stacked(double ridge) const;
   void confine(Solution& solution, std::vector<double> effects) const;
-  [[nodiscard]] std::size_t spared_by_ridge(const Solution& solution, double ridge) const;
+  [[nodiscard]] double spared_by_ridge(const Solution& solution, double ridge) const;
 
   const FitSpec& spec_;
   Solution unsolved_;
   Matrix r_;
   std::vector<double> y_;  // its column beside the triangle
   Equations equations_;
-  std::optional<Penalty> penalty_;
+  const Penalty* penalty_;
   std::size_t fixed_;
 };
 

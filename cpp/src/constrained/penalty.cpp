@@ -27,7 +27,8 @@ Penalty::Penalty(const Solution& solution, const Matrix& r)
   }
 }
 
-// The level's terms are penalised about their own weighted mean, so a lone constant is free.
+// The intercept is not penalised. B-splines sum to one, so for them the penalty is on each
+// coefficient's distance from their weighted mean.
 Matrix Penalty::root() const {
   Matrix root(variances_.size(), variances_.size());
   for (std::size_t i = 0; i < variances_.size(); ++i) {

@@ -30,9 +30,9 @@ double ConstraintsAndPenalty::noise(const Solution& solution, double residual_no
   return 16 * kDdRoundoff * static_cast<double>(solution.terms()) * equations_.growth() * sizes;
 }
 
-Solved ConstraintsAndPenalty::finish(const Rows& rows, Solution solution, std::size_t fixed,
-                                     ParallelFor& runner) {
-  UserCoefficients coefficients = refine(rows, solution, runner, this);
+Solved ConstraintsAndPenalty::finish(const ResidualSource& source, const Model& model,
+                                     Solution solution, std::size_t fixed) {
+  UserCoefficients coefficients = refine(source, solution, this);
   for (std::size_t i = 0; i < fixed; ++i) {
     const double multiplier = multipliers_[i].hi;
     solution.pins[i].multiplier_sign = multiplier == 0 ? 0 : std::copysign(1.0, multiplier);
@@ -45,8 +45,7 @@ Solved ConstraintsAndPenalty::finish(const Rows& rows, Solution solution, std::s
     solution.curve_error += penalty_->relative_error() * std::sqrt(shrinkage);
     coefficients = user_coefficients(solution);
   }
-  solution.restore_offset();
-  return {std::move(solution), std::move(coefficients)};
+  return conclude(model, std::move(solution), std::move(coefficients));
 }
 
 }  // namespace leastwise::detail

@@ -22,8 +22,9 @@ class ConstraintsAndPenalty final : public RefinementTerm {
   [[nodiscard]] DoubleDouble penalty(std::span<const DoubleDouble> coef) const override;
   [[nodiscard]] double noise(const Solution& solution, double residual_norm) const override;
 
-  // Refines a solution, and notes how the data pull on its first `fixed` pins.
-  Solved finish(const Rows& rows, Solution solution, std::size_t fixed, ParallelFor& runner);
+  // Refines a solution, and notes the signs of the multipliers of its first `fixed` pins.
+  Solved finish(const ResidualSource& source, const Model& model, Solution solution,
+                std::size_t fixed);
 
  private:
   const Equations& equations_;

@@ -144,8 +144,8 @@ int misfit_exponent(const Solution& solution) {
 
 }  // namespace
 
-void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
-                  const std::function<Solved(Rows&)>& solve, ParallelFor& runner) {
+void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustments,
+                  const std::function<Solved(const Rows&)>& solve, ParallelFor& runner) {
   Solved solved = solve(rows);
   const ColumnStats all = solved.solution;
   const auto count = static_cast<double>(all.rows);

@@ -8,7 +8,7 @@
 namespace leastwise::detail {
 
 // Sets the state's solution and what it records of a robust fit. `solve` fits rows as weighted.
-void fit_robustly(FitState& state, Rows rows, const Adjustments& adjustments,
-                  const std::function<Solved(Rows&)>& solve, ParallelFor& runner);
+void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustments,
+                  const std::function<Solved(const Rows&)>& solve, ParallelFor& runner);
 
 }  // namespace leastwise::detail

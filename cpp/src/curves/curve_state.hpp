@@ -43,7 +43,7 @@ struct CurveState {
                                               ParallelFor& runner) const;
 
   // Made once, since a calibration is inverted again and again.
-  [[nodiscard]] const MonotonePieces& outline(ParallelFor& runner) const;
+  [[nodiscard]] const MonotonePieces& monotone_pieces(ParallelFor& runner) const;
 
   Fit fit;
   Quantity y_quantity;
@@ -51,7 +51,7 @@ struct CurveState {
   std::vector<Piece> pieces;  // none if the model has functions
 
  private:
-  Lazy<std::shared_ptr<const MonotonePieces>> outline_;
+  Lazy<std::shared_ptr<const MonotonePieces>> monotone_pieces_;
 };
 
 }  // namespace leastwise::detail

@@ -5,7 +5,6 @@
 #include "bases/newton_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "curves/monotone_pieces.hpp"
-#include "curves/simple_roots.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
 #include "predict/evaluate.hpp"
@@ -49,7 +48,7 @@ void for_each_inverse(const CurveState& curve, const View& given, const Executio
   const double unit = curve.y_quantity == Quantity::kNumber ? 1 : curve.fit.state().units.y.unit;
   const View y = Axis{curve.y_quantity, 0, unit}.adapt(given, unit);
   ParallelFor runner(execution);
-  const MonotonePieces& outline = curve.outline(runner);
+  const MonotonePieces& outline = curve.monotone_pieces(runner);
   const auto invert = [&](std::size_t, std::size_t first, std::size_t end) {
     const Execution alone;
     ParallelFor own(alone);
@@ -131,18 +130,12 @@ std::vector<double> band_ends(const CurveState& curve, const Inverses& block, do
 std::vector<double> Curve::roots(const Execution& execution) const {
   if (std::ranges::all_of(state_->solution.coef, [](DoubleDouble value) { return value.hi == 0; }))
     return {};
-  std::optional<std::vector<double>> roots;
-  const auto* const curve = dynamic_cast<const NewtonBasis*>(state_->solution.basis.get());
-  if (curve != nullptr && curve->is_full_polynomial())
-    roots = simple_roots(curve->form(), state_->solution.coef, state_->range());
-  if (!roots) {
-    ParallelFor runner(execution);
-    std::vector<Bracket> brackets;
-    state_->outline(runner).find(0, brackets);
-    roots = solve_for(*state_, brackets, {}, runner);
-  }
-  for (double& root : *roots) root = state_->axis().to_user(root);
-  return std::move(*roots);
+  ParallelFor runner(execution);
+  std::vector<Bracket> brackets;
+  state_->monotone_pieces(runner).find(0, brackets);
+  std::vector<double> roots = solve_for(*state_, brackets, {}, runner);
+  for (double& root : roots) root = state_->axis().to_user(root);
+  return roots;
 }
 
 void Curve::inverse(const View& y, std::span<double> x, const Execution& execution) const {

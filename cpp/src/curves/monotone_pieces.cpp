@@ -138,8 +138,9 @@ MonotonePieces::MonotonePieces(const CurveState& curve, ParallelFor& runner)
   }
 }
 
-const MonotonePieces& CurveState::outline(ParallelFor& runner) const {
-  return *outline_.get([&] { return std::make_shared<const MonotonePieces>(*this, runner); });
+const MonotonePieces& CurveState::monotone_pieces(ParallelFor& runner) const {
+  return *monotone_pieces_.get(
+      [&] { return std::make_shared<const MonotonePieces>(*this, runner); });
 }
 
 Range MonotonePieces::values() const {

@@ -83,9 +83,8 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
 }
 
 Rows Rows::of_points(const Inputs& x) {
-  Options options;  // quicker than `{...}`, which zeroes every byte first
-  options.nan_policy = NanPolicy::kOmit;
-  return of(x, zeros(x.columns().empty() ? 0 : x.columns()[0].size()), options);
+  return of(x, zeros(x.columns().empty() ? 0 : x.columns()[0].size()),
+            {.nan_policy = NanPolicy::kOmit});
 }
 
 void Rows::read_in(const Units& new_units, std::shared_ptr<std::vector<View>> space) {

@@ -58,12 +58,14 @@ class ElementwiseProbe {
     };
     if (!has_values_) call(0, size_);
     const Extent extent = kernel().scan(together, size_);
-    if (!std::isfinite(extent.sum)) return;  // the fit itself will name the first such row
+    // The fit itself will name the first row whose value is not finite.
+    if (!std::all_of(together, together + size_, [](double value) { return std::isfinite(value); }))
+      return;
     call(size_, size_ / 2);
     call(size_ + size_ / 2, size_ + 1 - size_ / 2);
     // Vectorised and scalar code may round differently.
     const double tolerance =
-        1e-9 * (extent.max - extent.min) + 1e-13 * std::max(-extent.min, extent.max);
+        1e-9 * extent.max - 1e-9 * extent.min + 1e-13 * std::max(-extent.min, extent.max);
     for (std::size_t k = 0; k <= size_; ++k) {
       if (std::abs(together[size_ + k] - together[source(k)]) <= tolerance) continue;
       throw InputError(text("basis function ", function.name(), " mixes rows: the same x gave ",
@@ -160,8 +162,8 @@ void TabulatedRows::tabulate(const Rows& given, std::span<const Function> functi
 
 void check_elementwise(std::span<const Function> functions, const Rows& rows) {
   if (functions.empty()) return;
-  ElementwiseProbe trial(rows);
-  for (std::size_t f = 0; f < functions.size(); ++f) trial.run(functions[f], f);
+  ElementwiseProbe probe(rows);
+  for (std::size_t f = 0; f < functions.size(); ++f) probe.run(functions[f], f);
 }
 
 }  // namespace leastwise::detail

@@ -31,7 +31,7 @@ struct Half {
   std::uint16_t bits;
 };
 
-struct Source {
+struct Encoded {
   const std::byte* data;
   std::ptrdiff_t stride;
   std::size_t count;
@@ -41,7 +41,7 @@ struct Source {
 };
 
 template <class T, class Convert>
-void convert_each(const Source& source, double* __restrict out, Convert convert) {
+void convert_each(const Encoded& source, double* __restrict out, Convert convert) {
   const auto run = [=, data = source.data, count = source.count](auto stride, auto swapped) {
     for (std::size_t i = 0; i < count; ++i) {
       std::array<std::byte, sizeof(T)> bytes;
@@ -76,7 +76,7 @@ double minus(T value, double origin) {
 }
 
 template <class T>
-void decode(const Source& source, double* out) {
+void decode(const Encoded& source, double* out) {
   const double origin = source.origin;
   if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
     convert_each<T>(source, out, [=](T value) { return minus(value, origin); });
@@ -92,7 +92,7 @@ void decode(const Source& source, double* out) {
 
 // As the first of the types that has this size.
 template <class... Types>
-void decode_as(std::size_t bytes, const Source& source, double* out) {
+void decode_as(std::size_t bytes, const Encoded& source, double* out) {
   if (!((sizeof(Types) == bytes && (decode<Types>(source, out), true)) || ...)) {
     throw InputError(detail::text("numbers of ", bytes, " bytes are not supported"));
   }
@@ -184,14 +184,46 @@ const double* View::doubles() const noexcept {
   return plain && aligned ? reinterpret_cast<const double*>(data_) : nullptr;
 }
 
+bool View::is_rounded(std::size_t first, std::size_t count, double max_abs) const noexcept {
+  if (divisor_ != 1 || tick_ != std::floor(tick_) || tick_ > 0x1p60 || std::abs(origin_) > 0x1p120)
+    return true;
+  if (encoding_.kind == Encoding::Kind::kFloat)
+    return encoding_.bytes > sizeof(double) || tick_ != 1 || origin_ != 0;
+  if (max_abs < 0x1p53) return false;
+  if (encoding_.bytes != sizeof(std::uint64_t) || encoding_.swapped) return true;
+  const auto bits_at = [&](std::size_t row) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, data_ + static_cast<std::ptrdiff_t>(row) * stride_, sizeof bits);
+    return bits;
+  };
+  // Times that are whole seconds end in enough zero bits, which is quick to see for all at once.
+  const auto tick = static_cast<__int128_t>(tick_);
+  const auto origin = static_cast<__int128_t>(origin_);
+  std::uint64_t any = 0;
+  for (std::size_t row = first; row < first + count; ++row) any |= bits_at(row);
+  any = any * static_cast<std::uint64_t>(tick) | static_cast<std::uint64_t>(origin);
+  if (detail::exponent_above(max_abs) <= 53 + std::countr_zero(any)) return false;
+  for (std::size_t row = first; row < first + count; ++row) {
+    const std::uint64_t bits = bits_at(row);
+    const __int128_t value = encoding_.kind == Encoding::Kind::kSigned
+                                 ? static_cast<std::int64_t>(bits)
+                                 : __int128_t{bits};
+    const __int128_t exact = value * tick - origin;
+    const auto read = static_cast<double>(exact);
+    // A larger value belongs to a row that was left out.
+    if (std::abs(read) <= max_abs && static_cast<__int128_t>(read) != exact) return true;
+  }
+  return false;
+}
+
 void View::read(std::size_t first, std::size_t count, double* out) const {
   const double tick = tick_;
-  const Source source{.data = data_ + static_cast<std::ptrdiff_t>(first) * stride_,
-                      .stride = stride_,
-                      .count = count,
-                      .origin = tick == 1 ? origin_ : std::round(origin_ / tick),
-                      .swapped = encoding_.swapped,
-                      .is_time = quantity_ != Quantity::kNumber};
+  const Encoded source{.data = data_ + static_cast<std::ptrdiff_t>(first) * stride_,
+                       .stride = stride_,
+                       .count = count,
+                       .origin = tick == 1 ? origin_ : std::round(origin_ / tick),
+                       .swapped = encoding_.swapped,
+                       .is_time = quantity_ != Quantity::kNumber};
   if (encoding_.kind == Encoding::Kind::kFloat) {
     decode_as<double, float, Half, long double>(encoding_.bytes, source, out);
   } else if (encoding_.kind == Encoding::Kind::kSigned) {

@@ -1,10 +1,13 @@
 // How much each row matters to a fit (Belsley, Kuh and Welsch, 1980).
+#include <algorithm>
 #include <cmath>
 
 #include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "predict/leverage.hpp"
 #include "predict/loo_refit.hpp"
+#include "summaries/power_sums.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -46,7 +49,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   check_same_rows(solution, rows, weighting(), runner);
 
   const std::vector<double> missing(rows.size(), kNan);
-  Diagnostics found{missing, missing, missing, missing, missing, missing};
+  Diagnostics found{missing, missing, missing, missing, missing, missing, {}};
   std::vector<double>& weights = found.cooks_distance;  // until each is used
   for_each_tile(rows, runner, *solution.basis, solution.w_exponent, [&](std::size_t capacity) {
     return [&, values = OrthonormalValues(solution, capacity),
@@ -70,6 +73,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   const double rss = solution.rss.value.hi;
   const auto other_dof = static_cast<double>(dof()) - 1;
   const double y_scale = power_of_two(solution.y_exponent);
+  std::optional<std::vector<std::size_t>> indicated;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const double weight = weights[row];
     if (std::isnan(weight)) continue;
@@ -81,7 +85,15 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
         without.one_minus_h < kLeastOneMinusH ||
         (other_dof > 0 && solution.rss.is_accurate() && without.rss < kLeastShareLeft * rss);
     if (cancels) {
-      without = refit_without(rows, row, model(), solution, runner).value_or(Refit{kNan, 0, kNan});
+      if (!indicated) indicated = rows_with_own_indicator(rows, solution, runner);
+      std::optional<Refit> refit;
+      if (!std::ranges::binary_search(*indicated, row)) {
+        refit = refit_without(rows, row, model(), solution, runner);
+        // Only for a polynomial in one variable, or for want of rows, is the rank decided exactly.
+        if (!refit && dof() > 0 && as_univariate_polynomial(model(), inputs()) == nullptr)
+          found.doubtful_rows.push_back(row);
+      }
+      without = refit.value_or(Refit{kNan, 0, kNan});
       found.leverage[row] = 1 - without.one_minus_h;
     }
     const double weighted = without.error * std::sqrt(weight * without.one_minus_h);

@@ -8,6 +8,7 @@
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
 #include "predict/evaluate.hpp"
+#include "solve/row_source.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -25,10 +26,10 @@ double curve_error(const Solution& solution) {
   const double origin = times_power_of_two(std::abs(solution.y_origin.hi), -solution.y_exponent);
   const double rounding =
       solution.output_rounding + kRoundoff * origin * std::sqrt(solution.total_weight);
-  const double signal = solution.signal_norm();
   // Constraints can hold a curve away from a y of zeros.
-  return relative(solution.curve_error + rounding,
-                  signal > 0 ? signal : std::sqrt(solution.rss.value.hi));
+  return relative(solution.curve_error + rounding, solution.y_squares.hi > 0
+                                                       ? solution.signal_norm()
+                                                       : std::sqrt(solution.rss.value.hi));
 }
 
 }  // namespace
@@ -55,13 +56,9 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   Rows rows = Rows::of(x, y, options);
   FitSpec spec = FitSpec::of(rows, model, options);
   rows.read_in(spec.units);
-  Solved solved = solve(rows, spec.model, options.method, Purpose::kFit, runner);
+  RowSource source(std::move(rows), spec.model, runner);
+  Solved solved = solve(source, options.method);
   return Fit(std::make_shared<const FitState>(std::move(spec), std::move(solved)));
-}
-
-Fit fit(const Inputs& x, const View& y, const Model& model) {
-  const Options defaults;  // quicker than `{}`, which zeroes every byte first
-  return fit(x, y, model, defaults);
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
@@ -118,11 +115,13 @@ double Fit::rss_error() const noexcept {
   return times_power_of_two(solution.rss.error, 2 * solution.y_exponent + solution.w_exponent);
 }
 
-// To six digits, or to far below the rounding of y.
+// To six digits, or to far below the rounding of y. A dominant weight lifts that rounding above the
+// residuals of the other rows, so with weights it counts only if the fit is all but exact.
 bool Fit::rss_is_resolved() const noexcept {
   const Solution& solution = state_->solution;
-  return dof() == 0 || solution.rss.error <= 1e-6 * solution.rss.value.hi +
-                                                 kDdRoundoff * solution.y_squares.hi / 1024;
+  const double share = weighting() == Weighting::kNone ? 0x1p-116 : 0x1p-180;
+  return dof() == 0 ||
+         solution.rss.error <= 1e-6 * solution.rss.value.hi + share * solution.y_squares.hi;
 }
 
 double Fit::residual_sd() const noexcept {
@@ -200,8 +199,7 @@ void Fit::standard_errors(const Inputs& x, std::span<double> out,
 void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {
   ParallelFor runner(execution);
   leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
-  const double mean_weight = state_->solution.total_weight / static_cast<double>(n());
-  for (double& value : out) value *= mean_weight;
+  for (double& value : out) value *= state_->solution.mean_weight();
 }
 
 }  // namespace leastwise

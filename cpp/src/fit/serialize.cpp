@@ -33,13 +33,20 @@ void serialize_basis(Archive& archive, FitState& state) {
 void serialize_adjustments(Archive& archive, FitState& state) {
   Solution& solution = state.solution;
   Adjusted& adjusted = state.adjusted;
-  archive(solution.spared_terms, solution.pins, adjusted.points, adjusted.fixed,
-          adjusted.active_bounds, adjusted.ridge);
+  std::size_t whole_dof = 0;
+  if (archive.version() >= 2) {
+    archive(solution.spared_dof);
+  } else {
+    archive(whole_dof);
+    solution.spared_dof = static_cast<double>(whole_dof);
+  }
+  archive(solution.pins, adjusted.points, adjusted.fixed, adjusted.active_bounds, adjusted.ridge);
   archive.choice(adjusted.robust, Robust::kHuber);
   archive(adjusted.downweighted, adjusted.has_standard_errors, state.robust_noise.scale,
           state.robust_noise.deviation);
   const std::size_t terms = solution.terms();
-  archive.require(solution.spared_terms <= terms && terms - solution.spared_terms <= solution.rows,
+  archive.require(solution.spared_dof >= 0 && solution.effective_parameters() >= 0 &&
+                      solution.effective_parameters() <= static_cast<double>(solution.rows),
                   "the number of rows");
   for (const PinnedCoefficient& pin : solution.pins)
     archive.require(pin.term < terms, "a fixed coefficient");

@@ -1,7 +1,8 @@
 // From the power sums of many fits to their figures in the user's units, with one fit in each lane.
-// A fit whose bounds cannot promise every figure is marked, and left to the passes of a single fit.
+// A fit that the acceptance rule refuses is marked, and left to a more careful route.
 #pragma once
 
+#include "kernels/acceptance.hpp"
 #include "kernels/batch_sums.hpp"
 #include "kernels/ldlt.hpp"
 #include "kernels/newton.hpp"
@@ -57,11 +58,12 @@ class LaneSolver {
     VecDd found = sum(3 * terms() - 1);
     const NormalBounds<Vec> bounds = solve(found);
     const Vec dof = own(FitBatch::kRows) - static_cast<double>(terms());
-    const auto resolved =
-        (bounds.rss_error <= 0x1p-46 * found.hi) | (dof == 0) | (bounds.rss_error == 0);
-    const VecDd total = sum(2 * terms() - 1);
-    const VecDd centered_tss = sum(3 * terms() - 1) - total * (total / sum(0));
-    const auto counts = resolved & (dof > 0);
+    Acceptance<Vec> rule{Vec{}, bounds.curve_error, Vec{}, found.hi, bounds.rss_error};
+    const VecDd centered_tss = lanes_.reference.hi == nullptr ? summed_tss() : add_reference(rule);
+    rule.signal = sqrt(centered_tss.hi);
+    rule.rss = dof > 0 ? rule.rss : Vec{};
+    rule.rss_error = dof > 0 ? rule.rss_error : Vec{};
+    const auto counts = rule.rss > rule.rss_error;
     const VecDd rss{counts ? found.hi : Vec{}, counts ? found.lo : Vec{}};
     const Vec y_unit = 1 / own(FitBatch::kYScale);
     const Vec rss_in_units = rss.hi * y_unit * y_unit / own(FitBatch::kWScale);
@@ -70,21 +72,17 @@ class LaneSolver {
         terms() == 1 ? Vec{} : max((centered_tss - rss).hi / centered_tss.hi, Vec{});
     write(LaneResult::kR2, centered_tss.hi > 0 ? explained : splat(kNan));
     if (lanes_.is_rolling) write_value_and_slope(y_unit);
-    for (std::size_t j = 0; !lanes_.is_rolling && j < terms(); ++j) {
+    for (std::size_t j = 0; lanes_.writes_coefficients_of_t && j < terms(); ++j) {
       write(LaneResult::kColumns + 2 * (terms() + j), coef_[j].hi);
       write(LaneResult::kColumns + 2 * (terms() + j) + 1, coef_[j].lo);
     }
 
     const Vec variance = dof > 0 ? rss.hi / dof : splat(kNan);
     const Vec noise = lanes_.is_sigma ? sqrt(own(FitBatch::kWScale)) : sqrt(variance) * y_unit;
-    const auto settled = write_coefficients(bounds.curve_error, y_unit, noise) &
-                         (bounds.orthogonality_loss <= kMaxOrthogonalityLoss);
-    const auto exact = found.hi + bounds.rss_error <= 0x1p-76 * centered_tss.hi;
-    const Vec verdict = resolved ? splat(LaneResult::kSettled)
-                        : exact  ? splat(LaneResult::kSettledIfExact)
-                                 : Vec{};
-    write(LaneResult::kVerdict,
-          settled & is_ordinary(rss_in_units, rss.hi) ? verdict : splat(LaneResult::kDoubtful));
+    const auto is_accepted =
+        write_coefficients(rule, centered_tss.hi, y_unit, noise) & rule.accepts_curve() &
+        (bounds.orthogonality_loss <= kMaxOrthogonalityLoss) & is_ordinary(rss_in_units, rss.hi);
+    write(LaneResult::kIsAccepted, is_accepted ? splat(1.0) : Vec{});
   }
 
  private:
@@ -118,15 +116,46 @@ class LaneSolver {
     for (std::size_t j = degree; j-- > 0;) shift_step(coef, j, degree, centre_);
   }
 
+  // The elimination's own rounding acts as a further error in the sums.
+  [[nodiscard]] LEASTWISE_INLINE Vec sum_error() const {
+    return own(FitBatch::kError) + 16 * kDdRoundoff * static_cast<double>(terms() + 2) *
+                                       (lanes_.is_rolling ? splat(1.0) : sum(0).hi);
+  }
+
+  // NaN, which fails the acceptance rule, if a dominant weight leaves it inaccurate.
+  [[nodiscard]] LEASTWISE_INLINE VecDd summed_tss() const {
+    const VecDd total = sum(2 * terms() - 1);
+    VecDd tss = sum(3 * terms() - 1) - total * (total / sum(0));
+    const Vec y_size = factors_.max_abs[terms()];
+    tss.hi = sum_is_accurate(tss.hi, 4 * sum_error() * y_size * y_size) ? tss.hi : splat(kNan);
+    store(field(lanes_, FitBatch::kCenteredTss, first_), tss.hi);
+    return tss;
+  }
+
+  // Turns a fit of residuals into the fit of y, and returns y's total sum of squares.
+  LEASTWISE_INLINE VecDd add_reference(Acceptance<Vec>& rule) {
+    Vec sizes = factors_.max_abs[terms()];
+    for (std::size_t j = 0; j < terms(); ++j) {
+      const VecDd reference = load(lanes_.reference, j * lanes_.reference.stride + first_);
+      sizes += abs(reference.hi) * factors_.max_abs[j];
+      coef_[j] = normalized(sloppy_add(coef_[j], reference));
+    }
+    const Vec noise = residual_rounding(terms(), sizes);
+    // A reference far from the window's own curve rounds more than that curve would.
+    const Vec tss = own(FitBatch::kCenteredTss);
+    rule.floor = min(noise, residual_rounding(terms(), 1024 * sqrt(tss)));
+    rule.curve_error += noise;
+    rule.rss_error += 2 * noise * (sqrt(abs(rule.rss)) + noise);
+    return {tss, Vec{}};
+  }
+
   LEASTWISE_INLINE NormalBounds<Vec> solve(VecDd& squares) {
     const DdRows<Vec> matrix{factors_.matrix, terms()};
     for (std::size_t j = 0; j < terms(); ++j) matrix.set(terms(), j, sum(2 * terms() - 1 + j));
     factors_.max_abs[terms()] = lanes_.is_rolling ? norm(3 * terms() - 1) : own(FitBatch::kYMaxAbs);
-    const Vec rounding = 16 * kDdRoundoff * static_cast<double>(terms() + 2) *
-                         (lanes_.is_rolling ? splat(1.0) : sum(0).hi);
     const NormalBounds<Vec> bounds =
         substitute(terms(), matrix, factors_.inverses, squares, factors_.max_abs,
-                   factors_.inverse_r_bound, rounding + own(FitBatch::kError));
+                   factors_.inverse_r_bound, sum_error());
     for (std::size_t j = 0; j < terms(); ++j) coef_[j] = -matrix.at(terms(), j);
     coef_[0] = normalized(sloppy_add(coef_[0], VecDd{own(FitBatch::kYCentre), Vec{}}));
     return bounds;
@@ -145,8 +174,9 @@ class LaneSolver {
           (slope.hi + slope.lo + t.hi * 0) * y_unit * (own(FitBatch::kXScale) * lanes_.x_unit));
   }
 
-  // Returns where every one is right to fourteen digits, or is zero beside the size of y.
-  LEASTWISE_INLINE auto write_coefficients(Vec curve_error, Vec y_unit, Vec noise) {
+  // Returns where every one is accepted, or is zero beside the size of y.
+  LEASTWISE_INLINE auto write_coefficients(const Acceptance<Vec>& rule, Vec tss, Vec y_unit,
+                                           Vec noise) {
     Vec roundings[kMost];
     for (std::size_t k = 0; k < terms(); ++k)
       roundings[k] = 4 * kDdRoundoff * static_cast<double>(terms()) * abs(coef_[k].hi);
@@ -154,28 +184,27 @@ class LaneSolver {
       for (std::size_t i = j; i + 1 < terms(); ++i)
         roundings[i] += roundings[i + 1] * abs(centre_.hi);
     }
-    Vec negligible = 0x1p-60 * (abs(own(FitBatch::kYCentre)) +
-                                sqrt(sum(3 * terms() - 1).hi * factors_.inverses[0]));
+    Vec size = abs(own(FitBatch::kYCentre)) + sqrt(tss * factors_.inverses[0]);
     const Vec shrink = 1 / (abs(centre_.hi) + 2);
     expand(coef_, terms() - 1);
 
-    auto settled = negligible >= 0;
+    auto accepted = size >= 0;
     VecDd unit{splat(1.0), Vec{}};
     for (std::size_t j = 0; j < terms(); ++j) {
       const Vec sensitivity = factors_.sensitivities[j];
-      const Vec error = sensitivity * curve_error + roundings[j];
-      const auto is_zero = (abs(coef_[j].hi) <= error) & (error <= negligible);
+      const Vec error = sensitivity * rule.curve_error + roundings[j];
+      const auto is_zero = (abs(coef_[j].hi) <= error) & is_negligible(error, size);
       const VecDd product = coef_[j] * unit;
       const Vec value = is_zero ? Vec{} : (product.hi + product.lo) * y_unit;
-      settled &=
-          is_zero | ((error <= 0x1p-48 * abs(coef_[j].hi)) & is_ordinary(value, coef_[j].hi));
-      settled &= is_ordinary(unit.hi * y_unit, splat(1.0)) & is_ordinary(unit.hi, splat(1.0));
+      accepted &= is_zero | (rule.accepts_coefficient(coef_[j].hi, error, size) &
+                             is_ordinary(value, coef_[j].hi));
+      accepted &= is_ordinary(unit.hi * y_unit, splat(1.0)) & is_ordinary(unit.hi, splat(1.0));
       write(LaneResult::kColumns + 2 * j, value);
       write(LaneResult::kColumns + 2 * j + 1, sensitivity * noise * unit.hi);
       unit = unit * (own(FitBatch::kXScale) * lanes_.x_unit);
-      negligible *= shrink;
+      size *= shrink;
     }
-    return settled;
+    return accepted;
   }
 
   const FitBatch& lanes_;

@@ -114,7 +114,13 @@ void write_terms(WindowRows rows, FitBatch lanes, std::size_t back, DdMatrixView
       return two_sum(power.hi > 0 ? read(values) * own(scale) : own(centre), -own(centre));
     };
     const VecDd t = centred(rows.x, FitBatch::kXScale, FitBatch::kXCentre);
-    const VecDd y = centred(rows.y, FitBatch::kYScale, FitBatch::kYCentre);
+    VecDd y = centred(rows.y, FitBatch::kYScale, FitBatch::kYCentre);
+    if (lanes.reference.hi != nullptr) {
+      VecDd curve{};
+      for (std::size_t j = degree + 1; j-- > 0;)
+        curve = sloppy_mul_add(curve, t, load(lanes.reference, j * lanes.reference.stride + i));
+      y = normalized(sloppy_add(y, -curve));
+    }
     const VecDd weighted_y = kPlain ? y : power * y;
     keep(0, kPlain ? splat(to_dd(static_cast<double>(rows.window))) : power);
     keep(2 * degree + 1, weighted_y);

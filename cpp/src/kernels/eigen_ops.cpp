@@ -5,6 +5,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/Householder>
 #include <Eigen/QR>
+#include <Eigen/SVD>
 
 #include "kernels/block_reflector.hpp"
 
@@ -49,6 +50,13 @@ void householder_update(double* r, std::size_t columns, std::size_t first_column
         .apply(corner + kLanes * columns, columns, panel + kLanes * stride,
                columns - first - kLanes);
   }
+}
+
+void singular_values(const double* matrix, std::size_t size, double* out) {
+  const auto n = static_cast<Index>(size);
+  const Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::NoQRPreconditioner> svd(
+      Eigen::MatrixXd::Map(matrix, n, n));
+  Eigen::VectorXd::Map(out, n) = svd.singularValues();
 }
 
 void invert_triangle(const double* r, std::size_t stride, std::size_t terms, double* inverse) {

@@ -9,6 +9,8 @@ inline namespace LEASTWISE_ISA {
 void householder_update(double* r, std::size_t columns, std::size_t first_column, double* block,
                         std::size_t rows, std::size_t stride);
 
+void singular_values(const double* matrix, std::size_t size, double* out);
+
 void invert_triangle(const double* r, std::size_t stride, std::size_t terms, double* inverse);
 
 void diagonalize(std::size_t size, const double* a, const double* b, double* z, double* squares);

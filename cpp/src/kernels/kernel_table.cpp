@@ -5,13 +5,11 @@
 #include "kernels/eigen_ops.hpp"
 #include "kernels/fourier.hpp"
 #include "kernels/gram.hpp"
-#include "kernels/jacobi.hpp"
 #include "kernels/ldlt.hpp"
 #include "kernels/linear_predict.hpp"
 #include "kernels/loo.hpp"
 #include "kernels/multi_rhs.hpp"
 #include "kernels/newton.hpp"
-#include "kernels/pivots.hpp"
 #include "kernels/power_sums.hpp"
 #include "kernels/residuals.hpp"
 #include "kernels/ridge_loo.hpp"
@@ -49,7 +47,6 @@ constinit const Kernel kKernel{
     .root_weights = root_weights,
     .weigh_column = weigh_column,
     .householder_update = householder_update,
-    .reflect_columns = reflect_columns,
     .singular_values = singular_values,
     .invert_triangle = invert_triangle,
     .diagonalize = diagonalize,

@@ -13,10 +13,10 @@ namespace leastwise::detail {
 inline constexpr std::size_t kRowPadding = 32;
 inline constexpr std::size_t kMaxLanes = 8;
 inline constexpr std::size_t kMaxSumsDegree = 50;
-// Refinement mends the coefficients but not the covariance, which is as good as this.
-inline constexpr double kMaxOrthogonalityLoss = 1e-14;
 // Rows that `householder_update` may overwrite above each column of its block.
 inline constexpr std::size_t kHeadroom = kMaxLanes;
+
+inline constexpr std::size_t kFewSingularValues = 8;
 
 // With less of 1 − h left than this, r / (1 − h) cancels, and the row is left to a real refit.
 inline constexpr double kLeastOneMinusH = 0.01;
@@ -53,18 +53,17 @@ struct SumsChunk {
   double max_weight;
 };
 
+// The normal equations for one column of a Gram matrix on some others.
 struct NormalSystem {
+  const DoubleDouble* gram;  // entry (i, j), for i <= j, is at j·size + i
+  std::size_t size;
   std::size_t terms;
-  const DoubleDouble* gram;  // entry (i, j) is at i·row_step + j, for j >= i
-  std::size_t row_step;      // one for power sums, whose matrix is constant along its antidiagonals
-  const DoubleDouble* products;
-  DoubleDouble squares;
-  // For each term and then y. A sum's error is below `error` times two of these.
-  const double* max_abs;
+  const std::size_t* columns;  // of the terms, and then of y, in rising order
+  const double* norms;         // likewise. An entry's error is below `error` times two of these.
   double error;
-  const double* ridge;         // added to the diagonal, unless null
-  double* triangle = nullptr;  // may get R, column by column
-  double* space = nullptr;  // 2·terms + 3 padded columns, for more terms than the power sums hold
+  double shift;      // times a term's squared norm, is added to its diagonal entry
+  double* triangle;  // gets R, column by column, unless null
+  double* space;     // 2·terms + 3 padded columns, for more terms than the power sums hold
 };
 
 template <class T>
@@ -181,12 +180,11 @@ struct RidgeJob {
 struct GramTile {
   Design design;
   Weights weights;
-  double max_weight;  // once scaled
+  DdMatrixView roots;  // a padded column for √w
   // One padded column for each of the design's, and zeros up to a multiple of kMaxLanes. They need
   // low parts if the design has any, or weights.
   DdMatrixView values;
-  DdMatrixView weighted;  // likewise, and the same columns if there are no weights
-  double* least;          // get the range of each column, and are padded likewise
+  double* least;  // get the range of each column times √w, and are padded likewise
   double* greatest;
   DoubleDouble* sums;  // entry (i, j), for i <= j, is at j·terms + i
 };
@@ -218,6 +216,7 @@ struct FitBatch {
   enum Field : std::uint8_t {
     kRows,
     kZeroWeights,  // how many rows had one
+    kIsRounded,    // whether reading x rounded it
     kError,
     kXMin,
     kXMax,
@@ -233,7 +232,8 @@ struct FitBatch {
     kYMaxAbs,
     kWMin,
     kWMax,
-    kAt,  // where to give the value and the slope
+    kAt,           // where to give the value and the slope
+    kCenteredTss,  // of y, which a solve without a reference leaves for one with
     kFields,
   };
 
@@ -246,16 +246,16 @@ struct FitBatch {
   // If all have the same powers of x: aligned room for kLaneFactorValues, which a solve fills.
   double* shared_factors = nullptr;
   bool has_factors = false;
+  bool writes_coefficients_of_t = true;
+  // For windows: unless null, the coefficients of t in a polynomial that is taken out of y before
+  // it is summed. The kernel then fits the residuals, and adds this polynomial back.
+  DdMatrixView reference = {};
 };
 
 struct LaneResult {
-  // Each coefficient and its standard error follow, and then, unless the fits are of windows, the
-  // two parts of each coefficient of t.
-  enum Column : std::uint8_t { kVerdict, kRss, kR2, kValue, kSlope, kColumns };
-  static constexpr double kDoubtful = 0;
-  static constexpr double kSettled = 1;
-  static constexpr double kSettledIfExact =
-      2;  // the residuals are too small to tell, and given as zero
+  // Each coefficient and its standard error follow, and then, on request, the two parts of each
+  // coefficient of t.
+  enum Column : std::uint8_t { kIsAccepted, kRss, kR2, kValue, kSlope, kColumns };
 };
 
 // kBatchSeries values for each row, and a multiple of four rows. Weights or sigma may be null.
@@ -314,9 +314,9 @@ struct Kernel {
   void (*solve_lanes)(const FitBatch& lanes, std::size_t first, std::size_t count,
                       DdMatrixView results);
 
-  // Returns e such that each error is below e·rows·max_weight times the two columns' magnitudes.
+  // Returns e such that each error is below e·rows times the two columns' magnitudes.
   double (*add_gram)(const GramTile& tile);
-  // Adds those of one row to the upper triangle of a square, which is stored row by row.
+  // Adds the products of one row to sums that are stored in the same way.
   void (*add_row_gram)(const DoubleDouble* values, DoubleDouble weight, std::size_t size,
                        DoubleDouble* sums);
   void (*add_dds)(const DoubleDouble* terms, std::size_t count, DoubleDouble* sums);
@@ -350,13 +350,8 @@ struct Kernel {
   // columns are padded, and are taken as zero before `first_column`.
   void (*householder_update)(double* r, std::size_t columns, std::size_t first_column,
                              double* block, std::size_t rows, std::size_t stride);
-  // Applies I − vector·vectorᵀ to a matrix that is stored as padded rows. Writes only the rows
-  // after the first, and each column's sum of squares over those.
-  void (*reflect_columns)(const double* vector, std::size_t rows, std::size_t columns,
-                          DdMatrixView matrix, double* squares);
-  // Of a square matrix, in no order and with zeros added; `out` holds 2·kMaxLanes. False if the
-  // matrix is larger than that.
-  bool (*singular_values)(const double* matrix, std::size_t size, double* out);
+  // Of a square matrix with at most kFewSingularValues columns, the greatest first.
+  void (*singular_values)(const double* matrix, std::size_t size, double* out);
   // Column-major inverse of the leading terms × terms triangle of `r`.
   void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
   // Of square matrices by columns, where ‖A·Z·v‖² + ‖B·Z·v‖² is ‖v‖² wherever Z·v is not zero.

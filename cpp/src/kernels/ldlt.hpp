@@ -85,7 +85,7 @@ LEASTWISE_INLINE DoubleWord<T> clear(const Matrix& matrix, std::size_t i, std::s
 
 // Of a matrix whose upper triangle is set. It writes the inverse of each pivot, and calls
 // `keep(k, j, value)` with the coefficients of each orthonormal term in turn. Returns the sum of
-// those terms' squared reaches, which is infinite unless the matrix is positive definite.
+// the squared bounds on those terms, which is infinite unless the matrix is positive definite.
 template <class T, class Matrix, class Keep>
 LEASTWISE_INLINE T eliminate(std::size_t terms, const Matrix matrix, const T* max_abs, T* inverses,
                              const Keep& keep) {
@@ -121,7 +121,7 @@ LEASTWISE_INLINE NormalBounds<T> substitute(std::size_t terms, const Matrix matr
   T fitted_bound = max_abs[terms];
   for (std::size_t j = 0; j < terms; ++j) fitted_bound += abs(matrix.at(terms, j).hi) * max_abs[j];
 
-  // The bounds are of first order, which is safe while the distortion is small.
+  // The bounds are of first order, which is safe while the loss of orthogonality is small.
   const T unbounded = T{} + kInfinity;
   const T orthogonality_loss = inverse_r_bound == kInfinity ? unbounded : error * inverse_r_bound;
   return {
@@ -135,19 +135,23 @@ template <class Matrix>
 LEASTWISE_INLINE NormalBounds<double> solve_in(const Matrix matrix, std::size_t terms,
                                                double* inverses, const NormalSystem& system,
                                                DoubleDouble* solution, DdMatrixView inverse_r) {
+  const auto entry = [&](std::size_t i, std::size_t j) {
+    return system.gram[system.columns[j] * system.size + system.columns[i]];
+  };
   for (std::size_t i = 0; i < terms; ++i) {
-    for (std::size_t j = i; j < terms; ++j) matrix.set(i, j, system.gram[i * system.row_step + j]);
-    if (system.ridge != nullptr) matrix.set(i, i, matrix.at(i, i) + to_dd(system.ridge[i]));
-    matrix.set(terms, i, system.products[i]);
+    for (std::size_t j = i; j < terms; ++j) matrix.set(i, j, entry(i, j));
+    if (const double norm = system.norms[i]; system.shift > 0)
+      matrix.set(i, i, entry(i, i) + to_dd(system.shift * (norm > 0 ? norm * norm : 1)));
+    matrix.set(terms, i, entry(i, terms));
   }
-  const double inverse_r_bound = eliminate(terms, matrix, system.max_abs, inverses,
+  const double inverse_r_bound = eliminate(terms, matrix, system.norms, inverses,
                                            [&](std::size_t k, std::size_t j, DoubleDouble value) {
                                              inverse_r.hi[k * inverse_r.stride + j] = value.hi;
                                              inverse_r.lo[k * inverse_r.stride + j] = value.lo;
                                            });
-  DoubleDouble squares = system.squares;
+  DoubleDouble squares = entry(terms, terms);
   const NormalBounds<double> bounds =
-      substitute(terms, matrix, inverses, squares, system.max_abs, inverse_r_bound, system.error);
+      substitute(terms, matrix, inverses, squares, system.norms, inverse_r_bound, system.error);
   for (std::size_t k = 0; k < terms; ++k) solution[k] = -matrix.at(terms, k);
   solution[terms] = squares;
   for (std::size_t i = 0; system.triangle != nullptr && i < terms; ++i) {

@@ -1,8 +1,6 @@
 #include "lstsq/factorization.hpp"
 
 #include <algorithm>
-#include <array>
-#include <functional>
 #include <string>
 #include <utility>
 
@@ -11,7 +9,9 @@
 #include "solve/from_gram.hpp"
 #include "solve/from_qr.hpp"
 #include "solve/rank.hpp"
+#include "solve/route.hpp"
 #include "support/format.hpp"
+#include "support/iota.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -41,8 +41,8 @@ std::vector<double> square_factor(const Factored& factored) {
 
 }  // namespace
 
-System::System(const Inputs& a, std::span<const View> sides, const Execution& execution)
-    : rows(Rows::of_points(a)), columns(rows.x.size()), runner(execution), sides_(sides) {
+MatrixSystem::MatrixSystem(const Inputs& a, std::span<const View> rhs, const Execution& execution)
+    : rows(Rows::of_points(a)), columns(rows.x.size()), runner(execution), rhs_(rhs) {
   rows.nan_policy = NanPolicy::kRaise;
   rows.all_usable = true;  // a value that is not finite spoils R, and is then looked for
   if (rows.size() < columns) {
@@ -51,99 +51,95 @@ System::System(const Inputs& a, std::span<const View> sides, const Execution& ex
          rows.size()},
         {});
   }
-  if (GramSummary::is_preferred(rows.size(), columns)) sum_gram();
-}
-
-void System::sum_gram() {
+  if (!tries_gram_of_matrix(rows.size(), columns)) return;
   Rows all = rows;
-  std::vector<View> joined;
-  if (sides_.size() > 1) {
-    joined.assign(rows.x.begin(), rows.x.end());
-    joined.insert(joined.end(), sides_.begin(), sides_.end() - 1);
+  std::vector<View> joined(rows.x.begin(), rows.x.end());
+  if (!rhs.empty()) {
+    joined.insert(joined.end(), rhs.begin(), rhs.end() - 1);
     all.x = joined;
+    all.y = rhs.back();
   }
-  if (!sides_.empty()) all.y = sides_.back();
-  Solution solution;
-  solution.basis = std::make_shared<ColumnBasis>(0, all.x.size());
-  products_ = GramSummary::of(all, solution, false, runner);
+  summed_ = GramReducer::of(all, ColumnBasis(0, joined.size()), {nullptr, 1, 0}, 0, false, runner);
   for (std::size_t j = 0; j < columns; ++j) {
-    if (!products_->holds(j)) return products_.reset();
+    if (summed_->is_in_range(j)) continue;
+    summed_.reset();
+    return;
   }
-  if (!joined.empty()) solution.basis = std::make_shared<ColumnBasis>(0, columns);
-  solve_column(columns, solution);
+  Solution solution(counts(), std::make_shared<ColumnBasis>(0, columns));
+  square_factor_.resize(columns * columns);
+  solve_column(columns, solution, square_factor_.data());
   if (is_well_conditioned(solution)) design_ = std::move(solution);
 }
 
-void System::solve_column(std::size_t column, Solution& solution) {
-  Gram& gram = products_->gram;
-  Solution mean;
-  static_cast<ColumnStats&>(mean) = sample();
-  const double size = products_->ranges[column].magnitude();
-  mean.y_exponent = size > 0 && products_->holds(column) ? exponent_above(size) : 0;
-  gram.scale(column, power_of_two(-mean.y_exponent));
-  mean.y_squares = gram.at(column, column);
-  restart(solution, mean);
-  solution.method = Method::kSums;
-  gram.solve(iota(columns), column, solution, design_ ? nullptr : &square_factor_);
-  gram.scale(column, power_of_two(mean.y_exponent));
+void MatrixSystem::solve_column(std::size_t column, Solution& solution, double* triangle) {
+  Gram& gram = summed_->cells[0];
+  ColumnStats stats = counts();
+  const double size = summed_->ranges[column].magnitude();
+  stats.y_exponent = size > 0 && summed_->is_in_range(column) ? exponent_above(size) : 0;
+  gram.scale(column, power_of_two(-stats.y_exponent));
+  stats.y_squares = gram.at(column, column);
+  solution.restart(stats);
+  std::vector<std::size_t> used = iota(columns + 1);
+  used.back() = column;
+  solve_gram(gram, used, solution, triangle);
+  gram.scale(column, power_of_two(stats.y_exponent));
   solved_column_ = column;
 }
 
-Solution* System::solve_side(std::size_t side) {
-  const std::size_t column = columns + side;
-  if (!is_summed() || side >= sides_.size() || !products_->holds(column)) return nullptr;
-  if (solved_column_ != column) solve_column(column, *design_);
-  rows.y = sides_[side];
+Solution* MatrixSystem::solve_summed(std::size_t k) {
+  const std::size_t column = columns + k;
+  if (!design_ || !summed_ || k >= rhs_.size() || !summed_->is_in_range(column)) return nullptr;
+  if (solved_column_ != column) solve_column(column, *design_, nullptr);
+  rows.y = rhs_[k];
   return &*design_;
 }
 
-Solution& System::start(const View& y, const Solution& mean) {
+Solution& MatrixSystem::start(const View& y, const ColumnStats& stats) {
   rows.y = y;
   solved_column_.reset();
   if (design_) {
-    restart(*design_, mean);
+    design_->restart(stats);
     return *design_;
   }
   std::shared_ptr<const Basis> basis = std::make_shared<ColumnBasis>(0, columns);
-  const bool has_ranges = products_.has_value();
+  const bool has_ranges = summed_.has_value();
   if (has_ranges) {
-    products_->ranges.resize(columns);
-    basis = std::make_shared<StandardizedBasis>(basis, std::move(products_->ranges));
-    products_.reset();
+    summed_->ranges.resize(columns);
+    basis = std::make_shared<StandardizedBasis>(basis, std::move(summed_->ranges));
+    summed_.reset();
   }
-  Factored factored = solve_qr(rows, basis, mean, {.has_given_terms = !has_ranges}, runner);
+  Factored factored = solve_qr(rows, basis, stats, {.has_given_terms = !has_ranges}, runner);
   square_factor_ = square_factor(factored);
+  const auto names = [&] {
+    std::vector<std::string> all(columns);
+    for (std::size_t j = 0; j < columns; ++j) all[j] = "column " + std::to_string(j);
+    return all;
+  };
   try {
-    check_rank(factored.solution, factored.triangle, [&] {
-      std::vector<std::string> names(columns);
-      for (std::size_t j = 0; j < columns; ++j) names[j] = "column " + std::to_string(j);
-      return names;
-    });
+    // NumPy's cut-off is enough, since a small matrix can be solved well beyond a model's limit.
+    if (checks_rank)
+      check_rank(factored.solution, factored.triangle, names,
+                 2 * kRoundoff * static_cast<double>(rows.size()));
   } catch (const RankError& error) {
     throw DependentColumns(error, std::move(square_factor_));
   }
   return design_.emplace(std::move(factored.solution));
 }
 
-Solution& System::start_from_zeros() {
-  Solution mean;
-  static_cast<ColumnStats&>(mean) = sample();
-  return start(zeros(rows.size()), mean);
+Gram MatrixSystem::gram() {
+  if (!summed_)
+    return GramReducer::of(rows, *design_->basis, {nullptr, 1, 0}, 0, false, runner).cells[0];
+  return summed_->cells[0];
 }
 
-Gram System::gram() {
-  if (is_summed()) return products_->gram;
-  return GramSummary::of(rows, *design_, false, runner).gram;
-}
-
-ColumnStats System::sample() const {
+ColumnStats MatrixSystem::counts() const {
   ColumnStats known;
   known.rows = rows.size();
   known.total_weight = static_cast<double>(rows.size());
   return known;
 }
 
-LstsqResult System::finish(std::vector<double> x, std::vector<double> rss) {
+LstsqResult MatrixSystem::finish(std::vector<double> x, std::vector<double> rss) {
   if (!design_) start_from_zeros();
   LstsqResult result{std::move(x), std::move(rss), columns, std::move(square_factor_), {}};
   set_singular_values(result, columns);
@@ -151,10 +147,9 @@ LstsqResult System::finish(std::vector<double> x, std::vector<double> rss) {
 }
 
 void set_singular_values(LstsqResult& result, std::size_t columns) {
-  std::array<double, 2 * kMaxLanes> values{};
-  if (!kernel().singular_values(result.square_factor.data(), columns, values.data())) return;
-  std::ranges::sort(values, std::greater<>());
-  result.singular_values.assign(values.data(), values.data() + columns);
+  if (columns > kFewSingularValues || result.square_factor.empty()) return;
+  result.singular_values.resize(columns);
+  kernel().singular_values(result.square_factor.data(), columns, result.singular_values.data());
 }
 
 }  // namespace leastwise::detail

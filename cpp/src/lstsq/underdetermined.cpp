@@ -1,4 +1,5 @@
-// The shortest x is A·z, where z minimises ‖A·z‖² − 2·bᵀz: a fit to zeros, with a constant pull.
+// Solves AᵀA·z = b by refining a fit of y = 0 with b added to the gradient. Then x = A·z is the
+// minimum-norm solution of Aᵀx = b.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -6,7 +7,7 @@
 
 #include "lstsq/factorization.hpp"
 #include "predict/evaluate.hpp"
-#include "solve/refine.hpp"
+#include "solve/row_residuals.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -55,9 +56,7 @@ class LinearTerm final : public RefinementTerm {
 
 }  // namespace
 
-LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
-                              const Execution& execution) {
-  System system(a, {}, execution);
+LstsqResult detail::solve_underdetermined(MatrixSystem& system, std::span<const View> b) {
   const std::size_t size = system.rows.size();
   std::vector<double> x(size * b.size());
   std::vector<double> values(system.columns);
@@ -72,13 +71,19 @@ LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
     if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
       std::ranges::fill(out, kNan);
     } else if (LinearTerm linear_term; linear_term.start(solution, values)) {
-      refine(system.rows, solution, system.runner, &linear_term);
+      refine(RowResiduals(system.rows, system.runner), solution, &linear_term);
       const int exponent = std::exchange(solution.y_exponent, 0);
       residuals(solution, system.rows, out, system.runner);
       for (double& value : out) value = 0 - times_power_of_two(value, exponent);
     }
   }
   return system.finish(std::move(x), std::vector<double>(b.size()));
+}
+
+LstsqResult shortest_solution(const Inputs& a, std::span<const View> b,
+                              const Execution& execution) {
+  MatrixSystem system(a, {}, execution);
+  return solve_underdetermined(system, b);
 }
 
 }  // namespace leastwise

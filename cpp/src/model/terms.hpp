@@ -38,7 +38,7 @@ bool is_linear(const Model& model);
 
 bool has_spline(const Model& model);
 
-// Those run on the caller's thread.
+// Whether the model has the caller's functions. It must then be evaluated on the calling thread.
 bool has_functions(const Model& model);
 
 // The model with each function tied to the inputs that its parameters name.

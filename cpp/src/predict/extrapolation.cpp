@@ -40,7 +40,7 @@ std::vector<std::size_t> extreme_rows(const View& x, Range range) {
 
 Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
                                   ParallelFor& runner) {
-  const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
+  const double mean_weight = solution.mean_weight();
   const auto is_outside = [&](std::size_t row) {
     for (std::size_t input = 0; input < points.x.size(); ++input) {
       double x = 0;

@@ -9,7 +9,7 @@ namespace {
 
 // R⁻¹ from QR has already lost as much as float64 would. Constraints make terms cancel to zero.
 bool float64_suffices(const Solution& solution, double max_loss) {
-  return solution.spared_terms == 0 &&
+  return solution.spared_dof == 0 &&
          (!solution.inverse_r.has_low_parts() ||
           solution.estimated_condition() <= max_loss * std::sqrt(solution.terms()));
 }

@@ -1,7 +1,11 @@
 #include "predict/loo_refit.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "leastwise/errors.hpp"
 #include "predict/leverage.hpp"
+#include "solve/row_source.hpp"
 #include "solve/solve.hpp"
 
 namespace leastwise::detail {
@@ -42,8 +46,8 @@ std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Mode
   runner.check_cancelled();
   Solution refit;
   try {
-    Rows others = rows.restricted_to(Subset::only(row).complement());
-    refit = solve(others, model, Method::kAuto, Purpose::kScores, runner).solution;
+    RowSource others(rows.restricted_to(Subset::only(row).complement()), model, runner);
+    refit = solve(others, Method::kAuto, Purpose::kScores).solution;
   } catch (const RankError&) {
     return std::nullopt;
   }
@@ -55,6 +59,49 @@ std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Mode
                .one_minus_h = 1 / (1 + found.leverage),
                .rss = times_power_of_two(refit.rss.value.hi,
                                          2 * y_exponent + refit.w_exponent - whole.w_exponent)};
+}
+
+std::vector<std::size_t> rows_with_own_indicator(const Rows& rows, const Solution& solution,
+                                                 ParallelFor& runner) {
+  // The first two values that a term takes.
+  struct Values {
+    std::array<DoubleDouble, 2> value{};
+    std::array<std::size_t, 2> count{};
+    std::array<std::size_t, 2> row{};
+    bool has_more = false;
+  };
+  if (solution.basis->layout().cells > 1) return {};
+  std::vector<Values> terms(solution.terms());
+  const Execution one_thread{.threads = 1, .poll = [&] { runner.check_cancelled(); }};
+  ParallelFor in_order(one_thread);
+  for_each_tile(rows, in_order, *solution.basis, 0, [&](std::size_t) {
+    return [&](const Tile& tile) {
+      for (const DesignColumn& term : std::span(tile.design.columns, tile.design.terms)) {
+        Values& seen = terms[term.index];
+        for (std::size_t i = 0; i < tile.design.rows && !seen.has_more; ++i) {
+          const DoubleDouble value = Tile::value(term, i);
+          const auto fits = [&](std::size_t k) {
+            return seen.count[k] == 0 ||
+                   (seen.value[k].hi == value.hi && seen.value[k].lo == value.lo);
+          };
+          const std::size_t k = fits(0) ? 0 : 1;
+          seen.has_more = !fits(k);
+          seen.value[k] = value;
+          seen.row[k] = tile.source_row(i);
+          ++seen.count[k];
+        }
+      }
+    };
+  });
+  std::vector<std::size_t> found;
+  for (const Values& seen : terms) {
+    for (std::size_t k = 0; k < 2 && !seen.has_more; ++k) {
+      if (seen.count[k] == 1 && (solution.spans_constant || seen.value[1 - k].hi == 0))
+        found.push_back(seen.row[k]);
+    }
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
 }  // namespace leastwise::detail

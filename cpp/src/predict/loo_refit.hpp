@@ -20,4 +20,8 @@ struct Refit {
 std::optional<Refit> refit_without(const Rows& rows, std::size_t row, const Model& model,
                                    const ColumnStats& whole, ParallelFor& runner);
 
+// The rows that some term singles out. Their leverage is exactly one, so they need no refit.
+std::vector<std::size_t> rows_with_own_indicator(const Rows& rows, const Solution& solution,
+                                                 ParallelFor& runner);
+
 }  // namespace leastwise::detail

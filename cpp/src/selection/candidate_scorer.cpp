@@ -3,66 +3,114 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
 
 namespace leastwise::detail {
+namespace {
 
-// From here on, one pass takes longer than solving for every candidate.
-constexpr std::size_t kManyRows = 10000;
+class FoldReducer final : public TileReducer {
+ public:
+  FoldReducer(const CandidateScorer& scorer, const NestedModels& family, std::size_t capacity)
+      : error_sums(family.candidates.size()), residuals_(scorer, family, capacity) {}
+
+  void add(const Tile& tile) override {
+    residuals_.compute(tile);
+    for (std::size_t candidate = 0; candidate < error_sums.size(); ++candidate) {
+      const double* const errors = residuals_.column(candidate);
+      ErrorSums sums;
+      for (std::size_t i = 0; i < tile.design.rows; ++i) sums.add(tile.weight(i), errors[i]);
+      error_sums[candidate].merge(sums);
+    }
+  }
+
+  void merge(const FoldReducer& other) {
+    for (std::size_t k = 0; k < error_sums.size(); ++k) error_sums[k].merge(other.error_sums[k]);
+  }
+
+  void serialize(Archive& archive) { archive(std::span(error_sums)); }
+
+  std::vector<ErrorSums> error_sums;
+
+ private:
+  CandidateResiduals residuals_;
+};
+
+}  // namespace
 
 CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const Model> candidates,
-                                 const Options& options)
+                                 const Options& options, const Adjustments& adjustments)
     : rows_(Rows::of(x, y, options)),
       options_(options),
+      adjustments_(adjustments),
       runner_(options.execution),
       is_infeasible_(candidates.size()),
       error_sums_(candidates.size()),
       rss_(candidates.size(), kInfinity),
-      fits_(candidates.size()) {
+      ridges_(candidates.size()) {
+  if (!adjustments.bounds.empty()) {
+    throw InputError(
+        "bounds cannot be combined with a choice of model: the leave-one-out formula does not "
+        "hold when a bound may become active");
+  }
+  if (adjustments.robust != Robust::kNo) throw InputError("robust fits cannot be scored");
   for (const Model& model : candidates) {
     candidates_.push_back(bound_to(model, options.input_names));
     terms_.push_back(model.terms(rows_.x.size()));
+    parameters_.push_back(static_cast<double>(terms_.back()));
+    check_adjustments(adjustments, terms_.back(), options.method);
   }
   units_ = choose_units(rows_, candidates, options);
   rows_.read_in(units_);
 }
 
 void CandidateScorer::train(const Visit& visit) {
-  fit_families(rows_, feasible(), [&](const NestedModels& family) {
+  for_each_family(std::nullopt, feasible(), [&](const NestedModels& family) {
     whole_ = family.solution;
     for (const std::size_t i : family.candidates) {
+      parameters_[i] -= family.solution.spared_dof;
       rss_[i] = family.solution.rss.value.hi;
-      for (const double effect : std::span(family.effects).subspan(terms_[i])) {
+      for (const double effect : std::span(family.effects).subspan(terms_[i]))
         rss_[i] += effect * effect;
-      }
-      if (whole_.rows < kManyRows || options_.method == Method::kQr) continue;
-      if (auto solved = solve_by_sums_alone(rows_, *family.first_pass, model(i))) {
-        FitSpec spec = FitSpec::of(rows_, model(i), options_, units_);
-        fits_[i].emplace(std::make_shared<const FitState>(std::move(spec), std::move(*solved)));
-      }
     }
     if (visit) visit(family);
   });
 }
 
-void CandidateScorer::for_each_family(const Subset& subset, std::vector<std::size_t> chosen,
-                                      const Visit& visit) {
-  fit_families(rows_.restricted_to(subset), std::move(chosen), visit);
+Solution CandidateScorer::fit(std::size_t candidate, const std::optional<Subset>& subset) {
+  const Rows rows = subset ? rows_.restricted_to(*subset) : rows_;
+  const Purpose purpose = purpose_of(adjustments_);
+  if (purpose == Purpose::kFit) {
+    RowSource source(rows, model(candidate), runner_);
+    return solve(source, options_.method, Purpose::kScores).solution;
+  }
+  if (purpose == Purpose::kRidge) {
+    if (subset) return ridges_[candidate]->solver.solve_subset(*subset);
+    ridges_[candidate] =
+        std::make_unique<Adjusting>(*this, rows, model(candidate), options_.method);
+    return ridges_[candidate]->solver.solve().solution;
+  }
+  Solution solution =
+      Adjusting(*this, rows, model(candidate), options_.method).solver.solve().solution;
+  if (solution.method == Method::kQr || solution.estimated_condition() <= kMaxConditionForScores)
+    return solution;
+  return Adjusting(*this, rows, model(candidate), Method::kQr).solver.solve().solution;
 }
 
-void CandidateScorer::fit_families(Rows rows, std::vector<std::size_t> pending,
-                                   const Visit& visit) {
-  std::ranges::stable_sort(pending, {}, [&](std::size_t i) { return terms_[i]; });
-  while (!pending.empty()) {
-    const std::size_t largest = pending.back();
-    // Takes the candidates that lead the largest and pass the test off the list.
+void CandidateScorer::for_each_family(const std::optional<Subset>& subset,
+                                      std::vector<std::size_t> chosen, const Visit& visit) {
+  // Under constraints or a penalty, no fit is a leading part of another.
+  const bool may_nest = purpose_of(adjustments_) == Purpose::kFit;
+  std::ranges::stable_sort(chosen, {}, [&](std::size_t i) { return terms_[i]; });
+  while (!chosen.empty()) {
+    const std::size_t largest = chosen.back();
+    // Removes and returns the largest, and the candidates that lead it and pass the test.
     const auto take = [&](const auto& test) {
       std::vector<std::size_t> taken;
-      std::erase_if(pending, [&](std::size_t i) {
+      std::erase_if(chosen, [&](std::size_t i) {
         const bool belongs =
-            i == largest || (leads(model(i), model(largest), rows.x.size()) && test(terms_[i]));
+            i == largest ||
+            (may_nest && leads(model(i), model(largest), rows_.x.size()) && test(terms_[i]));
         if (belongs) taken.push_back(i);
         return belongs;
       });
@@ -70,19 +118,34 @@ void CandidateScorer::fit_families(Rows rows, std::vector<std::size_t> pending,
     };
     NestedModels family;
     try {
-      family.solution = solve(rows, model(largest), options_.method, Purpose::kScores, runner_,
-                              &family.first_pass)
-                            .solution;
+      family.solution = fit(largest, subset);
     } catch (const RankError& error) {
       const auto is_too_long = [&](std::size_t terms) { return terms > error.independent_terms(); };
       for (const std::size_t i : take(is_too_long)) mark_infeasible(i);
       continue;
+    } catch (const ImpossibleConstraints&) {
+      mark_infeasible(largest);
+      chosen.pop_back();
+      continue;
     }
-    family.effects = family.solution.inverse_r.effects(family.solution.coef);
+    family.effects = may_nest ? family.solution.inverse_r.effects(family.solution.coef)
+                              : std::vector<double>(terms_[largest]);
     family.candidates =
         take([&](std::size_t terms) { return family.solution.basis->nests_at(terms); });
     visit(family);
   }
+}
+
+void CandidateScorer::hold_out(const Subset& tested, std::vector<std::size_t> chosen) {
+  runner_.check_cancelled();
+  for_each_family(tested.complement(), std::move(chosen), [&](const NestedModels& family) {
+    const Basis& basis = *family.solution.basis;
+    const FoldReducer found = reduce_tiles(
+        rows_.restricted_to(tested), runner_, basis, TilePlan::precise(basis, whole_.w_exponent),
+        [&](std::size_t capacity) { return FoldReducer(*this, family, capacity); });
+    for (std::size_t k = 0; k < family.candidates.size(); ++k)
+      error_sums_[family.candidates[k]].merge(found.error_sums[k]);
+  });
 }
 
 std::vector<std::size_t> CandidateScorer::feasible() const {
@@ -100,7 +163,7 @@ Scores CandidateScorer::scores() const {
   };
   Scores scores;
   scores.rows = whole_.rows;
-  scores.fits = fits_;
+  scores.parameters = parameters_;
   scores.resolution = 8 * kRoundoff * root_mean(whole_.y_squares.hi, whole_.total_weight);
   for (std::size_t i = 0; i < error_sums_.size(); ++i) {
     const ErrorSums& sums = error_sums_[i];

@@ -3,12 +3,15 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "bases/design_tiles.hpp"
+#include "constrained/constrained_solver.hpp"
 #include "leastwise/scores.hpp"
-#include "solve/solve.hpp"
+#include "solve/row_source.hpp"
 
 namespace leastwise::detail {
 
@@ -40,7 +43,6 @@ struct ErrorSums {
 // Candidates that are leading parts of one fit.
 struct NestedModels {
   Solution solution;
-  std::optional<PowerSums> first_pass;
   std::vector<double> effects;          // its coefficients on the orthonormal terms
   std::vector<std::size_t> candidates;  // fewest terms first
 };
@@ -48,7 +50,7 @@ struct NestedModels {
 class CandidateScorer {
  public:
   CandidateScorer(const Inputs& x, const View& y, std::span<const Model> candidates,
-                  const Options& options);
+                  const Options& options, const Adjustments& adjustments);
   CandidateScorer(const CandidateScorer&) = delete;
   CandidateScorer& operator=(const CandidateScorer&) = delete;
 
@@ -57,7 +59,7 @@ class CandidateScorer {
   [[nodiscard]] std::size_t terms(std::size_t candidate) const { return terms_[candidate]; }
   [[nodiscard]] const Model& model(std::size_t candidate) const { return candidates_[candidate]; }
 
-  // Errors and weights are tallied in the units of this one, which is known after `train`.
+  // Errors and weights are summed in the units of this one, which is known after `train`.
   [[nodiscard]] const ColumnStats& whole() const { return whole_; }
 
   using Visit = std::function<void(const NestedModels&)>;
@@ -65,29 +67,48 @@ class CandidateScorer {
   // Fits every candidate to all the rows.
   void train(const Visit& visit = {});
 
-  // Fits these candidates to some of the rows. Those that cannot be fitted are out.
-  void for_each_family(const Subset& subset, std::vector<std::size_t> chosen, const Visit& visit);
+  // Fits these candidates to some of the rows. Those that cannot be fitted are infeasible.
+  void for_each_family(const std::optional<Subset>& subset, std::vector<std::size_t> chosen,
+                       const Visit& visit);
+
+  // Fits these candidates to all the other rows, and adds up their errors on the tested ones.
+  void hold_out(const Subset& tested, std::vector<std::size_t> chosen);
 
   [[nodiscard]] std::vector<std::size_t> feasible() const;
+  [[nodiscard]] bool is_feasible(std::size_t candidate) const { return !is_infeasible_[candidate]; }
   void mark_infeasible(std::size_t candidate) { is_infeasible_[candidate] = true; }
   [[nodiscard]] ErrorSums& error_sums(std::size_t candidate) { return error_sums_[candidate]; }
 
   [[nodiscard]] Scores scores() const;
 
  private:
-  void fit_families(Rows rows, std::vector<std::size_t> pending, const Visit& visit);
+  // A candidate's fit to all the rows, which is kept for its penalty.
+  struct Adjusting {
+    Adjusting(CandidateScorer& scorer, const Rows& rows, const Model& model, Method method)
+        : spec(FitSpec::of(rows, model, scorer.options_, scorer.units_)),
+          source(rows, model, scorer.runner_),
+          solver(source, spec, scorer.adjustments_, method) {}
+
+    FitSpec spec;
+    RowSource source;
+    ConstrainedSolver solver;
+  };
+
+  Solution fit(std::size_t candidate, const std::optional<Subset>& subset);
 
   Units units_;
   Rows rows_;
   std::vector<Model> candidates_;
   const Options& options_;
+  const Adjustments& adjustments_;
   ParallelFor runner_;
   ColumnStats whole_;
   std::vector<std::size_t> terms_;
   std::vector<bool> is_infeasible_;
   std::vector<ErrorSums> error_sums_;
   std::vector<double> rss_;
-  std::vector<std::optional<Fit>> fits_;
+  std::vector<double> parameters_;
+  std::vector<std::unique_ptr<Adjusting>> ridges_;
 };
 
 // Each candidate's residuals on rows that the family was not fitted to. Far from the data the
@@ -97,7 +118,7 @@ class CandidateResiduals {
   CandidateResiduals(const CandidateScorer& scorer, const NestedModels& family,
                      std::size_t capacity);
 
-  // In the contest's units.
+  // In the units of `CandidateScorer::whole`.
   void compute(const Tile& tile);
   [[nodiscard]] const double* column(std::size_t candidate) const {
     return residuals_.column(candidate);

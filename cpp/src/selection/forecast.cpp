@@ -125,9 +125,9 @@ std::optional<std::size_t> walk(CandidateScorer& scorer, const NestedModels& fam
 }  // namespace
 
 Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidates,
-                std::size_t first, const Options& options) {
+                std::size_t first, const Options& options, const Adjustments& adjustments) {
   if (options.relay != nullptr) throw InputError("a forecast needs all the rows in one place");
-  CandidateScorer scorer(x, y, candidates, options);
+  CandidateScorer scorer(x, y, candidates, options, adjustments);
   scorer.train();
   if (first < 1 || first >= y.size()) {
     throw InputError(text("min_train must be from 1 to ", y.size() - 1,
@@ -138,10 +138,11 @@ Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidate
     const std::size_t start = legs.back().first;
     std::vector<std::size_t> chosen = std::move(legs.back().second);
     legs.pop_back();
-    scorer.for_each_family({.end = start}, std::move(chosen), [&](const NestedModels& family) {
-      if (const auto next = walk(scorer, family, start))
-        legs.emplace_back(*next, family.candidates);
-    });
+    scorer.for_each_family(Subset{.end = start}, std::move(chosen),
+                           [&](const NestedModels& family) {
+                             if (const auto next = walk(scorer, family, start))
+                               legs.emplace_back(*next, family.candidates);
+                           });
   }
   return scorer.scores();
 }

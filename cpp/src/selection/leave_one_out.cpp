@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "predict/loo_refit.hpp"
 #include "selection/candidate_scorer.hpp"
 
 namespace leastwise {
@@ -14,11 +13,10 @@ namespace {
 using namespace detail;
 
 struct LeveredRow {
-  void serialize(Archive& archive) { archive(row, trusted_terms, weight); }
+  void serialize(Archive& archive) { archive(row, trusted_terms); }
 
   std::size_t row;
   std::size_t trusted_terms;  // models with more of the cell's terms than this need the refit
-  double weight;
 };
 
 // Whether residuals in float64 give the scores about fourteen digits. Their errors average out.
@@ -32,7 +30,7 @@ class HeldOutReducer final : public TileReducer {
   HeldOutReducer(const Solution& solution, const std::vector<double>& effects, std::size_t capacity)
       : solution_(solution),
         layout_(solution.basis->layout()),
-        rough_(noise_dwarfs_rounding(solution)),
+        is_float64_(noise_dwarfs_rounding(solution)),
         effects_(effects),
         row_values_(capacity, 2),
         scratch_(layout_.local_terms * kRowPadding, 1) {
@@ -42,7 +40,7 @@ class HeldOutReducer final : public TileReducer {
   void add(const Tile& tile) override {
     double* const residuals = row_values_.column(0);
     double* const trusted = row_values_.column(1);
-    (rough_ ? kernel().residuals_f64 : kernel().residuals)(
+    (is_float64_ ? kernel().residuals_f64 : kernel().residuals)(
         tile.design, solution_.coef.data(), solution_.target(tile.y), {residuals, nullptr, 0});
     const bool any_levered = kernel().add_held_out_errors(
         {.design = tile.design,
@@ -56,7 +54,7 @@ class HeldOutReducer final : public TileReducer {
     for (std::size_t i = 0; any_levered && i < tile.design.rows; ++i) {
       const auto trusted_terms = static_cast<std::size_t>(trusted[i]);
       if (trusted_terms == tile.design.terms) continue;
-      levered.push_back({tile.source_row(i), trusted_terms, tile.weight(i)});
+      levered.push_back({tile.source_row(i), trusted_terms});
     }
   }
 
@@ -74,7 +72,7 @@ class HeldOutReducer final : public TileReducer {
  private:
   const Solution& solution_;
   Layout layout_;
-  bool rough_;
+  bool is_float64_;
   const std::vector<double>& effects_;
   AlignedBuffer row_values_;
   AlignedBuffer scratch_;
@@ -96,33 +94,34 @@ void score_family(CandidateScorer& scorer, const NestedModels& family) {
   const Solution& solution = family.solution;
   const HeldOutReducer found =
       held_out_errors(scorer.rows(), solution, family.effects, scorer.runner());
-  bool can_score = true;
+  const auto local_terms = [&](std::size_t i) {
+    return scorer.terms(i) - (solution.basis->layout().cells - 1);
+  };
   for (const std::size_t i : family.candidates) {
-    const std::size_t local_terms = scorer.terms(i) - (solution.basis->layout().cells - 1);
-    const double* const lanes = &found.squared_errors[2 * (local_terms - 1) * kMaxLanes];
+    if (solution.spared_dof == 0 && scorer.terms(i) >= solution.rows) scorer.mark_infeasible(i);
+  }
+  for (const LeveredRow& levered : found.levered) {
+    std::vector<std::size_t> chosen = family.candidates;
+    std::erase_if(chosen, [&](std::size_t i) {
+      return !scorer.is_feasible(i) || local_terms(i) <= levered.trusted_terms;
+    });
+    scorer.hold_out(Subset::only(levered.row), std::move(chosen));
+  }
+  for (const std::size_t i : family.candidates) {
+    const double* const lanes = &found.squared_errors[2 * (local_terms(i) - 1) * kMaxLanes];
     ErrorSums& sums = scorer.error_sums(i);
-    sums.squares = std::accumulate(lanes, lanes + kMaxLanes, 0.0);
-    sums.fourths = std::accumulate(lanes + kMaxLanes, lanes + 2 * kMaxLanes, 0.0);
-    can_score = can_score && scorer.terms(i) < solution.rows;
-    for (const LeveredRow& levered : found.levered) {
-      if (!can_score || local_terms <= levered.trusted_terms) continue;
-      const std::optional<Refit> refit =
-          refit_without(scorer.rows(), levered.row, scorer.model(i), solution, scorer.runner());
-      // A row that these terms cannot do without is needed by any more terms too.
-      can_score = refit.has_value();
-      if (refit) sums.add(levered.weight, refit->error);
-    }
+    sums.squares += std::accumulate(lanes, lanes + kMaxLanes, 0.0);
+    sums.fourths += std::accumulate(lanes + kMaxLanes, lanes + 2 * kMaxLanes, 0.0);
     sums.total_weight = solution.total_weight;
     sums.rows = static_cast<double>(solution.rows);
-    if (!can_score) scorer.mark_infeasible(i);
   }
 }
 
 }  // namespace
 
 Scores leave_one_out(const Inputs& x, const View& y, std::span<const Model> candidates,
-                     const Options& options) {
-  CandidateScorer scorer(x, y, candidates, options);
+                     const Options& options, const Adjustments& adjustments) {
+  CandidateScorer scorer(x, y, candidates, options, adjustments);
   scorer.train([&](const NestedModels& family) { score_family(scorer, family); });
   return scorer.scores();
 }

@@ -27,10 +27,11 @@ struct LogWeights {
 }  // namespace
 
 Scores training_errors(const Inputs& x, const View& y, std::span<const Model> candidates,
-                       const Options& options) {
-  CandidateScorer scorer(x, y, candidates, options);
+                       const Options& options, const Adjustments& adjustments) {
+  CandidateScorer scorer(x, y, candidates, options, adjustments);
   scorer.train();
   Scores scores = scorer.scores();
+  scores.noise_is_known = options.sigma.has_value();
   if (scorer.rows().weights == nullptr || scores.rows == 0) return scores;
   const auto rows = static_cast<double>(scores.rows);
   const LogWeights logs =

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "bases/assemble.hpp"
 #include "model/terms.hpp"
 #include "solve/rank.hpp"
 #include "summaries/leja.hpp"
@@ -29,13 +28,13 @@ std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
   return assemble_basis(model, rows.x.size(), *rows.units, stats.x_range(), from_data);
 }
 
-std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
-                                            bool may_skip) {
-  const auto make = [&](std::size_t input, std::size_t degree, bool intercept) {
+AxisSource centred_axes(const Box& box, const Units& units, bool may_skip) {
+  return each_axis(box.size(), [&, may_skip](std::size_t input, std::size_t degree,
+                                             bool intercept) {
     const Range range = box[input];
-    const Axis axis = rows.axis(input);
+    const Axis axis = units.axis(input);
     const bool skips = may_skip && degree == 1 && range.magnitude() < 128 * (range.max - range.min);
-    const double centre = !intercept ? -axis.origin : skips ? 0 : range.min / 2 + range.max / 2;
+    const double centre = intercept && skips ? 0 : centre_of_powers(range, axis, intercept);
     const double max_abs = std::max(range.max - centre, centre - range.min);
     const int exponent = max_abs > 0 ? exponent_above(max_abs) : 0;
     const double scale = power_of_two(-exponent);
@@ -48,8 +47,13 @@ std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model
       size *= doubling;
     }
     return basis;
-  };
-  return assemble_basis(model, rows.x.size(), *rows.units, box[0], each_axis(rows.x.size(), make));
+  });
+}
+
+std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
+                                            bool may_skip) {
+  return assemble_basis(model, rows.x.size(), *rows.units, box[0],
+                        centred_axes(box, *rows.units, may_skip));
 }
 
 }  // namespace leastwise::detail

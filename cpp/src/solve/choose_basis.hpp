@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "bases/basis.hpp"
+#include "bases/assemble.hpp"
 #include "leastwise/model.hpp"
 #include "summaries/power_sums.hpp"
 #include "support/parallel_for.hpp"
@@ -16,8 +16,13 @@ std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
                                           const PowerSums& stats, ParallelFor& runner,
                                           bool data_must_decide = true);
 
+inline double centre_of_powers(Range range, const Axis& axis, bool intercept) {
+  return intercept ? range.min / 2 + range.max / 2 : -axis.origin;
+}
+
 // Polynomials as powers about the middle of each input's range, or about zero without an intercept.
 // With `may_skip`, an input of degree one stays about zero if that is near, which saves work.
+AxisSource centred_axes(const Box& box, const Units& units, bool may_skip = false);
 std::shared_ptr<const Basis> centred_powers(const Rows& rows, const Model& model, const Box& box,
                                             bool may_skip = false);
 

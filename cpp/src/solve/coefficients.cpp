@@ -26,22 +26,15 @@ void for_each_orthonormal_term(const Solution& solution, std::size_t count, cons
   }
 }
 
-// The same for the internal coefficients, times the curve's error. Rewriting these in the user's
-// terms is cheap, but ignores all cancellation.
+// The sensitivities of the internal coefficients, times the curve's error. Rewriting these in the
+// user's terms is cheap, but ignores all cancellation.
 void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
   const InverseR& inverse = solution.inverse_r;
-  // Adding whole rows is quicker only when they are long.
-  const bool by_rows = inverse.is_banded() || bounds.size() > 8;
-  for (std::size_t j = 0; by_rows && j < solution.live_terms(); ++j) {
+  for (std::size_t j = 0; j < solution.live_terms(); ++j) {
     const double* const row = inverse.row(j);
     for (std::size_t i = inverse.first(j); i <= j; ++i) bounds[i] += row[i] * row[i];
   }
-  for (std::size_t i = 0; i < bounds.size(); ++i) {
-    double squares = bounds[i];
-    for (std::size_t j = i; !by_rows && j < solution.live_terms(); ++j)
-      squares += inverse.row(j)[i] * inverse.row(j)[i];
-    bounds[i] = std::sqrt(squares) * solution.curve_error;
-  }
+  for (double& bound : bounds) bound = std::sqrt(bound) * solution.curve_error;
 }
 
 UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {
@@ -70,20 +63,23 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
   }
   // A lower bound on max(‖y‖, |c|·‖column|), as a root mean square. Most fits never need it.
   std::optional<double> largest;
+  const double y_rms = std::sqrt(solution.y_squares.hi / solution.total_weight);
   const auto find_largest = [&] {
-    double most = std::sqrt(solution.y_squares.hi / solution.total_weight);
+    double most = y_rms;
     for (std::size_t j = 0; j < terms; ++j) {
       const double certain = (std::abs(coef[j].hi) - bounds[j]) * described[j].least;
       if (certain > most && certain < kInfinity) most = certain;
     }
     return most;
   };
-  UserCoefficients result{.values = std::vector<double>(terms)};
+  const Acceptance<double> rule = solution.acceptance();
+  UserCoefficients result{.values = std::vector<double>(terms),
+                          .are_accepted = rule.accepts_curve()};
   for (std::size_t j = 0; j < terms; ++j) {
     double value = rounded(coef[j]);
     double error = bounds[j];
-    result.are_accurate =
-        result.are_accurate && error <= 0x1p-50 * std::abs(value) && error < kInfinity;
+    result.are_accepted = result.are_accepted &&
+                          rule.accepts_coefficient(value, error, y_rms / described[j].greatest);
     // In an exact fit, what cannot be told from zero is zero.
     if (solution.fits_exactly && std::abs(value) <= error && error < kInfinity) {
       error += std::abs(value);
@@ -139,7 +135,7 @@ double relative(double error, double size) {
 
 UserCoefficients user_coefficients(const Solution& solution) {
   UserCoefficients result = rewrite(solution, false);
-  if (result.are_accurate || solution.terms() > kMaxTermsForTightBounds) return result;
+  if (result.are_accepted || solution.terms() > kMaxTermsForTightBounds) return result;
   return rewrite(solution, true);
 }
 

@@ -9,7 +9,7 @@ namespace leastwise::detail {
 
 struct UserCoefficients {
   std::vector<double> values;  // rounded once
-  bool are_accurate = true;    // each to fifteen digits
+  bool are_accepted = false;   // each of them, and the curve
   double normwise_error = 0;   // the measure behind Fit::coef_digits
   double term_sizes = 0;       // bounds Σ|coefficient·term|, in the solution's units of y
 };
@@ -17,6 +17,11 @@ struct UserCoefficients {
 // How far each of the user's coefficients can move when the first `count` orthonormal terms move
 // the curve by one.
 std::vector<double> sensitivities(const Solution& solution, std::size_t count);
+
+struct Solved {
+  Solution solution;  // with y's offset back in the constant
+  UserCoefficients coefficients;
+};
 
 UserCoefficients user_coefficients(const Solution& solution);
 

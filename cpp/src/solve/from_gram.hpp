@@ -1,21 +1,48 @@
-// From the products of a model's terms to a solution.
+// From a Gram matrix to a solution, without the rows.
 #pragma once
 
-#include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "summaries/gram_reducer.hpp"
+#include "solve/from_qr.hpp"
+#include "solve/refine.hpp"
+#include "summaries/gram.hpp"
 
 namespace leastwise::detail {
 
-// Whether a solution from products is as good as one from QR, and surely of full rank.
+// Regresses the last of `columns` on those before it. The row count and the scales in `solution`
+// must already be set. If the matrix cannot hold the problem, the error bounds say so. `triangle`
+// may get R, column by column.
+void solve_gram(const Gram& gram, std::span<const std::size_t> columns, Solution& solution,
+                double* triangle = nullptr);
+
+// Whether a solution from a Gram matrix is as good as one from QR, and surely of full rank.
 bool is_well_conditioned(const Solution& solution);
 
-// One pass each. `mean` is the fit of a constant to the same rows. Nothing if the products cannot
-// hold the model.
-std::optional<GramSystem> sum_gram(const Rows& rows, std::shared_ptr<const Basis> basis,
-                                   const Solution& mean, ParallelFor& runner);
-std::optional<Solution> solve_gram(const Rows& rows, std::shared_ptr<const Basis> basis,
-                                   const Solution& mean, ParallelFor& runner);
+// The normal equations of a model. There is one Gram matrix for each cell of its basis, in which
+// the terms come first and y last. A column of ones may stand between.
+struct GramSystem final : ResidualSource {
+  GramSystem(Solution with_basis, std::vector<Gram> grams);
+
+  [[nodiscard]] std::size_t y() const { return cells[0].size() - 1; }
+
+  // These two are for a basis of one cell. The first finds out whether the terms span a constant,
+  // and returns false if the matrix cannot tell.
+  [[nodiscard]] bool seek_constant();
+  [[nodiscard]] Solution solve() const;
+
+  // By Cholesky's method, with R rounded to float64. The solution then needs refinement.
+  [[nodiscard]] Factored factor() const;
+
+  [[nodiscard]] Residuals at(const Solution& solution) const override;
+  [[nodiscard]] bool improves_on_sums() const override { return false; }
+
+  // Aᵀ·W·r.
+  [[nodiscard]] std::vector<DoubleDouble> gradient(std::span<const DoubleDouble> coef) const;
+
+  Solution unsolved;  // whose coefficients are zero
+  std::vector<Gram> cells;
+};
 
 }  // namespace leastwise::detail

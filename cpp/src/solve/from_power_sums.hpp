@@ -1,19 +1,16 @@
-// From power sums to a solution, without the rows.
+// Power sums as the normal equations that they stand for.
 #pragma once
 
 #include "leastwise/model.hpp"
-#include "solve/solution.hpp"
-#include "summaries/gram.hpp"
+#include "solve/from_gram.hpp"
 #include "summaries/power_sums.hpp"
 
 namespace leastwise::detail {
 
-// Completes a solution that has its basis and its sample.
-void solve_normal(NormalSystem system, Solution& solution);
+// From sums of any degree. One dominant weight can leave `centered_tss` inaccurate.
+ColumnStats stats_of(const PowerSums& sums);
 
-// Always returns: where the sums cannot hold the model, the solution's error bounds say so.
-Solution solve_sums(const PowerSums& sums, const Polynomial& model, const Axis& axis = {});
-
-GramSystem as_gram(const PowerSums& sums, const Polynomial& model, const Axis& axis);
+// The sums must be of at least the model's degree.
+GramSystem as_gram(const PowerSums& sums, const Polynomial& model, const Axis& axis = {});
 
 }  // namespace leastwise::detail

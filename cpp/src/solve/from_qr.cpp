@@ -44,13 +44,11 @@ std::shared_ptr<const StandardizedBasis> standardize(Rows rows,
   return std::make_shared<StandardizedBasis>(basis, found.ranges);
 }
 
-Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const Solution& mean,
+Factored factor(const Rows& rows, std::shared_ptr<const Basis> basis, const ColumnStats& stats,
                 bool seek_constant, ParallelFor& runner) {
   const Layout layout = basis->layout();
   const bool with_ones = seek_constant && !basis->constant();
-  Solution solution;
-  solution.basis = std::move(basis);
-  restart(solution, mean);
+  Solution solution(stats, std::move(basis));
   RFactor triangle =
       reduce_tiles(rows, runner, *solution.basis,
                    QrReducer::plan(layout, solution.w_exponent, rows.size()),
@@ -87,24 +85,12 @@ Factored solve_r_factor(Solution solution, RFactor triangle, bool with_ones) {
   return {std::move(solution), std::move(triangle)};
 }
 
-void restart(Solution& solution, const Solution& mean) {
-  static_cast<ColumnStats&>(solution) = mean;
-  solution.method = Method::kQr;
-  solution.coef.assign(solution.basis->terms(), DoubleDouble{});
-  solution.fits_exactly = false;
-  solution.zeroed_terms = 0;
-  // Taking out the mean helps only where it is most of y; one huge y can make it far from typical.
-  const bool centre =
-      solution.basis->constant() && mean.centered_tss.value.hi < mean.y_squares.hi / 2;
-  solution.y_offset = centre ? rounded(mean.coef[0] + to_dd(mean.y_offset)) : 0;
-}
-
 // Most given terms are fine as they come, so they are scaled and centred only on a second attempt.
-Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
-                  QrOptions options, ParallelFor& runner) {
+Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis,
+                  const ColumnStats& stats, QrOptions options, ParallelFor& runner) {
   if (options.has_given_terms && options.always_standardize)
-    return factor(rows, standardize(rows, basis, runner), mean, options.seek_constant, runner);
-  Factored first = factor(rows, basis, mean, options.seek_constant, runner);
+    return factor(rows, standardize(rows, basis, runner), stats, options.seek_constant, runner);
+  Factored first = factor(rows, basis, stats, options.seek_constant, runner);
   if (!options.has_given_terms) return first;
   // Reflectors square their entries without scaling them.
   const bool in_range = std::ranges::all_of(
@@ -112,7 +98,7 @@ Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, c
   if (in_range && first.solution.condition <= kMaxUncentredCondition) return first;
   const auto standardized = standardize(rows, basis, runner);
   if (in_range && !standardized->centres_any()) return first;
-  return factor(rows, standardized, mean, options.seek_constant, runner);
+  return factor(rows, standardized, stats, options.seek_constant, runner);
 }
 
 }  // namespace leastwise::detail

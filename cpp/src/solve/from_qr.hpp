@@ -1,4 +1,4 @@
-// The engine for any basis: Householder QR of √W·[A | y], of which only the triangle is kept.
+// The route for any basis: Householder QR of √W·[A | y], of which only the triangle is kept.
 #pragma once
 
 #include <memory>
@@ -24,14 +24,10 @@ struct Factored {
   RFactor triangle;
 };
 
-// `mean` is the fit of a constant to the same rows.
-Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis, const Solution& mean,
-                  QrOptions options, ParallelFor& runner);
+Factored solve_qr(const Rows& rows, const std::shared_ptr<const Basis>& basis,
+                  const ColumnStats& stats, QrOptions options, ParallelFor& runner);
 
-// The last step of that, for a solution that `restart` has set up.
+// The last step of that, for a solution that has only its statistics and its basis.
 Factored solve_r_factor(Solution solution, RFactor triangle, bool with_ones);
-
-// Starts a solution over, from zero, for the y whose fit by a constant is `mean`.
-void restart(Solution& solution, const Solution& mean);
 
 }  // namespace leastwise::detail

@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "solve/coefficients.hpp"
-#include "solve/refine.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -71,11 +70,6 @@ struct MultiRhsSolver::Group {
   SeriesColumns user;  // negated
 };
 
-bool MultiRhsSolver::is_preferred(const Solution& design, std::size_t count) {
-  return design.basis->layout().band == 0 && design.condition <= 1e4 &&
-         count >= kFewest + design.terms() / 8;
-}
-
 MultiRhsSolver::MultiRhsSolver(const Solution& design, const Gram& gram, const Rows& rows,
                                ParallelFor& runner)
     : design_(design),
@@ -87,9 +81,8 @@ MultiRhsSolver::MultiRhsSolver(const Solution& design, const Gram& gram, const R
       described_(terms_),
       sensitivities_(sensitivities(design, terms_)) {
   design_.y_exponent = 0;
+  design_.restart(ColumnStats(design_));
   design_.y_offset = 0;
-  design_.fits_exactly = false;
-  design_.zeroed_terms = 0;
   design.basis->describe(design.term_rms, described_);
   total_weight_ = rows.weights == nullptr ? to_dd(design.total_weight) : gram.at(terms_, terms_);
   bool is_identity = true;
@@ -103,7 +96,7 @@ MultiRhsSolver::MultiRhsSolver(const Solution& design, const Gram& gram, const R
     }
     gram_.push_back(to_dd(-1));
     gram_error_ =
-        std::max(gram_error_, gram.error * gram.max_abs[j] * (gram.max_abs[j] / gram.at(j, j).hi));
+        std::max(gram_error_, gram.error * gram.norms[j] * (gram.norms[j] / gram.at(j, j).hi));
   });
   gram_error_ += 16 * kDdRoundoff * static_cast<double>(terms_);
   if (is_identity) to_user_.clear();
@@ -165,7 +158,7 @@ MultiRhsSolver::Figures MultiRhsSolver::figures(const Group& group, std::size_t 
           noise};
 }
 
-bool MultiRhsSolver::settle(const Group& group, const Group* rest, std::size_t k,
+bool MultiRhsSolver::accept(const Group& group, const Group* rest, std::size_t k,
                             Solution& solution, std::span<double> user) const {
   const DoubleDouble squares = solution.y_squares = group.sums.squares(k);
   if (!(squares.hi > 0x1p-600 && squares.hi < 0x1p600) && !group.sums.is_zero(k)) return false;
@@ -178,37 +171,30 @@ bool MultiRhsSolver::settle(const Group& group, const Group* rest, std::size_t k
   solution.output_rounding = kRoundoff * norm;
   solution.rss = first.rss;
   solution.curve_error = first.curve_error;
-  solution.fits_exactly = false;
+  solution.floor = 0;
   if (!solution.centered_tss.is_accurate()) return false;
-  if (rest == nullptr)
-    return is_accurate(solution) && write_coefficients(last, k, solution, false, user);
-
-  const Figures second = figures(*rest, k);
-  const double residual_norm = std::sqrt(rest->sums.squares(k).hi);
-  const double floor = residual_noise(solution, residual_norm);
-  const double noise = floor + kRoundoff * residual_norm;
-  solution.curve_error = second.curve_error + noise;
-  solution.rss = {second.rss.value, second.rss.error + 2 * noise * (residual_norm + noise)};
-  if (solution.rss.value.hi <= solution.rss.error) solution.rss.value = {};
-  solution.fits_exactly = solution.rss.value.hi == 0 && residual_norm <= 0x1p-70 * norm;
-  solution.output_rounding = std::min(solution.output_rounding, 2 * residual_norm + noise);
-  // Passes of its own could do no better.
-  const bool is_final = solution.curve_error <= 2 * floor;
-  return (is_final ? solution.curve_error <= 0x1p-55 * solution.signal_norm()
-                   : is_accurate(solution)) &&
-         write_coefficients(last, k, solution, is_final, user);
+  if (rest != nullptr) {
+    const Figures second = figures(*rest, k);
+    const double residual_norm = std::sqrt(rest->sums.squares(k).hi);
+    solution.floor = solution.residual_noise(residual_norm);
+    const double noise = solution.floor + kRoundoff * residual_norm;
+    solution.curve_error = second.curve_error + noise;
+    solution.rss = {second.rss.value, second.rss.error + 2 * noise * (residual_norm + noise)};
+    solution.output_rounding = std::min(solution.output_rounding, 2 * residual_norm + noise);
+  }
+  solution.fits_exactly = solution.acceptance().is_exact();
+  if (solution.fits_exactly) solution.rss.value = {};
+  return solution.acceptance().accepts_curve() && write_coefficients(last, k, solution, user);
 }
 
 bool MultiRhsSolver::write_coefficients(const Group& group, std::size_t k, const Solution& solution,
-                                        bool is_final, std::span<double> user) const {
-  // A term this small beside y need not have digits of its own.
-  const double negligible =
-      is_final ? 0x1p-70 * std::sqrt(solution.y_squares.hi / solution.total_weight) : 0;
+                                        std::span<double> user) const {
+  const Acceptance<double> rule = solution.acceptance();
+  const double y_rms = std::sqrt(solution.y_squares.hi / solution.total_weight);
   for (std::size_t j = 0; j < terms_; ++j) {
     double value = to_user_.empty() ? solution.coef[j].hi : -group.user[j].hi[k];
     const double error = sensitivities_[j] * solution.curve_error;
-    if (!(error <= 0x1p-54 * std::abs(value) || error * described_[j].greatest < negligible))
-      return false;
+    if (!rule.accepts_coefficient(value, error, y_rms / described_[j].greatest)) return false;
     if (std::abs(value) <= error && (solution.fits_exactly || error == 0)) value = 0;
     const double in_units = times_power_of_two(value, described_[j].exponent);
     if (!std::isnormal(in_units) && value != 0) return false;
@@ -240,8 +226,8 @@ std::vector<std::size_t> MultiRhsSolver::solve(const SeriesAt& series, std::size
         return group;
       };
       const Group group = fit(nullptr);
-      const auto is_settled = [&](std::size_t k, const Group* rest) {
-        if (!settle(group, rest, k, solution, user)) return false;
+      const auto is_accepted = [&](std::size_t k, const Group* rest) {
+        if (!accept(group, rest, k, solution, user)) return false;
         visit(first + k, solution, user);
         return true;
       };
@@ -252,13 +238,13 @@ std::vector<std::size_t> MultiRhsSolver::solve(const SeriesAt& series, std::size
         const double squares = group.sums.squares(k).hi;
         if (may_be_rounded && (rows_.weights != nullptr || !(squares < 0x1p104))) {
           left.push_back(k);
-        } else if (!is_settled(k, nullptr)) {
+        } else if (!is_accepted(k, nullptr)) {
           (figures(group, k).rss.value.hi < 0x1p-20 * squares ? near_exact : left).push_back(k);
         }
       }
       if (16 * near_exact.size() > size) {
         const Group rest = fit(&group);
-        std::erase_if(near_exact, [&](std::size_t k) { return is_settled(k, &rest); });
+        std::erase_if(near_exact, [&](std::size_t k) { return is_accepted(k, &rest); });
       }
       left.insert(left.end(), near_exact.begin(), near_exact.end());
       const std::scoped_lock lock(mutex);

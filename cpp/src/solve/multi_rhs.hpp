@@ -6,8 +6,8 @@
 #include <functional>
 #include <vector>
 
+#include "solve/multi_rhs_reducer.hpp"
 #include "summaries/gram.hpp"
-#include "summaries/multi_rhs_reducer.hpp"
 
 namespace leastwise::detail {
 
@@ -16,11 +16,6 @@ class MultiRhsSolver {
   // Called from any thread, with the solution and the user's coefficients.
   using Visit = std::function<void(std::size_t index, const Solution&, std::span<const double>)>;
 
-  static constexpr std::size_t kFewest = 8;
-
-  // Whether this is likely to be quicker than refining so many series one by one.
-  static bool is_preferred(const Solution& design, std::size_t count);
-
   // Every row must be usable, and the rows must outlive this. `gram` has the products of the terms,
   // and then of ones if there are weights.
   MultiRhsSolver(const Solution& design, const Gram& gram, const Rows& rows, ParallelFor& runner);
@@ -28,7 +23,7 @@ class MultiRhsSolver {
   // What all the solutions have in common.
   [[nodiscard]] const Solution& design() const { return design_; }
 
-  // Visits each series that its sums settle to every digit, and returns the others.
+  // Visits each series whose fit the acceptance rule takes, and returns the others.
   [[nodiscard]] std::vector<std::size_t> solve(const SeriesAt& series, std::size_t count,
                                                const Visit& visit) const;
 
@@ -46,10 +41,10 @@ class MultiRhsSolver {
   void solve(Group& group, const Group* before) const;
   [[nodiscard]] Figures figures(const Group& group, std::size_t k) const;
   // `rest` is null, or the group of the residuals.
-  bool settle(const Group& group, const Group* rest, std::size_t k, Solution& solution,
+  bool accept(const Group& group, const Group* rest, std::size_t k, Solution& solution,
               std::span<double> user) const;
   [[nodiscard]] bool write_coefficients(const Group& group, std::size_t k, const Solution& solution,
-                                        bool is_final, std::span<double> user) const;
+                                        std::span<double> user) const;
 
   Solution design_;
   const Rows& rows_;

@@ -58,8 +58,9 @@ struct RankLimits {
 
   std::size_t first_doubtful_given(double greatest_singular) {
     for (std::size_t j = 0; j < limits.size(); ++j) {
-      limits[j] = std::max(kLeastRatio * greatest_singular * sizes[j],
-                           kLeastAgainstNoise * scales[j].noise * root_weight);
+      const double noise = scales[j].noise * root_weight;
+      limits[j] = std::max(kLeastRatio * greatest_singular * sizes[j], kLeastAgainstNoise * noise);
+      if (noise > 0) limits[j] = std::min(limits[j], enough * greatest_singular * noise);
     }
     return first_doubtful(solution.inverse_r, limits);
   }
@@ -69,6 +70,7 @@ struct RankLimits {
   }
 
   const Solution& solution;
+  double enough = kInfinity;
   double root_weight = std::sqrt(solution.total_weight);
   SmallVector<RankScale> scales;
   SmallVector<double> sizes;
@@ -138,9 +140,11 @@ std::vector<double> column_sizes(const Solution& solution) {
 
 bool is_far_from_dependent(const Solution& solution) { return RankLimits(solution).holds_surely(); }
 
-void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names) {
+void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names,
+                double enough) {
   const std::size_t terms = solution.terms();
   RankLimits test(solution);
+  test.enough = enough;
   if (test.holds_surely()) return;
   const std::span<const double> sizes = test.sizes;
   const std::span<const double> limits = test.limits;

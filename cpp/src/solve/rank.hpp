@@ -26,7 +26,9 @@ std::vector<double> column_sizes(const Solution& solution);
 // Whether the rule surely holds, from R⁻¹ alone.
 bool is_far_from_dependent(const Solution& solution);
 
-// Throws a RankError that names the first set of dependent terms.
-void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names);
+// Throws a RankError that names the first set of dependent terms. Terms also pass if the ratio of
+// singular values is above `enough`, with each column scaled as its inputs were rounded.
+void check_rank(const Solution& solution, const RFactor& triangle, const TermNames& names,
+                double enough = kInfinity);
 
 }  // namespace leastwise::detail

@@ -1,24 +1,47 @@
-// Further passes over the rows, for whatever a solution's bounds leave in doubt.
+// Iterative refinement, for whatever a solution's bounds leave in doubt.
 #pragma once
 
-#include "data/rows.hpp"
+#include <span>
+#include <vector>
+
 #include "solve/coefficients.hpp"
 #include "solve/solution.hpp"
-#include "support/parallel_for.hpp"
 
 namespace leastwise::detail {
 
-// What makes a problem more than the sum of squares over the rows. The solution's orthonormal terms
-// must then be those of the restrained problem.
+// What refinement needs to know of r = y − A·coef.
+struct Residuals {
+  std::vector<DoubleDouble> gradient;  // Aᵀ·W·r
+  DoubleDouble squares{};              // Σw·r²
+  double squares_error = 0;
+  double floor = 0;     // how far errors in the gradient can move the curve
+  double rounding = 0;  // at least Σw·min(|r|, half a last place of y)²
+  double misfit = 0;    // at least max |r / y|
+};
+
+// The rows, or a summary that stands in for them.
+class ResidualSource {
+ public:
+  [[nodiscard]] virtual Residuals at(const Solution& solution) const = 0;
+  // Whether it knows more than the sums that a solution may have come from.
+  [[nodiscard]] virtual bool improves_on_sums() const { return true; }
+  [[nodiscard]] virtual bool is_weighted() const { return false; }
+
+ protected:
+  ~ResidualSource() = default;
+};
+
+// What makes a problem more than the sum of squares over the rows: constraints, a penalty or a
+// linear term. The solution's R⁻¹ must then be that of the whole problem.
 class RefinementTerm {
  public:
-  // Turns Aᵀ·W·r into the like for the whole problem, which vanishes at its solution.
+  // Turns Aᵀ·W·r into the gradient of the whole problem, which vanishes at its solution.
   virtual void adjust(std::span<const DoubleDouble> coef, std::span<DoubleDouble> gradient) = 0;
   virtual void enforce(std::span<DoubleDouble> /*coef*/) const {}
   [[nodiscard]] virtual DoubleDouble penalty(std::span<const DoubleDouble> /*coef*/) const {
     return {};
   }
-  // How far rounding in the restraint itself can move the curve.
+  // How far rounding in this term itself can move the curve.
   [[nodiscard]] virtual double noise(const Solution& /*solution*/, double /*residual_norm*/) const {
     return 0;
   }
@@ -27,17 +50,8 @@ class RefinementTerm {
   ~RefinementTerm() = default;
 };
 
-// The rounding in one pass's residuals, as a norm.
-double residual_noise(const Solution& solution, double residual_norm);
-
-// Whether the curve and the residual sum of squares are right to float64.
-bool is_accurate(const Solution& solution);
-
-bool needs_no_pass(const Rows& rows, const Solution& solution,
-                   const UserCoefficients& coefficients);
-
-// Refines the solution until every figure is right to float64, or no pass can improve it.
-UserCoefficients refine(const Rows& rows, Solution& solution, ParallelFor& runner,
+// Refines the solution until every figure is accepted, or no pass can improve it.
+UserCoefficients refine(const ResidualSource& source, Solution& solution,
                         RefinementTerm* extra = nullptr);
 
 }  // namespace leastwise::detail

@@ -1,34 +1,39 @@
-// What both engines deliver: a least-squares solution in the internal basis, with error bounds.
+// A least-squares solution in the internal basis, with error bounds. It is built in three steps:
+// the first pass gives ColumnStats, a summary gives a Factorization, and a solve gives an Estimate.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "arith/double_double.hpp"
 #include "bases/basis.hpp"
+#include "kernels/acceptance.hpp"
 #include "leastwise/options.hpp"
 #include "summaries/inverse_r.hpp"
 #include "support/interval.hpp"
 
 namespace leastwise::detail {
 
-// A value and a bound on its error.
+// A sum of squares and a bound on its error.
 struct Bounded {
-  // Whether it is known to about fourteen digits.
-  [[nodiscard]] bool is_accurate() const { return error <= 0x1p-47 * value.hi; }
+  [[nodiscard]] bool is_accurate() const { return sum_is_accurate(value.hi, error); }
 
   DoubleDouble value{};
   double error = 0;
 };
 
-// What is known of y and the weights, whatever the model.
+// What is known of the rows, whatever the model.
 // y counts in units of 2^y_exponent and weights in units of 2^w_exponent. Norms are weighted.
 struct ColumnStats {
-  // The norm against which errors of the curve are measured: ‖y − ȳ‖, unless that is zero.
+  // The norm against which errors of the curve are measured: at most ‖y − ȳ‖, unless y is constant.
   [[nodiscard]] double signal_norm() const {
-    return __builtin_sqrt(centered_tss.value.hi > 0 ? centered_tss.value.hi : y_squares.hi);
+    const auto [value, error] = centered_tss;
+    return std::sqrt(value.hi > 0 || error > 0 ? max(value.hi - error, 0.0) : y_squares.hi);
   }
+
+  [[nodiscard]] double mean_weight() const { return total_weight / static_cast<double>(rows); }
 
   int y_exponent = 0;
   int w_exponent = 0;
@@ -38,6 +43,25 @@ struct ColumnStats {
   double total_weight = 0;
   DoubleDouble y_squares{};  // Σw·y²
   Bounded centered_tss;      // Σw·(y − ȳ)²
+  double y_mean = 0;
+  double y_centre = 0;      // subtracts exactly from every y
+  DoubleDouble y_origin{};  // taken out of y as it was read, in the user's units
+
+  // Errors that the rows had before they were summed.
+  bool x_is_rounded = false;
+  double term_error = 0;  // of each term, relative to its norm
+  double y_error = 0;     // as a norm
+};
+
+// What is known of the design matrix A, whatever y is.
+struct Factorization {
+  std::shared_ptr<const Basis> basis;
+  bool spans_constant = false;
+  InverseR inverse_r;
+  std::vector<double> term_rms;
+  double orthogonality_loss = 0;  // bounds how far A·R⁻¹ is from being orthonormal
+  double condition = 1;           // of the columns once scaled to unit length; an upper estimate
+  double spared_dof = 0;          // that constraints and a penalty give back
 };
 
 // One of the user's coefficients that constraints decide alone.
@@ -46,13 +70,52 @@ struct PinnedCoefficient {
 
   std::size_t term;
   double value;            // in the user's units
-  double multiplier_sign;  // the sign of its Lagrange multiplier, if it was fixed
+  double multiplier_sign;  // of its Lagrange multiplier, if it was fixed
 };
 
-struct Solution : ColumnStats {
+// The fit of one y.
+struct Estimate {
+  Method method = Method::kQr;  // sums come with error bounds; after QR, refinement finds them
+  double y_offset = 0;          // kept out of the constant while solving
+  std::vector<DoubleDouble> coef;
+  Bounded rss;
+  double curve_error = 0;        // bounds ‖A·(coef − exact)‖
+  double floor = 0;              // the part of that which is rounding in computed residuals
+  double output_rounding = 0;    // bounds ‖ŷ rounded to float64 − ŷ‖
+  bool fits_exactly = false;     // every residual is far below the last place of its y
+  std::size_t zeroed_terms = 0;  // trailing terms that an exact fit does not need
+  std::vector<PinnedCoefficient> pins;
+};
+
+struct Solution : ColumnStats, Factorization, Estimate {
+  Solution() = default;
+  Solution(const ColumnStats& stats, std::shared_ptr<const Basis> of) {
+    basis = std::move(of);
+    restart(stats);
+  }
+
+  // Keeps the factorization, and starts the estimate from zero for the y with these statistics.
+  void restart(const ColumnStats& stats) {
+    static_cast<ColumnStats&>(*this) = stats;
+    static_cast<Estimate&>(*this) = {};
+    coef.resize(basis->terms());
+    // Taking out the mean helps only where it is most of y; one huge y can make it far from
+    // typical.
+    if (basis->constant() && centered_tss.value.hi < y_squares.hi / 2) y_offset = y_mean;
+  }
+
   [[nodiscard]] std::size_t terms() const { return coef.size(); }
   [[nodiscard]] std::size_t live_terms() const { return terms() - zeroed_terms; }
-  [[nodiscard]] std::size_t dof() const { return rows + spared_terms - terms(); }
+  [[nodiscard]] double effective_parameters() const {
+    return static_cast<double>(terms()) - spared_dof;
+  }
+  [[nodiscard]] std::size_t dof() const {
+    return rows + static_cast<std::size_t>(std::lround(spared_dof)) - terms();
+  }
+
+  [[nodiscard]] Acceptance<double> acceptance() const {
+    return {signal_norm(), curve_error, floor, rss.value.hi, dof() > 0 ? rss.error : 0};
+  }
 
   [[nodiscard]] double rss_in_units() const {
     return times_power_of_two(rss.value.hi, 2 * y_exponent + w_exponent);
@@ -62,27 +125,24 @@ struct Solution : ColumnStats {
     const DoubleDouble total = spans_constant ? centered_tss.value : y_squares;
     if (!(total.hi > 0)) return kNan;
     const double share = rounded((total - rss.value) / total);
-    if (spared_terms > 0) return share;  // a constrained curve can do worse than the mean
+    if (spared_dof > 0) return share;  // a constrained curve can do worse than the mean
     return spans_constant && terms() == 1 ? 0 : max(share, 0.0);
   }
 
   // Σ‖coefficient·term‖, to which the rounding of a residual is in proportion.
   [[nodiscard]] double term_sizes() const {
     double sum = 0;
-    for (std::size_t j = 0; j < terms(); ++j) sum += __builtin_fabs(coef[j].hi) * term_rms[j];
-    return sum * __builtin_sqrt(total_weight);
+    for (std::size_t j = 0; j < terms(); ++j) sum += std::abs(coef[j].hi) * term_rms[j];
+    return sum * std::sqrt(total_weight);
   }
 
-  // An upper estimate for the columns once scaled to unit length, if the basis has no band.
+  // The rounding in one pass's residuals, as a norm.
+  [[nodiscard]] double residual_noise(double residual_norm) const {
+    return residual_rounding(basis->layout().local_terms, residual_norm + term_sizes());
+  }
+
   [[nodiscard]] double estimated_condition() const {
-    double squares = 0;
-    for (std::size_t j = 0; j < inverse_r.terms(); ++j) {
-      const double* const row = inverse_r.row(j);
-      double sum = 0;
-      for (std::size_t i = 0; i <= j; ++i) sum += __builtin_fabs(row[i]) * term_rms[i];
-      squares += sum * sum;
-    }
-    return __builtin_sqrt(squares * total_weight);
+    return inverse_r.amplification(term_rms) * std::sqrt(total_weight);
   }
 
   // The coefficients of the best fit by the first `count` terms alone.
@@ -115,27 +175,6 @@ struct Solution : ColumnStats {
     if (y_origin.hi != 0)
       basis->constant().value().add(scaled(y_origin, power_of_two(-y_exponent)), to);
   }
-
-  std::shared_ptr<const Basis> basis;
-  Method method = Method::kSums;
-  bool spans_constant = false;
-  double y_offset = 0;      // kept out of the constant while solving
-  DoubleDouble y_origin{};  // taken out of y as it was read, in the user's units
-
-  std::vector<DoubleDouble> coef;
-  InverseR inverse_r;
-  std::vector<double> term_rms;
-  Bounded rss;
-
-  double curve_error = 0;         // bounds ‖A·(coef − exact)‖
-  double output_rounding = 0;     // bounds ‖ŷ rounded to float64 − ŷ‖
-  double orthogonality_loss = 0;  // bounds how far the orthonormal terms are from being so
-  double condition = 1;           // of the columns once scaled to unit length; an upper estimate
-  bool fits_exactly = false;      // every residual is far below the last place of its y
-  std::size_t zeroed_terms = 0;   // trailing terms that an exact fit does not need
-
-  std::size_t spared_terms = 0;  // degrees of freedom that constraints and a penalty give back
-  std::vector<PinnedCoefficient> pins;
 };
 
 }  // namespace leastwise::detail

@@ -1,132 +1,71 @@
 #include "solve/solve.hpp"
 
-#include <optional>
 #include <utility>
 
-#include "data/user_functions.hpp"
-#include "leastwise/errors.hpp"
 #include "model/terms.hpp"
-#include "solve/choose_basis.hpp"
-#include "solve/from_gram.hpp"
-#include "solve/from_power_sums.hpp"
-#include "solve/from_qr.hpp"
+#include "solve/input_errors.hpp"
 #include "solve/rank.hpp"
-#include "solve/refine.hpp"
-#include "support/format.hpp"
+#include "summaries/modular_rank.hpp"
 
 namespace leastwise::detail {
 namespace {
 
-// Leverages are computed in float64, and so lose as many digits as the basis' condition has.
-constexpr double kMaxConditionForScores = 1e5;
-// Other models than planes often fail, and with fewer rows than this there is little to gain.
-constexpr std::size_t kLeastRowsForGram = 4096;
+Solution first_solution(Source& source, Method method, Purpose purpose) {
+  const Job job{source.model, source.inputs, method, purpose};
+  if (const GramSystem* const system = source.normal_equations(job)) {
+    Solution solution = system->solve();
+    if (is_well_conditioned(solution) &&
+        (purpose == Purpose::kFit || solution.condition <= kMaxConditionForScores))
+      return solution;
+    // A stream's power sums have nothing better to turn to.
+    if (method == Method::kSums ||
+        (source.rows() == nullptr && for_streamed_power_sums(job) != nullptr)) {
+      source.check_counts();
+      return solution;
+    }
+  }
+  Factored factored = source.factor(purpose);
+  if (as_univariate_polynomial(source.model, source.inputs) == nullptr) {
+    check_rank(factored.solution, factored.triangle,
+               [&] { return source.model.names(input_names(source.input_names, source.inputs)); });
+  }
+  return std::move(factored.solution);
+}
 
-Solved finish(const Rows& rows, Solution&& solution, Purpose purpose, ParallelFor& runner) {
-  if (rows.units->y.origin != 0) solution.y_origin = rows.units->y_origin();
-  const bool curve_suffices =
-      purpose == Purpose::kScores && solution.method == Method::kSums && solution.rss.is_accurate();
-  UserCoefficients coefficients =
-      curve_suffices ? UserCoefficients{} : refine(rows, solution, runner);
-  solution.restore_offset();
-  return {std::move(solution), std::move(coefficients)};
+// Refinement drops the terms that an exact fit seems not to need. On clustered data their true
+// coefficients can still be large, so the bounds count them unless the fit is proved exact.
+void justify_zeroed_terms(Source& source, const Solution& solution, UserCoefficients& found) {
+  Solution cautious = solution;
+  cautious.zeroed_terms = 0;
+  cautious.fits_exactly = false;
+  cautious.curve_error *= static_cast<double>(1 + solution.zeroed_terms);
+  const double error = user_coefficients(cautious).normwise_error;
+  if (error <= 2 * found.normwise_error) return;
+  std::vector<Monomial> kept =
+      monomials(std::get<Polynomial>(source.model.parts()[0]), source.inputs);
+  kept.resize(solution.live_terms());
+  if (!lies_in_span(*source.rows(), kept, source.runner)) found.normwise_error = error;
 }
 
 }  // namespace
 
-const Polynomial* for_sums(const Polynomial* curve, Method method) {
-  if (method == Method::kSums) {
-    if (curve == nullptr) {
-      throw InputError("method 'sums' fits only a polynomial in one variable; use 'auto' or 'qr'");
-    }
-    if (curve->degree() > kMaxSumsDegree) {
-      throw InputError(text("method 'sums' holds degrees up to ", kMaxSumsDegree, ", got ",
-                            curve->degree(), "; use 'auto' or 'qr'"));
-    }
-    return curve;
+Solved solve(Source& source, Method method, Purpose purpose) {
+  Solution solution = first_solution(source, method, purpose);
+  UserCoefficients coefficients;
+  if (purpose == Purpose::kFit || solution.method != Method::kSums || !solution.rss.is_accurate())
+    coefficients = refine(source.residuals(), solution);
+  if (purpose == Purpose::kScores) {
+    solution.restore_offset();
+    return {std::move(solution), {}};
   }
-  const bool promising =
-      method == Method::kAuto && curve != nullptr && curve->degree() <= kMaxAutoSumsDegree;
-  return promising ? curve : nullptr;
+  if (solution.zeroed_terms > 0) justify_zeroed_terms(source, solution, coefficients);
+  return conclude(source.model, std::move(solution), std::move(coefficients));
 }
 
-bool prefers_gram(const Rows& rows, const Model& model, std::size_t worth, Method method) {
-  return method == Method::kAuto && as_univariate_polynomial(model, rows.x.size()) == nullptr &&
-         !has_spline(model) && GramSummary::is_preferred(worth, model.terms(rows.x.size()));
-}
-
-PowerSums scan(Rows& rows, const Polynomial* summed, ParallelFor& runner) {
-  rows.all_usable = false;
-  PowerSums sums = PowerSums::of(rows, summed == nullptr ? 0 : summed->degree(), runner);
-  rows.note_usable(sums.rows());
-  return sums;
-}
-
-Solution intercept_only_fit(const Rows& rows, const PowerSums& sums, ParallelFor& runner) {
-  Solution mean = solve_sums(sums, Polynomial(0));
-  if (!mean.centered_tss.is_accurate()) {
-    refine(rows, mean, runner);
-    mean.centered_tss = mean.rss;
-  }
-  return mean;
-}
-
-std::optional<Solved> solve_by_sums_alone(const Rows& rows, const PowerSums& sums,
-                                          const Model& model) {
-  const Polynomial* const curve = as_univariate_polynomial(model, rows.x.size());
-  if (curve == nullptr || curve->degree() > sums.degree()) return std::nullopt;
-  Solution solution = solve_sums(sums.truncated(curve->degree()), *curve, rows.axis(0));
-  if (solution.orthogonality_loss > kMaxOrthogonalityLoss || !solution.centered_tss.is_accurate())
-    return std::nullopt;
-  solution.y_origin = rows.units->y_origin();
-  UserCoefficients coefficients = user_coefficients(solution);
-  if (!needs_no_pass(rows, solution, coefficients)) return std::nullopt;
+Solved conclude(const Model& model, Solution solution, UserCoefficients coefficients) {
+  add_input_errors(model, solution, coefficients);
   solution.restore_offset();
-  return Solved{std::move(solution), std::move(coefficients)};
-}
-
-Solved solve(Rows& rows, const Model& model, Method method, Purpose purpose, ParallelFor& runner,
-             std::optional<PowerSums>* first_pass) {
-  const std::size_t terms = model.terms(rows.x.size());
-  const Polynomial* const curve = as_univariate_polynomial(model, rows.x.size());
-  const Polynomial* const summed = for_sums(curve, method);
-  const PowerSums sums = scan(rows, summed, runner);
-  if (first_pass != nullptr) *first_pass = sums;
-
-  if (summed != nullptr && sums.rows() >= terms) {
-    Solution solution = solve_sums(sums, *summed, rows.axis(0));
-    const bool holds = solution.orthogonality_loss <= kMaxOrthogonalityLoss &&
-                       (purpose == Purpose::kFit || solution.condition <= kMaxConditionForScores);
-    if (holds || method == Method::kSums) {
-      if (!holds) choose_basis(rows, model, sums, runner);  // throws on too few distinct x
-      if (!solution.centered_tss.is_accurate())
-        solution.centered_tss = intercept_only_fit(rows, sums, runner).centered_tss;
-      return finish(rows, std::move(solution), purpose, runner);
-    }
-  }
-
-  if (curve == nullptr && sums.rows() < terms) throw_too_few_rows(sums.rows(), terms);
-  const bool tries_products = purpose == Purpose::kFit &&
-                              prefers_gram(rows, model, sums.rows(), method) &&
-                              (is_linear(model) || sums.rows() >= kLeastRowsForGram);
-  std::shared_ptr<const Basis> basis = tries_products
-                                           ? centred_powers(rows, model, sums.box(), true)
-                                           : choose_basis(rows, model, sums, runner);
-  const TabulatedRows tabulated(rows, basis->functions(), runner);
-  const Solution mean = intercept_only_fit(rows, sums, runner);
-  if (tries_products) {
-    if (std::optional<Solution> solution = solve_gram(tabulated.rows, basis, mean, runner))
-      return finish(tabulated.rows, std::move(*solution), purpose, runner);
-    basis = choose_basis(rows, model, sums, runner);
-  }
-  const QrOptions options{.has_given_terms = !basis->functions().empty(),
-                          .seek_constant = curve == nullptr};
-  Factored factored = solve_qr(tabulated.rows, basis, mean, options, runner);
-  if (curve == nullptr) {
-    check_rank(factored.solution, factored.triangle,
-               [&] { return model.names(input_names(rows.input_names, rows.x.size())); });
-  }
-  return finish(tabulated.rows, std::move(factored.solution), purpose, runner);
+  return {std::move(solution), std::move(coefficients)};
 }
 
 }  // namespace leastwise::detail

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "constrained/bounds.hpp"
 #include "data/user_functions.hpp"
 #include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
@@ -19,7 +20,7 @@ using namespace detail;
 
 namespace detail {
 
-// What an accumulator is, apart from its lock and its feeder.
+// What an accumulator is, apart from its lock and its working space.
 struct Contents {
   Contents(Model of, NanPolicy policy, std::optional<double> unit)
       : model(std::move(of)), nan_policy(policy), time_unit(unit) {}
@@ -255,16 +256,24 @@ std::vector<Variable> Accumulator::variables() const {
   return summary ? summary->spec()->variables() : std::vector<Variable>();
 }
 
-Fit Accumulator::fit(std::optional<std::int64_t> degree) const {
+Fit Accumulator::fit(std::optional<std::int64_t> degree, const Adjustments& adjustments) const {
+  if (adjustments.choose_ridge)
+    throw InputError("ridge='loo' needs each row, which a stream does not keep; give a number");
+  if (adjustments.robust != Robust::kNo)
+    throw InputError("a robust fit needs each row, which a stream does not keep");
   const Contents contents = state_->snapshot();
   if (!contents.summary) throw InputError("the accumulator is empty: there are 0 rows to fit");
-  FitSpec spec = *contents.summary->spec();
-  spec.weighting = contents.weighting;
-  if (degree) spec.model = with_degree(spec.model, *degree, spec.inputs);
-  Solved solved = contents.summary->solve(spec.model);
-  solved.solution.omitted = contents.summary->omitted();
-  solved.solution.omitted += contents.omitted_at_start;
-  return Fit(std::make_shared<const FitState>(std::move(spec), std::move(solved)));
+  auto state = std::make_shared<FitState>(FitSpec(*contents.summary->spec()), Solved{});
+  state->weighting = contents.weighting;
+  if (degree) state->model = with_degree(state->model, *degree, state->inputs);
+  check_adjustments(adjustments, state->model.terms(state->inputs), Method::kAuto);
+  const Execution execution;
+  ParallelFor runner(execution);
+  StreamSource source(*contents.summary, state->model, purpose_of(adjustments), runner);
+  static_cast<Solved&>(*state) =
+      solve_adjusted(source, *state, adjustments, Method::kAuto, state->adjusted);
+  state->solution.omitted += contents.omitted_at_start;
+  return Fit(std::move(state));
 }
 
 NormalEquations Accumulator::normal_equations() const {

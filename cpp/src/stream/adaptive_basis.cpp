@@ -71,14 +71,14 @@ std::vector<std::vector<DoubleDouble>> change_of_axis(const NewtonBasis& from,
 // Calls `visit(divisor, factor)` on each monomial whose powers are at most those of `monomial`.
 template <class Changes, class Visit>
 void for_each_divisor(std::span<const Power> rest, const Changes& changes, Monomial& divisor,
-                      double factor, const Visit& visit) {
+                      DoubleDouble factor, const Visit& visit) {
   if (rest.empty()) return visit(divisor, factor);
   const auto [input, exponent] = rest.front();
   for (std::size_t power = 0; power <= exponent; ++power) {
-    const double share = rounded(changes[input][exponent][power]);
-    if (share == 0) continue;
+    const DoubleDouble share = changes[input][exponent][power];
+    if (share.hi == 0) continue;
     if (power > 0) divisor.push_back({input, power});
-    for_each_divisor(rest.subspan(1), changes, divisor, factor * share, visit);
+    for_each_divisor(rest.subspan(1), changes, divisor, normalized(factor * share), visit);
     if (power > 0) divisor.pop_back();
   }
 }
@@ -135,15 +135,15 @@ bool AdaptiveBasis::is_outgrown_by(const Box& box) const {
   return false;
 }
 
-void AdaptiveBasis::express_in(const AdaptiveBasis& other, std::vector<Triplet>& shares) const {
-  for (const std::size_t column : fixed_columns_) shares.push_back({column, column, 1});
+void AdaptiveBasis::express_in(const AdaptiveBasis& other, std::vector<Triplet>& change) const {
+  for (const std::size_t column : fixed_columns_) change.push_back({column, column, to_dd(1)});
   for (std::size_t k = 0; k < polynomials_.size(); ++k) {
     const PolynomialPart& part = polynomials_[k];
     const PolynomialPart& old = other.polynomials_[k];
     std::size_t column = part.first_column;
     if (this == &other) {
       for (; column < part.first_column + part.terms; ++column)
-        shares.push_back({column, column, 1});
+        change.push_back({column, column, to_dd(1)});
       continue;
     }
     std::vector<std::vector<std::vector<DoubleDouble>>> changes;
@@ -158,12 +158,13 @@ void AdaptiveBasis::express_in(const AdaptiveBasis& other, std::vector<Triplet>&
     }
     for (const Monomial& monomial : monomials(part.polynomial, part.axes)) {
       Monomial start;
-      for_each_divisor(monomial, changes, start, 1.0, [&](const Monomial& divisor, double factor) {
-        // Without an intercept no term has a share of the constant.
-        if (const auto found = old_columns.find(divisor); found != old_columns.end()) {
-          shares.push_back({column, found->second, factor});
-        }
-      });
+      for_each_divisor(
+          monomial, changes, start, to_dd(1), [&](const Monomial& divisor, DoubleDouble factor) {
+            // Without an intercept no term has a share of the constant.
+            if (const auto found = old_columns.find(divisor); found != old_columns.end()) {
+              change.push_back({column, found->second, factor});
+            }
+          });
       ++column;
     }
   }

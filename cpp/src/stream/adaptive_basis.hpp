@@ -1,8 +1,8 @@
-// The basis of a stream's QR, which follows the data as their range grows.
+// The basis of a stream's Gram matrix, which follows the data as their range grows.
 //
 // A stream cannot choose nodes among rows that it has yet to see. So its polynomials take Leja
 // points of the range so far. When the range outgrows them, each new term is a combination of the
-// old ones, and so is each column of the triangle. That step is stable, because the new terms are
+// old ones, and so is each column of the matrix. That step is stable, because the new terms are
 // tame on the old range.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 #include "bases/assemble.hpp"
 #include "data/fit_spec.hpp"
-#include "summaries/r_factor.hpp"
+#include "summaries/gram.hpp"
 
 namespace leastwise::detail {
 
@@ -33,8 +33,8 @@ class AdaptiveBasis {
 
   [[nodiscard]] bool is_outgrown_by(const Box& box) const;
 
-  // Appends this frame's built-in columns in terms of another's, whose degrees are no lower.
-  void express_in(const AdaptiveBasis& other, std::vector<Triplet>& shares) const;
+  // Appends this basis' built-in columns in terms of another's, whose degrees are no lower.
+  void express_in(const AdaptiveBasis& other, std::vector<Triplet>& change) const;
 
  private:
   struct PolynomialPart {

@@ -4,24 +4,19 @@
 #include <utility>
 
 #include "model/terms.hpp"
+#include "solve/choose_basis.hpp"
 #include "solve/from_power_sums.hpp"
 #include "solve/rank.hpp"
 
 namespace leastwise::detail {
-namespace {
-
-bool fits_in_sums(const Polynomial* curve) {
-  return curve != nullptr && curve->degree() <= kMaxAutoSumsDegree;
-}
-
-}  // namespace
 
 StreamSummary::StreamSummary(std::shared_ptr<const FitSpec> spec)
     : spec_(std::move(spec)),
       curve_(as_univariate_polynomial(spec_->model, spec_->inputs)),
-      sums_(fits_in_sums(curve_) ? curve_->degree() : 0) {
+      sums_(for_streamed_power_sums({spec_->model, spec_->inputs}) != nullptr ? curve_->degree()
+                                                                              : 0) {
   if (curve_ != nullptr) distinct_.reserve(terms_of(*curve_));
-  if (!fits_in_sums(curve_)) qr_.emplace(spec_);
+  if (curve_ == nullptr || curve_->degree() > sums_.degree()) gram_.emplace(spec_);
 }
 
 std::size_t StreamSummary::least_words(const FitSpec& spec) {
@@ -37,13 +32,13 @@ std::size_t StreamSummary::least_words(const FitSpec& spec) {
 }
 
 BlockingPlan StreamSummary::blocking(const Rows& rows) const {
-  return qr_ ? qr_->blocking(rows) : PowerSums::blocking(1, sums_.degree());
+  return gram_ ? gram_->blocking(rows) : PowerSums::blocking(1, sums_.degree());
 }
 
 void StreamSummary::clear_like(const StreamSummary& other) {
   sums_.clear();
   distinct_.clear();
-  if (qr_) qr_->clear_like(*other.qr_);
+  if (gram_) gram_->clear_like(*other.gram_);
 }
 
 void StreamSummary::name_inputs(const std::vector<std::string>& names) {
@@ -62,9 +57,9 @@ void StreamSummary::note_value(double x) {
 }
 
 void StreamSummary::add(const Block& block) {
-  if (qr_) qr_->inspect(block);
+  if (gram_) gram_->inspect(block);
   sums_.add(block);
-  if (qr_) qr_->add(block, sums_);
+  if (gram_) gram_->add(block, sums_);
   if (curve_ == nullptr) return;
   const double* const x = block.x[0].values;
   for (std::size_t i = 0; i < block.rows && distinct_.size() < terms_of(*curve_); ++i) {
@@ -73,7 +68,7 @@ void StreamSummary::add(const Block& block) {
 }
 
 void StreamSummary::finish() {
-  if (qr_) qr_->flush(sums_);
+  if (gram_) gram_->flush(sums_);
 }
 
 void StreamSummary::merge(const StreamSummary& other) {
@@ -88,7 +83,7 @@ void StreamSummary::merge(const StreamSummary& other) {
   }
   const DoubleDouble step = two_sum(theirs.axis(0).origin, -spec_->units.axis(0).origin);
   for (const double x : other.distinct_) note_value(rounded(sloppy_add(to_dd(x), step)));
-  if (qr_) qr_->merge(*other.qr_, sums_);
+  if (gram_) gram_->merge(*other.gram_, sums_);
 }
 
 void StreamSummary::serialize(Archive& archive) {
@@ -96,35 +91,38 @@ void StreamSummary::serialize(Archive& archive) {
   archive.require(rows() > 0 && inputs() == spec_->inputs, "a count");
   archive.require(distinct_.size() <= (curve_ == nullptr ? 0 : std::min(terms_of(*curve_), rows())),
                   "a count");
-  if (qr_) qr_->serialize(archive, sums_);
+  if (gram_) gram_->serialize(archive, sums_);
 }
 
-Solved StreamSummary::solve(const Model& model) const {
+void StreamSummary::check_counts(const Model& model) const {
   const Polynomial* const curve = as_univariate_polynomial(model, spec_->inputs);
   const std::size_t terms = model.terms(spec_->inputs);
-  if (curve != nullptr && distinct_.size() < terms) {
+  if (curve != nullptr && distinct_.size() < terms)
     throw_too_few_values(spec_->input_names, *curve, distinct_.size());
-  }
   if (rows() < terms) throw_too_few_rows(rows(), terms);
-  const auto from_triangle = [&] {
-    Factored factored = qr_->solve(model, sums_);
-    if (curve == nullptr) {
-      check_rank(factored.solution, factored.triangle,
-                 [&] { return model.names(input_names(spec_->input_names, spec_->inputs)); });
-    }
-    return std::move(factored.solution);
+}
+
+GramSystem StreamSummary::system(const Model& model, Purpose purpose) const {
+  const Units& units = spec_->units;
+  const bool is_ridge = purpose == Purpose::kRidge;
+  const auto from_power_sums = [&] {
+    const Polynomial& curve = *as_univariate_polynomial(model, spec_->inputs);
+    const PowerSums sums = sums_.truncated(curve.degree());
+    const double centre = centre_of_powers(sums.x_range(), units.axis(0), curve.intercept());
+    return as_gram(is_ridge ? sums.about(centre) : sums, curve, units.axis(0));
   };
-  Solution solution = curve != nullptr && !qr_ ? solve_sums(sums_.truncated(curve->degree()),
-                                                            *curve, spec_->units.axis(0))
-                                               : from_triangle();
-  solution.y_origin = spec_->units.y_origin();
-  UserCoefficients coefficients = user_coefficients(solution);
-  solution.restore_offset();
-  return {std::move(solution), std::move(coefficients)};
+  GramSystem found = gram_
+                         ? gram_->system(model,
+                                         is_ridge ? centred_axes(sums_.box(), units)
+                                                  : AdaptiveBasis::spread_over(sums_.box(), *spec_),
+                                         sums_)
+                         : from_power_sums();
+  found.unsolved.y_origin = units.y_origin();
+  return found;
 }
 
 NormalEquations StreamSummary::normal_equations() const {
-  if (qr_) return qr_->normal_equations(sums_);
+  if (gram_) return gram_->normal_equations(sums_);
   const std::vector<double> moments = sums_.moments(spec_->units);
   const std::size_t degree = curve_->degree();
   const std::size_t lowest = curve_->intercept() ? 0 : 1;
@@ -134,6 +132,19 @@ NormalEquations StreamSummary::normal_equations() const {
     equations.right.push_back(moments[2 * degree + 1 + j]);
   }
   return equations;
+}
+
+StreamSource::StreamSource(const StreamSummary& summary, const Model& of, Purpose purpose,
+                           ParallelFor& threads)
+    : Source(of, summary.inputs(), summary.spec()->input_names, threads),
+      summary_(summary),
+      system_(summary.system(of, purpose)) {}
+
+const GramSystem* StreamSource::normal_equations(const Job& job) {
+  if (job.purpose == Purpose::kFit) check_counts();
+  if (!tries_gram(job, system_.unsolved.rows, true)) return nullptr;
+  return as_univariate_polynomial(model, inputs) != nullptr || system_.seek_constant() ? &system_
+                                                                                       : nullptr;
 }
 
 }  // namespace leastwise::detail

@@ -1,5 +1,5 @@
-// All that a stream keeps of its rows: power sums where they can hold the model, else a triangle
-// beside the sums of y alone.
+// All that a stream keeps of its rows: power sums where they can hold the model, else a Gram
+// matrix beside the sums of y alone.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "data/fit_spec.hpp"
-#include "solve/solve.hpp"
-#include "stream/qr_stream.hpp"
+#include "solve/source.hpp"
+#include "stream/gram_stream.hpp"
 
 namespace leastwise::detail {
 
@@ -40,7 +40,9 @@ class StreamSummary {
   // These need the summary finished, or in `merge` the other one, whose origins may differ.
   void merge(const StreamSummary& other);
   void serialize(Archive& archive);
-  [[nodiscard]] Solved solve(const Model& model) const;
+  // `model` is the stream's own, or a polynomial of lower degree.
+  [[nodiscard]] GramSystem system(const Model& model, Purpose purpose) const;
+  void check_counts(const Model& model) const;
   [[nodiscard]] NormalEquations normal_equations() const;
 
  private:
@@ -50,7 +52,24 @@ class StreamSummary {
   const Polynomial* curve_;  // the model, if it is a polynomial in one variable
   PowerSums sums_;
   std::vector<double> distinct_;  // up to one value of x for each of the curve's terms
-  std::optional<QrStream> qr_;
+  std::optional<GramStream> gram_;
+};
+
+// A finished summary, as the solvers see it.
+class StreamSource final : public Source {
+ public:
+  StreamSource(const StreamSummary& summary, const Model& of, Purpose purpose,
+               ParallelFor& threads);
+
+  const GramSystem* normal_equations(const Job& job) override;
+  Factored factor(Purpose /*purpose*/) override { return system_.factor(); }
+  const ResidualSource& residuals() override { return system_; }
+  void check_counts() override { summary_.check_counts(model); }
+  const Rows* rows() override { return nullptr; }
+
+ private:
+  const StreamSummary& summary_;
+  GramSystem system_;
 };
 
 }  // namespace leastwise::detail

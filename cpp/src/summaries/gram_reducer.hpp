@@ -1,28 +1,46 @@
-// The reducer for any basis without a band that is well conditioned: the weighted products of all
-// pairs of its terms and y, in double-double. One pass does what QR and its refinement do in two.
+// The reducer that sums the Gram matrix of √W·[A | 1 | y] in double-double, one for each cell of
+// the basis. If that is well conditioned, one pass does what QR and its refinement do in two.
 #pragma once
 
 #include <cstddef>
 #include <vector>
 
+#include "bases/design_tiles.hpp"
 #include "summaries/gram.hpp"
-#include "support/parallel_for.hpp"
+#include "support/interval.hpp"
 
 namespace leastwise::detail {
 
-struct GramSummary {
-  // The columns are the terms, then any ones, then y as the solution fits it.
-  static GramSummary of(const Rows& rows, const Solution& unsolved, bool with_ones,
-                        ParallelFor& runner);
+class GramReducer final : public TileReducer {
+ public:
+  // `y` says how y is scaled and centred. The column of ones is optional.
+  GramReducer(const Layout& layout, ScaledColumn y, bool with_ones, bool low_parts,
+              std::size_t capacity);
 
-  // Whether they are likely to be quicker than QR.
-  static bool is_preferred(std::size_t rows, std::size_t terms);
+  static TilePlan plan(const Layout& layout, int w_exponent, bool low_parts);
 
-  // Whether a column is clear of overflow and underflow, or is zero.
-  [[nodiscard]] bool holds(std::size_t column) const;
+  // One pass.
+  static GramReducer of(const Rows& rows, const Basis& basis, ScaledColumn y, int w_exponent,
+                        bool with_ones, ParallelFor& runner);
 
-  Gram gram;
-  std::vector<Range> ranges;
+  void add(const Tile& tile) override;
+  void merge(const GramReducer& other);
+  void serialize(Archive& archive);
+
+  // Whether a column of the first cell is clear of overflow and underflow, or is zero.
+  [[nodiscard]] bool is_in_range(std::size_t column) const;
+
+  std::vector<Gram> cells;
+  std::vector<Range> ranges;  // of each column, times √w
+
+ private:
+  ScaledColumn y_;
+  bool low_parts_;
+  std::size_t capacity_;
+  std::size_t padded_;  // the number of columns, rounded up to whole vectors
+  std::vector<DesignColumn> columns_;
+  std::vector<double> extents_;
+  AlignedBuffer space_;
 };
 
 }  // namespace leastwise::detail

@@ -1,6 +1,7 @@
 #include "summaries/inverse_r.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "kernels/aligned_buffer.hpp"
@@ -69,6 +70,16 @@ double InverseR::scaled_squares(std::size_t j, std::span<const double> scales) c
   return std::transform_reduce(
       row(j) + first(j), row(j) + j + 1, &scales[first(j)], 0.0, std::plus<>(),
       [](double entry, double scale) { return (entry * scale) * (entry * scale); });
+}
+
+double InverseR::amplification(std::span<const double> norms) const {
+  double squares = 0;
+  for (std::size_t j = 0; j < terms_; ++j) {
+    double sum = 0;
+    for (std::size_t i = first(j); i <= j; ++i) sum += std::abs(row(j)[i]) * norms[i];
+    squares += sum * sum;
+  }
+  return std::sqrt(squares);
 }
 
 // QR shortens the cell's columns of R⁻ᵀ to a triangle. Taking them in reverse makes it a lower one.

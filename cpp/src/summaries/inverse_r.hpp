@@ -20,13 +20,6 @@ class InverseR {
   InverseR(std::size_t terms, bool low_parts)
       : terms_(terms), entries_(terms * terms * (low_parts ? 2 : 1)) {}
 
-  // The same with low parts, in the room that it has.
-  void reset(std::size_t terms) {
-    terms_ = terms;
-    entries_.assign(2 * terms * terms, 0.0);
-    spans_.clear();
-  }
-
   [[nodiscard]] DdMatrixView storage() {
     return {entries_.data(), has_low_parts() ? entries_.data() + terms_ * terms_ : nullptr, terms_};
   }
@@ -70,6 +63,9 @@ class InverseR {
 
   // The squared norm of row j once entry i is multiplied by scales[i].
   [[nodiscard]] double scaled_squares(std::size_t j, std::span<const double> scales) const;
+
+  // Bounds ‖E·R⁻¹‖ for any E whose columns have these norms.
+  [[nodiscard]] double amplification(std::span<const double> norms) const;
 
   // A square lower triangle L, row by row, with which ‖L·a‖ = ‖R⁻ᵀ·a‖ for every row a of the cell.
   [[nodiscard]] const double* of_cell(const Layout& layout, std::size_t cell,

@@ -83,6 +83,7 @@ PowerSums::PowerSums(std::size_t degree) : degree_(degree) { clear(); }
 void PowerSums::clear() {
   rows_ = 0;
   omitted_ = {};
+  rounded_ = {};
   for (std::size_t i = 0; i < box_.size(); ++i) box_[i] = {};
   y_range_ = {};
   std::fill_n(sums_.begin(), count(), DoubleDouble{});
@@ -103,6 +104,19 @@ PowerSums PowerSums::of(const Rows& rows, std::size_t degree, ParallelFor& runne
                       " have a missing value or a zero weight"));
   }
   return sums;
+}
+
+void PowerSums::inspect(const Block& block, std::size_t rows_read) {
+  omitted_ += block.omitted;
+  if (block.rows == 0) return;
+  const Rows& source = *block.source;
+  const auto is_rounded = [&](const View& view, const Column& column) {
+    return view.is_rounded(block.first_row - source.first_row, rows_read,
+                           Range::of(column.extent).magnitude());
+  };
+  for (std::size_t i = 0; i < block.x.size(); ++i)
+    rounded_.x = rounded_.x || is_rounded(source.x[i], block.x[i]);
+  rounded_.y = rounded_.y || is_rounded(source.y, block.y);
 }
 
 void PowerSums::add(const Block& block) {
@@ -135,6 +149,7 @@ void PowerSums::add(const Block& block) {
 void PowerSums::merge(const PowerSums& other) {
   omitted_ += other.omitted_;
   if (other.rows_ == 0) return;
+  rounded_ = {rounded_.x || other.rounded_.x, rounded_.y || other.rounded_.y};
   cover(other.box_[0], other.y_range_, other.w_exponent_);
   box_.resize(other.box_.size());
   for (std::size_t i = 1; i < box_.size(); ++i) box_[i] = box_[i].joined(other.box_[i]);
@@ -151,6 +166,7 @@ void PowerSums::merge(const PowerSums& other) {
 void PowerSums::copy_sums(const PowerSums& other) {
   rows_ = other.rows_;
   omitted_ = other.omitted_;
+  rounded_ = other.rounded_;
   box_[0] = other.box_[0];
   y_range_ = other.y_range_;
   x_scaling_ = other.x_scaling_;
@@ -166,7 +182,15 @@ void PowerSums::copy_sums(const PowerSums& other) {
 PowerSums PowerSums::truncated(std::size_t degree) const {
   PowerSums lower(degree);
   lower.copy_sums(*this);
+  lower.box_ = box_;
   return lower;
+}
+
+PowerSums PowerSums::about(double centre) const {
+  PowerSums moved = *this;
+  const int exponent = exponent_above(std::max(box_[0].max - centre, centre - box_[0].min));
+  moved.move_x(scaling_about(box_[0], exponent, centre * power_of_two(-exponent)));
+  return moved;
 }
 
 void PowerSums::serialize(Archive& archive) {
@@ -175,6 +199,7 @@ void PowerSums::serialize(Archive& archive) {
   archive(box_, y_range_, w_exponent_, x_scaling_.exponent, x_scaling_.centre, y_scaling_.exponent,
           y_scaling_.centre, std::span(sums_).first(count()),
           std::span(power_errors_).first(2 * degree_ + 1));
+  if (archive.version() >= 2) archive(rounded_.x, rounded_.y);
   if (!archive.is_loading()) return;
   for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
   archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");

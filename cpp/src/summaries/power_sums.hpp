@@ -23,6 +23,12 @@ struct Scaling : AffineMap {
 Scaling scaling_for_x(Range range);
 Scaling scaling_for_y(Range range);
 
+// Whether values lost bits as they were read into float64.
+struct Rounded {
+  bool x = false;
+  bool y = false;
+};
+
 class NoRows : public InputError {
  public:
   using InputError::InputError;
@@ -39,7 +45,7 @@ class PowerSums {
   // One pass over the rows. Throws NoRows if none of them is usable.
   static PowerSums of(const Rows& rows, std::size_t degree, ParallelFor& runner);
 
-  void inspect(const Block& block, std::size_t /*rows_read*/) { omitted_ += block.omitted; }
+  void inspect(const Block& block, std::size_t rows_read);
   void add(const Block& block);
   void merge(const PowerSums& other);
   void clear();
@@ -53,12 +59,16 @@ class PowerSums {
 
   [[nodiscard]] PowerSums truncated(std::size_t degree) const;
 
+  // The same sums about another centre of x.
+  [[nodiscard]] PowerSums about(double centre) const;
+
   // Σw·x^j and then Σw·x^j·y, in the user's units.
   [[nodiscard]] std::vector<double> moments(const Units& units) const;
 
   [[nodiscard]] std::size_t degree() const { return degree_; }
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] Omitted omitted() const { return omitted_; }
+  [[nodiscard]] Rounded rounded_inputs() const { return rounded_; }
   [[nodiscard]] const Range& x_range() const { return box_[0]; }
   [[nodiscard]] const Box& box() const { return box_; }
   [[nodiscard]] const Range& y_range() const { return y_range_; }
@@ -71,7 +81,7 @@ class PowerSums {
   [[nodiscard]] const DoubleDouble* products() const { return powers() + 2 * degree_ + 1; }
   [[nodiscard]] DoubleDouble squares() const { return products()[degree_ + 1]; }
 
-  // Σw·t^j·v^m is within error()·(reach of t)^j·(reach of v)^m of the truth.
+  // Σw·t^j·v^m is within error()·max|t|^j·max|v|^m of the truth.
   [[nodiscard]] double error() const;
 
  private:
@@ -86,6 +96,7 @@ class PowerSums {
   std::size_t degree_;
   std::size_t rows_ = 0;
   Omitted omitted_;
+  Rounded rounded_;
   Box box_;  // the sums are of the first input
   Range y_range_;
   Scaling x_scaling_{};

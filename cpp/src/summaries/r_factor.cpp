@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace leastwise::detail {
 
@@ -32,42 +31,10 @@ void RFactor::merge(const RFactor& other) {
   }
 }
 
-void RFactor::merge(const RFactor& other, std::span<const Triplet> shares) {
-  for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
-    for (std::size_t first = 0; first < other.size_; first += capacity_) {
-      const std::size_t rows = std::min(capacity_, other.size_ - first);
-      for (std::size_t j = 0; j < size_; ++j) std::fill_n(block_column(j), rows, 0.0);
-      for (const auto [to, from, factor] : shares) {
-        const double* const source = &other.at(cell, first, from);
-        double* const target = block_column(to);
-        for (std::size_t i = 0; i < rows; ++i) target[i] += factor * source[i];
-      }
-      update(cell, rows);
-    }
-  }
-}
-
-void RFactor::clear() { std::ranges::fill(entries_, 0.0); }
-
 void RFactor::serialize(Archive& archive) {
   for (std::size_t j = 0; j < layout_.cells * size_; ++j) {
     archive(std::span(&entries_[j * size_], j % size_ + 1));
   }
-}
-
-std::vector<double> RFactor::gram() const {
-  const std::size_t width = layout_.cells - 1 + size_;
-  std::vector<double> products(width * width);
-  for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
-    for (std::size_t j = 0; j < size_; ++j) {
-      for (std::size_t k = 0; k < size_; ++k) {
-        const double* const column = &at(cell, 0, j);
-        products[layout_.term(cell, j) * width + layout_.term(cell, k)] +=
-            std::inner_product(column, column + std::min(j, k) + 1, &at(cell, 0, k), 0.0);
-      }
-    }
-  }
-  return products;
 }
 
 // No later cell touches a cell's first term, so its first row is final. The others pass on to the

@@ -10,14 +10,6 @@
 
 namespace leastwise::detail {
 
-// Column `to` of one matrix is the sum, over all such entries, of `factor` times column `from` of
-// another.
-struct Triplet {
-  std::size_t to;
-  std::size_t from;
-  double factor;
-};
-
 class RFactor {
  public:
   // `capacity` is the most rows in a block.
@@ -29,15 +21,10 @@ class RFactor {
 
   void merge(const RFactor& other);
 
-  // The same for a triangle with as many cells, whose columns are those of another basis.
-  void merge(const RFactor& other, std::span<const Triplet> shares);
-
-  void clear();
-  void assign(const RFactor& other) { entries_ = other.entries_; }
   void serialize(Archive& archive);
 
-  // The products of all pairs of columns, over all cells. The extra columns come last.
-  [[nodiscard]] std::vector<double> gram() const;
+  // Column by column, in a square.
+  [[nodiscard]] double* of_cell(std::size_t cell) { return &entries_[cell * size_ * size_]; }
 
   // Combines the cells into one banded triangle. Call it once, before any of the functions below.
   void join_cells();
@@ -66,8 +53,6 @@ class RFactor {
   [[nodiscard]] InverseR inverse(std::span<const double> column_norms);
 
  private:
-  [[nodiscard]] double* of_cell(std::size_t cell) { return &entries_[cell * size_ * size_]; }
-
   [[nodiscard]] const double& at(std::size_t cell, std::size_t i, std::size_t j) const {
     return entries_[(cell * size_ + j) * size_ + i];
   }

@@ -1,6 +1,7 @@
 """Fits of rows that arrive in chunks."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from leastwise._data.columns import Column, Data
 from leastwise._data.containers import read_bare
 from leastwise._data.dataset import are_plain, read_dataset
 from leastwise._data.lazy import is_lazy
-from leastwise._data.schema import Schema
+from leastwise._data.schema import Schema, Variable
 from leastwise._data.settings import DEFAULTS, NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
+from leastwise._models.adjustments import Ridge, as_adjustments
 from leastwise._models.terms import (
     Model,
     ModelLike,
+    Polynomial,
     as_model,
     model_for_bytes,
     model_of,
@@ -116,12 +119,24 @@ class Accumulator:
             raise ValueError(f"different models cannot merge: {self._model} and {other._model}")
         self._native.merge(other._native)
 
-    def fit(self, degree: int | None = None) -> Fit:
-        """The fit to the rows so far. A polynomial can also be fitted at any lower degree."""
-        native = self._native.fit(None if degree is None else whole_number(degree, "degree"))
-        return checked(
-            native, self._model if degree is None else model_of(native.model(), native.variables())
-        )
+    def fit(
+        self,
+        degree: int | None = None,
+        *,
+        through: Data = None,
+        bounds: Data = None,
+        ridge: Ridge = None,
+    ) -> Fit:
+        """The fit to the rows so far. A polynomial can also be fitted at any lower degree.
+
+        The other options are those of `fit`, but a ridge must be a number.
+        """
+        model, variables = self._model, self._native.variables() or [Variable(), Variable()]
+        if degree is not None and isinstance(model, Polynomial):
+            model = Polynomial(whole_number(degree, "degree"), intercept=model.intercept)
+        adjustments = as_adjustments(model, partial(Schema, variables), through, bounds, ridge)
+        terms = 0 if bounds is None else model._native.terms(len(variables) - 1)
+        return checked(self._native.fit(degree, adjustments, terms), model)
 
     def normal_equations(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """AᵀWA and AᵀWy in the model's terms: for a polynomial, the matrix of power sums.

@@ -1,9 +1,10 @@
 """The `fit` call."""
 
 from leastwise import _core
+from leastwise._backends.chunks import Chunked, Chunks
 from leastwise._backends.in_memory import InMemory, Source
 from leastwise._data.columns import Data
-from leastwise._data.dataset import are_plain, read_dataset
+from leastwise._data.dataset import read_dataset
 from leastwise._data.lazy import is_lazy
 from leastwise._data.settings import Method, NanPolicy, Settings, as_settings
 from leastwise._data.times import TimeUnit
@@ -56,21 +57,16 @@ def fit(
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
-    is_adjusted = not (through is bounds is ridge is None and robust is None)
-    if not is_adjusted and weights is sigma is None and are_plain(x, y):
-        # The same as below with fewer calls, which would double the time of a small fit.
-        native, digits = _core.fit(x, y, settings, model._native, None)
-        return Fit(native, model) if digits >= _core.DOUBTFUL_DIGITS else checked(native, model)
     source = as_source(x, y, weights, sigma, settings)
-    adjustments = None
-    if is_adjusted:
-        adjustments = as_adjustments(
-            through, bounds, ridge, robust, max_iterations, model, source.schema
-        )
+    adjustments = as_adjustments(
+        model, source.schema, through, bounds, ridge, robust, max_iterations
+    )
     return checked(source.fit(model, adjustments), model)
 
 
 def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
+    if isinstance(x, Chunks):
+        return Chunked(x, settings)
     if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
         from leastwise._backends.dask import Partitioned  # needs Dask
 

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Hashable
+from functools import partial
 
 import numpy as np
 
 from leastwise import _core
 from leastwise._data.columns import Data
-from leastwise._data.dataset import copy_rows, read_rows
+from leastwise._data.dataset import copy_rows, read_rows, schema_of
 from leastwise._data.group_keys import read_keys
 from leastwise._data.lazy import gathered
 from leastwise._data.series import read_series
 from leastwise._data.settings import NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
+from leastwise._models.adjustments import Ridge, as_adjustments
 from leastwise._models.terms import ModelLike, as_model, native_for
 from leastwise._results.fits import Fits, RollingFits
 
@@ -29,6 +31,9 @@ def fit_many(
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
+    through: Data = None,
+    bounds: Data = None,
+    ridge: Ridge = None,
 ) -> Fits:
     """Fit each series that runs along an axis of y. The other options are those of `fit`.
 
@@ -41,9 +46,9 @@ def fit_many(
     settings = as_settings(nan_policy, "auto", time_unit, threads)
     x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
     dataset, shape = read_series(x, y, weights, sigma, settings, axis, dim)
-    return Fits(
-        _core.fit_many(*dataset, native_for(model, dataset[2]), math.prod(shape)), model, shape
-    )
+    adjustments = as_adjustments(model, partial(schema_of, dataset), through, bounds, ridge)
+    native = _core.fit_many(*dataset, native_for(model, dataset[2]), adjustments, math.prod(shape))
+    return Fits(native, model, shape)
 
 
 def fit_groups(
@@ -57,6 +62,9 @@ def fit_groups(
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
+    through: Data = None,
+    bounds: Data = None,
+    ridge: Ridge = None,
 ) -> Fits:
     """Fit the rows of each key in `by`, in sorted order. The other options are those of `fit`."""
     model = as_model(model)
@@ -71,7 +79,10 @@ def fit_groups(
             f'by is missing at row {np.argmax(groups < 0)}; nan_policy="omit" leaves such rows out'
         )
     dataset = rows.dataset(settings)
-    native = _core.fit_groups(*dataset, native_for(model, dataset[2]), groups, len(keys.values))
+    adjustments = as_adjustments(model, partial(schema_of, dataset), through, bounds, ridge)
+    native = _core.fit_groups(
+        *dataset, native_for(model, dataset[2]), adjustments, groups, len(keys.values)
+    )
     return Fits(native, model, keys.values.shape, keys)
 
 
@@ -86,6 +97,9 @@ def fit_rolling(
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
+    through: Data = None,
+    bounds: Data = None,
+    ridge: Ridge = None,
 ) -> RollingFits:
     """Fit, for each row, the `window` rows that end with it. The other options are those of `fit`.
 
@@ -99,4 +113,6 @@ def fit_rolling(
         raise ValueError(
             f"windows need rows in one order, so y must be one-dimensional, got shape {rows.shape}"
         )
-    return RollingFits(copy_rows(rows.dataset(settings)), as_model(model), window)
+    dataset, model = copy_rows(rows.dataset(settings)), as_model(model)
+    adjustments = as_adjustments(model, partial(schema_of, dataset), through, bounds, ridge)
+    return RollingFits(dataset, model, adjustments, window)

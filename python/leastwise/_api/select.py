@@ -1,21 +1,22 @@
 """Choosing among models by their scores."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leastwise import _core
 from leastwise._api.fit import as_source, checked
-from leastwise._backends.in_memory import Fittable
+from leastwise._backends.in_memory import Scoring
 from leastwise._data.columns import Data
 from leastwise._data.settings import NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
-from leastwise._models.terms import Model, ModelLike, as_model
+from leastwise._models.adjustments import Ridge, as_adjustments
+from leastwise._models.terms import ModelLike, as_model
 from leastwise._report import criteria
 from leastwise._report.criteria import Criterion, Score
-from leastwise._report.summary import Summary, table
+from leastwise._report.summary import Summary
 from leastwise._results.fit import Fit
+from leastwise.display import table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -97,11 +98,15 @@ def select(
     nan_policy: NanPolicy = "raise",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
+    through: Data = None,
+    bounds: Data = None,
+    ridge: Ridge = None,
 ) -> Selection:
     """Choose the model that best predicts rows that it has not seen.
 
     The lowest score wins, and scores equal within rounding go to fewer terms. A candidate that
-    cannot be scored gets infinity. The options from `weights` on are those of `fit`.
+    cannot be scored gets infinity. The options from `weights` on are those of `fit`. A ridge
+    penalty is set once, on all the rows. `bounds` is refused, since it makes a fit nonlinear in y.
 
     Args:
         candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
@@ -119,57 +124,38 @@ def select(
     if not isinstance(candidates, Iterable | None):
         raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
     rows = as_source(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
-
-    def score(entrants: Sequence[Model]) -> _core.Scores:
-        if criterion == "loo":
-            return rows.leave_one_out(entrants)
-        if criterion == "kfold":
-            return rows.k_fold(entrants, whole_number(folds, "folds"), seed)
-        if criterion == "forecast":
-            first = None if min_train is None else whole_number(min_train, "min_train")
-            return rows.forecast(entrants, first)
-        return rows.training_errors(entrants)
-
-    return select_by(score, rows, candidates, criterion, parsimony, sigma is not None)
-
-
-def select_by(
-    score: Callable[[Sequence[Model]], _core.Scores],
-    rows: Fittable,
-    candidates: Iterable[ModelLike] | None = None,
-    criterion: Criterion = "loo",
-    parsimony: bool = False,
-    noise_is_known: bool = False,
-) -> Selection:
     size, inputs = rows.shape()
     listed = _default_degrees(inputs, size) if candidates is None else candidates
     models = {candidate: as_model(candidate) for candidate in listed}
     if not models:
         raise ValueError("candidates is empty")
-    entrants = list(models.values())
-    terms = [model._native.terms(inputs) for model in entrants]
+    listed_models = list(models.values())
+    terms = [model._native.terms(inputs) for model in listed_models]
+    simplest = listed_models[terms.index(min(terms))]
+    any_bounds = None if bounds is None else (None, None)  # which the core refuses
+    adjustments = as_adjustments(simplest, rows.schema, through, any_bounds, ridge)
+    first = None if min_train is None else whole_number(min_train, "min_train")
+    scoring = Scoring(criterion, whole_number(folds, "folds"), seed, first)
 
-    errors = score(entrants)
+    errors = rows.score(listed_models, adjustments, scoring)
     if criterion in criteria.INFORMATION_CRITERIA:
-        found = criteria.information(errors, terms, criterion, noise_is_known)
+        found = criteria.information(errors, criterion)
     else:
         found = criteria.held_out(errors)
     scores = dict(zip(models, found, strict=True))
 
     if min(found).value == math.inf:
-        rows.fit(entrants[terms.index(min(terms))])  # which may name a better cause
+        rows.fit(simplest, adjustments)  # which may name a better cause
         raise ValueError(
             f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
-            f"when some of the {size} rows are held out"
+            f"when some of the {rows.shape()[0]} rows are held out"
         )
     winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
     chosen = models[parsimonious if parsimony else winner]
-    # A forecast is given only the usable rows, so its fits do not know of the others.
-    ready = None if criterion == "forecast" else errors.fit(entrants.index(chosen))
     return Selection(
-        best=checked(ready or rows.fit(chosen), chosen),
+        best=checked(rows.fit(chosen, adjustments), chosen),
         scores={candidate: score.value for candidate, score in scores.items()},
         training_errors={candidate: score.training_error for candidate, score in scores.items()},
         criterion=criterion,

@@ -3,24 +3,25 @@
 Tasks change nothing, and the tree is fixed, so any of them can be run again.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
 import dask
 
 from leastwise import _core
-from leastwise._backends.in_memory import check_folds
-from leastwise._backends.multipass import MultiPassJob, Outcome, Part, Result
-from leastwise._data.columns import Data
+from leastwise._backends.multipass import MultiPassJob, Outcome, Replayed, Result
+from leastwise._data.columns import Data, each_column, values_of
 from leastwise._data.dataset import read_dataset, schema_of
 from leastwise._data.partitions import Partitions
 from leastwise._data.schema import Schema
 from leastwise._data.settings import Settings
-from leastwise._models.adjustments import Adjustments
 from leastwise._models.terms import Model, native_for
 
 _FAN_IN = 16
+
+# x, y, weights and sigma.
+Part = tuple[Any, Any, Any, Any]
 
 
 def _tree(merge: Callable[..., Any], level: list[Any]) -> Any:
@@ -34,71 +35,66 @@ def _one_thread_each(settings: Settings | None) -> Settings:
     return settings._replace(threads=settings.threads or 1)
 
 
-class Partitioned:
-    """A source of rows that are never gathered."""
+def _step(job: MultiPassJob, settings: Settings, data: Part | None, first_row: int) -> Outcome:
+    try:
+        dataset = job.empty if data is None else read_dataset(*data, settings)
+    except (ValueError, TypeError) as error:
+        return error
+    # The result gets the units of `empty`, which a lazy collection may have guessed.
+    found, declared = (
+        {v.unit for v in (*schema.inputs, schema.response)} - {""}
+        for schema in map(schema_of, (dataset, job.empty))
+    )
+    if hidden := found - declared:
+        return ValueError(
+            f"a partition holds values in {hidden.pop()}, which its collection does not "
+            "declare; compute the collection first"
+        )
+    return job.run(dataset, first_row)
 
+
+class Partitioned(Replayed):
     def __init__(
         self, x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None
     ) -> None:
         self._partitions = Partitions.of_rows(x, y, weights, sigma, None)
         self._settings = _one_thread_each(settings)
-
-    def schema(self) -> Schema:
         empty: Part = self._partitions.empty()
-        return schema_of(read_dataset(*empty, None))
+        self._empty = read_dataset(*empty, self._settings)
 
     def shape(self) -> tuple[int, int]:
-        inputs = len(self.schema().inputs)
-        return self._partitions.aligned()[1][-1], inputs
+        return self._count(), len(self.schema().inputs)
 
-    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
-        # Counting the rows costs a pass, and is needed only to line them up or to name a bad one.
-        call, outcome = self._call("fit", [model], adjustments=adjustments), None
-        if parts := self._partitions.presumed():
-            outcome = self._relay(call, parts, [0] * len(parts))
-        if not isinstance(outcome, Result | _core.RankError):
-            outcome = self._relay(call, *self._partitions.aligned())
-        return call.fit(outcome)
+    def _count(self) -> int:
+        return self._partitions.aligned()[1][-1]
 
-    def leave_one_out(self, models: Sequence[Model]) -> _core.Scores:
-        return self._scores(self._call("leave_one_out", models))
+    def _run(self, job: MultiPassJob) -> Outcome:
+        # Counting the rows costs a pass, and a fit needs it only to line them up or name a bad one.
+        if job.scoring is None and (parts := self._partitions.presumed()):
+            outcome = self._relay(job, parts, [0] * len(parts))
+            if isinstance(outcome, Result | _core.RankError):
+                return outcome
+        return self._relay(job, *self._partitions.aligned())
 
-    def training_errors(self, models: Sequence[Model]) -> _core.Scores:
-        return self._scores(self._call("training_errors", models))
-
-    def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores:
-        check_folds(folds, self.shape()[0])
-        return self._scores(self._call("k_fold", models, folds=folds, seed=seed))
-
-    def forecast(self, models: Sequence[Model], min_train: int | None) -> _core.Scores:
-        raise ValueError(
-            "criterion 'forecast' walks the rows in order of x, so it needs them in memory"
-        )
-
-    def _call(self, name: str, models: Sequence[Model], **options: Any) -> MultiPassJob:
-        return MultiPassJob(name, models, self._settings, self._partitions.empty(), **options)
-
-    def _scores(self, call: MultiPassJob) -> _core.Scores:
-        return call.scores(self._relay(call, *self._partitions.aligned()))
-
-    def _relay(self, call: MultiPassJob, parts: list[Part], starts: list[int]) -> Outcome:
-        nothing = dask.delayed(call.empty, traverse=False), 0
-        jobs = list(zip(parts, starts, strict=False)) or [nothing]
+    def _relay(self, job: MultiPassJob, parts: list[Part], starts: list[int]) -> Outcome:
+        tasks: list[tuple[Any, int]] = list(zip(parts, starts, strict=False)) or [(None, 0)]
         # The first pass only picks an origin for times and large integers. A few parts settle it.
-        sampled = [jobs[k] for k in dict.fromkeys([len(jobs) // 2, 0, len(jobs) - 1])]
-        if not call.needs_origins():
-            sampled = [nothing]
+        sampled = [tasks[k] for k in dict.fromkeys([len(tasks) // 2, 0, len(tasks) - 1])]
+        x, y, _ = self._empty
+        if all(values_of(column).dtype.char in "fd" for column in [*each_column(x), y]):
+            sampled = [(None, 0)]
+        settings = dask.delayed(self._settings, traverse=False)
         while True:
-            shared = dask.delayed(call, traverse=False)
+            shared = dask.delayed(job, traverse=False)
             steps = [
-                dask.delayed(MultiPassJob.step)(shared, *job)
-                for job in (jobs if call.finished else sampled)
+                dask.delayed(_step)(shared, settings, *task)
+                for task in (tasks if job.finished else sampled)
             ]
             merged = _tree(partial(dask.delayed(MultiPassJob.merge), shared), steps)
             outcome = dask.delayed(MultiPassJob.conclude)(shared, merged).compute()
             if not isinstance(outcome, bytes):
                 return cast(Outcome, outcome)
-            call = call.after(outcome)
+            job = job.after(outcome)
 
 
 def _saved_rows(

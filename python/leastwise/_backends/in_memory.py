@@ -1,7 +1,7 @@
-"""Where the rows of a call are: here in memory, or spread over Dask's partitions."""
+"""What a call needs of its rows, and the simplest source of them."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,40 +9,28 @@ from leastwise import _core
 from leastwise._data.columns import count_columns, each_column, values_of
 from leastwise._data.dataset import Dataset, schema_of, take_rows
 from leastwise._data.schema import Schema
-from leastwise._data.settings import Settings
 from leastwise._models.adjustments import Adjustments
 from leastwise._models.terms import Model, native_for
 
 
-class Fittable(Protocol):
-    def shape(self) -> tuple[int, int]:
-        """The numbers of rows and inputs."""
+class Scoring(NamedTuple):
+    """The options of `select` that decide which rows are held out."""
 
-    def fit(self, model: Model) -> _core.Fit: ...
+    criterion: str
+    folds: int
+    seed: Any
+    min_train: int | None
 
 
-class Source(Fittable, Protocol):
-    """The calls of the core that read rows."""
-
+class Source(Protocol):
     def schema(self) -> Schema: ...
-    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit: ...
-    def leave_one_out(self, models: Sequence[Model]) -> _core.Scores: ...
-    def training_errors(self, models: Sequence[Model]) -> _core.Scores: ...
-    def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores: ...
-    def forecast(self, models: Sequence[Model], min_train: int | None) -> _core.Scores: ...
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows, as far as they have been read, and of inputs."""
 
-
-def natives(models: Sequence[Model], settings: Settings | None) -> list[_core.Model]:
-    return [native_for(model, settings) for model in models]
-
-
-def assign_folds(dataset: Dataset, folds: int, seed: Any, first_row: int = 0) -> tuple[Any, int]:
-    """A random fold for each usable row, in equal shares, and the number of such rows."""
-    usable = _core.usable_rows(*dataset)
-    rows = int(np.count_nonzero(usable))
-    labels = np.zeros(len(usable), np.int32)
-    labels[usable] = (np.random.default_rng(seed).permutation(rows) + first_row) % folds
-    return labels, rows
+    def fit(self, model: Model, adjustments: Adjustments | None) -> _core.Fit: ...
+    def score(
+        self, models: Sequence[Model], adjustments: Adjustments | None, scoring: Scoring
+    ) -> _core.Scores: ...
 
 
 def check_folds(folds: int, rows: int) -> None:
@@ -51,8 +39,9 @@ def check_folds(folds: int, rows: int) -> None:
 
 
 class InMemory:
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset = dataset
+    def __init__(self, dataset: Dataset, first_row: int | None = None) -> None:
+        """With a `first_row`, these are only some of the rows."""
+        self._dataset, self._first_row = dataset, first_row
 
     def schema(self) -> Schema:
         return schema_of(self._dataset)
@@ -60,21 +49,36 @@ class InMemory:
     def shape(self) -> tuple[int, int]:
         return len(values_of(self._dataset[1])), count_columns(self._dataset[0])
 
-    def fit(self, model: Model, adjustments: Adjustments | None = None) -> _core.Fit:
-        return _core.fit(*self._dataset, native_for(model, self._dataset[2]), adjustments)[0]
+    def fit(self, model: Model, adjustments: Adjustments | None) -> _core.Fit:
+        return _core.fit(*self._dataset, native_for(model, self._dataset[2]), adjustments)
 
-    def leave_one_out(self, models: Sequence[Model]) -> _core.Scores:
-        return _core.leave_one_out(*self._dataset, natives(models, self._dataset[2]))
+    def score(
+        self, models: Sequence[Model], adjustments: Adjustments | None, scoring: Scoring
+    ) -> _core.Scores:
+        natives = [native_for(model, self._dataset[2]) for model in models]
+        if scoring.criterion == "loo":
+            return _core.leave_one_out(*self._dataset, natives, adjustments)
+        if scoring.criterion == "kfold":
+            labels = self._assign_folds(scoring.folds, scoring.seed)
+            return _core.k_fold(*self._dataset, natives, adjustments, labels, scoring.folds)
+        if scoring.criterion == "forecast":
+            dataset, first = self._in_order(scoring.min_train)
+            return _core.forecast(*dataset, natives, adjustments, first)
+        return _core.training_errors(*self._dataset, natives, adjustments)
 
-    def training_errors(self, models: Sequence[Model]) -> _core.Scores:
-        return _core.training_errors(*self._dataset, natives(models, self._dataset[2]))
+    def _assign_folds(self, folds: int, seed: Any) -> Any:
+        """A random fold for each usable row, in equal shares."""
+        usable = _core.usable_rows(*self._dataset)
+        rows = int(np.count_nonzero(usable))
+        if self._first_row is None:
+            check_folds(folds, rows)
+        rng = np.random.default_rng(seed if self._first_row is None else [seed, self._first_row])
+        labels = np.zeros(len(usable), np.int32)
+        labels[usable] = (rng.permutation(rows) + (self._first_row or 0)) % folds
+        return labels
 
-    def k_fold(self, models: Sequence[Model], folds: int, seed: int) -> _core.Scores:
-        labels, rows = assign_folds(self._dataset, max(folds, 1), seed)
-        check_folds(folds, rows)
-        return _core.k_fold(*self._dataset, natives(models, self._dataset[2]), labels, folds)
-
-    def forecast(self, models: Sequence[Model], min_train: int | None) -> _core.Scores:
+    def _in_order(self, min_train: int | None) -> tuple[Dataset, int]:
+        """The usable rows in the order in which they are forecast, and the first of those to be."""
         rows = np.flatnonzero(_core.usable_rows(*self._dataset))
         first = (len(rows) + 1) // 2 if min_train is None else min_train
         if not 1 <= first < len(rows):
@@ -85,5 +89,4 @@ class InMemory:
         clocks = inputs if len(inputs) == 1 else [x for x in inputs if x.dtype.kind == "M"]
         if len(clocks) == 1:
             rows = rows[np.argsort(clocks[0][rows], kind="stable")]
-        x, y, settings = take_rows(self._dataset, rows)
-        return _core.forecast(x, y, settings, natives(models, settings), first)
+        return take_rows(self._dataset, rows), first

@@ -3,8 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from leastwise import _core
-from leastwise._data.times import NANOSECONDS
+from leastwise import build_info
 
 
 def _level(text: str) -> float:
@@ -33,7 +32,11 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     add = fit.add_argument_group("the fit").add_argument
     add("--degree", type=int, metavar="N", help="by default, chosen from 0 to 10 by leave-one-out")
     add("--omit-missing", action="store_true", help="leave out rows with an empty or NA cell")
-    add("--time-unit", choices=NANOSECONDS, help="what dates count in (default: s)")
+    add(
+        "--time-unit",
+        choices=["ns", "us", "ms", "s", "m", "h", "D", "W", "Y"],
+        help="what dates count in (default: s)",
+    )
 
     add = fit.add_argument_group("output").add_argument
     points = "where to predict; a point of several inputs is written 1.5,20"
@@ -52,7 +55,7 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("leastwise", description="Least squares, to every digit.")
-    parser.add_argument("--version", action="version", version=_core.build_info()["version"])
+    parser.add_argument("--version", action="version", version=build_info()["version"])
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("demo", help="forecast the US census, and fit a surface")
     about = "fit a polynomial to columns of a file"

@@ -2,11 +2,8 @@
 
 import warnings
 
-from leastwise import datasets
-from leastwise._api.fit import fit
-from leastwise._api.select import select
-from leastwise._models.terms import Functions
-from leastwise._report.summary import table
+from leastwise import Functions, datasets, fit, select
+from leastwise.display import table
 
 _FORECAST_YEAR = 2021
 

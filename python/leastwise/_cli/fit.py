@@ -8,8 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from leastwise._api.fit import checked
-from leastwise._api.select import select_by
+import leastwise as lw
 from leastwise._cli.file_source import Rows, groups
 from leastwise._cli.io.files import opened
 from leastwise._cli.io.messages import say
@@ -17,7 +16,6 @@ from leastwise._cli.io.patterns import BadCell
 from leastwise._cli.io.reader import Chunk, Reader
 from leastwise._cli.io.values import Column
 from leastwise._cli.report import Points, Report
-from leastwise._models.terms import as_model
 
 _MOST_PANELS = 36
 
@@ -51,20 +49,26 @@ class _Job:
         self.panels: dict[str, tuple[Report, list[Any]]] = {}
 
     def load(self, chunks: Iterable[Chunk]) -> Rows:
-        rows = Rows(chunks, self._names, self._options)
+        rows = Rows(chunks, self._names, self._options.sigma is not None)
         if self._points is None:
-            self._points = _points(self._options, self._inputs, rows.are_times())
+            self._points = _points(self._options, self._inputs, rows.are_times)
         return rows
 
     def report(self, rows: Rows, title: str = "") -> Report:
         options = self._options
-        if options.degree is None:
-            choice = select_by(rows.leave_one_out, rows)
-            best = choice.best
+        found: lw.Fit | lw.Selection
+        unit, degree = options.time_unit, options.degree
+        if rows.are_held:
+            ((x, y, weights, sigma),) = rows
+            given = {"weights": weights, "sigma": sigma, "time_unit": unit}
+            found = lw.select(x, y, **given) if degree is None else lw.fit(x, y, degree, **given)
+        elif degree is None:
+            found = lw.select_chunks(rows, time_unit=unit)
         else:
-            choice, model = None, as_model(options.degree)
-            best = checked(rows.fit(model), model)
-        report = Report(best, choice, self._points or {}, options.level)
+            found = lw.fit_chunks(rows, degree, time_unit=unit)
+        best, choice = (found, None) if isinstance(found, lw.Fit) else (found.best, found)
+        points = self._points or {}
+        report = Report(best, choice, points, options.level, self._names, rows.are_weighted)
         if options.plot is not None:
             from leastwise._cli.plot import thinned  # slow to import
 
@@ -131,7 +135,7 @@ def _result(job: _Job, reader: Reader, as_json: bool) -> str | dict[str, Any]:
 
 def fit(options: Namespace) -> None:
     if options.degree is not None:
-        as_model(options.degree)  # refuses a bad one before the file is read
+        lw.Polynomial(options.degree)  # refuses a bad one before the file is read
     with opened(options) as table:
         reader = Reader(table, options)
         job = _Job(reader, options)

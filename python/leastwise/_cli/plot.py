@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from leastwise._backends.multipass import Part
 from leastwise._cli.report import Report
-from leastwise._report.plots import AS_TEXT, distinct_rows
+from leastwise.display import AS_TEXT, distinct_rows
 
 
-def thinned(report: Report, parts: Iterable[Part]) -> list[Any]:
+def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
     """The inputs and y of as many rows as a picture can tell apart."""
     kept: list[Any] = []
     for x, y, _, _ in parts:
-        columns = [*x.values(), y]
+        columns = [*x.values(), *y.values()]
         columns = [np.concatenate(pair) for pair in zip(kept, columns, strict=False)] or columns
         residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-1])
         values = [column.astype(np.float64, copy=False) for column in columns]
@@ -28,7 +27,7 @@ def thinned(report: Report, parts: Iterable[Part]) -> list[Any]:
 
 def _draw(ax: Any, report: Report, data: list[Any]) -> None:
     *inputs, y = data
-    x = dict(zip(report.fit._schema.names, inputs, strict=True))
+    x = dict(zip(report.names, inputs, strict=False))
     if len(x) > 1 or not report.points:
         report.fit.plot(x, y, ax=ax, level=report.level)
         return

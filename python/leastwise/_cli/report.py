@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise._api.select import Selection
-from leastwise._report.summary import digits_to_show, span, table, variable_names
-from leastwise._report.warnings import ExtrapolationWarning
-from leastwise._results.fit import Fit
+from leastwise import ExtrapolationWarning, Fit, Selection
+from leastwise.display import digits_to_show, span, table
 
 Points = dict[str, NDArray[Any]]
 
@@ -30,6 +28,8 @@ class Report:
     choice: Selection | None
     points: Points
     level: float
+    names: list[str]  # of the inputs, and then of y
+    is_weighted: bool
 
     def __post_init__(self) -> None:
         """A new measurement's interval is known only where all rows weigh the same."""
@@ -40,7 +40,7 @@ class Report:
         with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):  # said above
             interval = partial(self.fit.interval, self.points, level=self.level)
             self._intervals["confidence"] = interval()
-            if self.fit._native.weighting() is None:
+            if not self.is_weighted:
                 self._intervals["prediction"] = interval(kind="prediction")
 
     def text(self) -> str:
@@ -48,7 +48,7 @@ class Report:
         parts.append(self.fit.summary(level=self.level))
         if self.points:
             kinds = [f"{100 * self.level:g}% {kind} interval" for kind in self._intervals]
-            rows = [[*self.points, variable_names(self.fit._native)[-1], *kinds]]
+            rows = [[*self.points, self.names[-1], *kinds]]
             for i, value in enumerate(self.values):
                 at = [str(_plain(column[i])).removesuffix(".0") for column in self.points.values()]
                 ends = [(low[i], high[i]) for low, high in self._intervals.values()]

@@ -1,6 +1,5 @@
 """NumPy's `lstsq`."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,27 +7,19 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike
 
 from leastwise._compat.systems import (
-    Dependent,
     Matrix,
     Solved,
     refuse_non_finite,
-    shortest_solution,
     solve_independent,
 )
 from leastwise._data.matrices import read_equations
 
 _FLOAT64 = np.dtype(np.float64)
-_EMPTY = Dependent(0, None)
-_as_int32 = lru_cache(64)(np.int32)  # making one takes a twentieth of a small call
 
 
 def result_dtype(*arrays: Matrix) -> np.dtype[Any]:
     """Single precision only if every array has it, as in `numpy.linalg`."""
-    return _result_dtype(*[array.dtype for array in arrays])
-
-
-@lru_cache(64)
-def _result_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    dtypes = [array.dtype for array in arrays]
     for dtype in dtypes:
         if dtype.kind not in "iub" and dtype.char not in "fdFD":
             raise TypeError(f"array type {dtype.name} is unsupported in linalg")
@@ -49,23 +40,29 @@ def _full_mask(values: object, array: Matrix) -> Matrix:
 def solve(a: Matrix, b: Matrix, rcond: float | None) -> tuple[Matrix, Matrix, int, Matrix]:
     """x, the squared residuals of a tall system of full rank, the rank and the singular values."""
     rows, columns = a.shape
-    is_wide = rows < columns
-    solved: Solved | Dependent = _EMPTY
-    if a.size:
-        tall = a.conj().T if is_wide else a
-        solved = solve_independent(tall, b, adjoint=is_wide, may_depend=rcond is None)
-    if isinstance(solved, Solved):
-        singular = solved.singular_values(rows if is_wide else columns)
-        if rcond is None or singular[-1] > singular[0] * (rcond if 0 < rcond < 1 else 2.0**-53):
-            return solved.x, solved.rss if rows > columns else solved.rss[:0], solved.rank, singular
-    if rcond is not None or a.size == 0 or isinstance(solved, Solved):
-        # A cut-off of the caller's own asks for the truncated SVD, which is NumPy's method.
-        refuse_non_finite(a, "a")
-        x, rss, rank, singular = np.linalg.lstsq(a, b, rcond)
-        return x, rss, int(rank), singular
-    x, found_rank = shortest_solution(a, b, None if is_wide else solved.factor)
-    reduced = a.astype(x.dtype) if solved.factor is None else solved.factor
-    return x, np.empty(0), found_rank, np.linalg.svd(reduced, compute_uv=False)
+    solved = None
+    if 0 < rows < columns:
+        solved = solve_independent(a.conj().T, b, adjoint=True)
+    if a.size and not isinstance(solved, Solved) and (rows >= columns or rcond is None):
+        solved = solve_independent(a, b, may_depend=rcond is None)
+    if not isinstance(solved, Solved):
+        return _by_numpy(a, b, rcond)
+    singular = solved.singular_values(a)
+    if rcond is not None and singular[-1] <= singular[0] * (rcond if 0 < rcond < 1 else 2.0**-53):
+        return _by_numpy(a, b, rcond)
+    if solved.rank < len(singular) and singular[-1] > singular[0] * max(a.shape) * 2.0**-55:
+        # This near to NumPy's cut-off, its own rounding decides whether it finds full rank.
+        theirs = _by_numpy(a, b, rcond)
+        if theirs[2] == len(singular):
+            return theirs
+    return solved.x, solved.rss if rows > columns else solved.rss[:0], solved.rank, singular
+
+
+def _by_numpy(a: Matrix, b: Matrix, rcond: float | None) -> tuple[Matrix, Matrix, int, Matrix]:
+    """The truncated SVD, which is what a cut-off of the caller's own asks for."""
+    refuse_non_finite(a, "a")
+    x, rss, rank, singular = np.linalg.lstsq(a.astype(np.result_type(a, float)), b, rcond)
+    return x, rss, int(rank), singular
 
 
 def _solve_unmasked(
@@ -112,7 +109,7 @@ def lstsq(
             )
     if len(matrix) != len(sides):
         raise LinAlgError(f"Incompatible dimensions: a has {len(matrix)} rows and b {len(sides)}")
-    dtype = _result_dtype(matrix.dtype, sides.dtype)
+    dtype = result_dtype(matrix, sides)
 
     if plain or sides.size == 0 or (mask_of(a) is None and mask_of(b) is None):
         x, rss, rank, singular = solve(matrix, sides, rcond)
@@ -128,4 +125,4 @@ def lstsq(
         x, rss, singular = x.astype(dtype), rss.astype(real), singular.astype(real)
     if wrap is not None:
         x, rss = wrap(x), wrap(rss)
-    return x, rss, _as_int32(rank), singular
+    return x, rss, np.int32(rank), singular

@@ -64,7 +64,7 @@ def _fit_real(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> _Ser
     model = as_model(request.degree)._native
     settings = None if w is None else Settings(root_weights=w)
     try:
-        fit, _ = _core.fit(x, y, settings, model, None)
+        fit = _core.fit(x, y, settings, model, None)
     except _core.RankError:
         raise
     except ValueError:
@@ -112,7 +112,7 @@ def _fit_together(x: Matrix, y: Matrix, w: Matrix | None, request: _Request) -> 
     order = request.degree + 1
     settings = None if w is None else Settings(root_weights=w)
     try:
-        fits = _core.fit_many([x], y, settings, as_model(request.degree)._native, y.shape[1])
+        fits = _core.fit_many([x], y, settings, as_model(request.degree)._native, None, y.shape[1])
     except ValueError:
         return None
     if (worst := fits.most_cancelling()) is None:

@@ -1,4 +1,4 @@
-"""Linear systems of any shape and rank, built from the core's solve of independent columns.
+"""Real and complex linear systems, as the core solves them.
 
 Here a is a non-empty matrix and b has one column for each right-hand side. Either may be complex.
 """
@@ -17,13 +17,13 @@ class Solved(NamedTuple):
     x: Matrix
     rss: Matrix
     rank: int
-    spectrum: Matrix  # the singular values, or a square matrix that has them; doubled if complex
+    spectrum: Matrix | None  # singular values, or a matrix that has them; doubled if complex
 
-    def singular_values(self, count: int) -> Matrix:
-        values = self.spectrum
+    def singular_values(self, a: Matrix) -> Matrix:
+        values = a.astype(self.x.dtype) if self.spectrum is None else self.spectrum
         if values.ndim == 2:
             values = np.linalg.svd(values, compute_uv=False)
-        return values if len(values) == count else values[::2].copy()
+        return values if len(values) == min(a.shape) else values[::2].copy()
 
 
 class Dependent(NamedTuple):
@@ -45,7 +45,7 @@ def solve_independent(
 ) -> Solved | Dependent:
     """The least-squares solution of a·x = b, or with `adjoint` the shortest x with aᴴ·x = b.
 
-    With `may_depend`, columns that are plainly dependent get the shortest solution too.
+    With `may_depend`, dependent columns get the shortest solution.
     """
     if b.dtype.kind == "c" and a.dtype.kind != "c":
         parts = np.concatenate((b.real, b.imag), axis=1)
@@ -54,8 +54,6 @@ def solve_independent(
             return solved
         sides, x, rss = b.shape[1], solved.x, solved.rss
         return solved._replace(x=x[:, :sides] + 1j * x[:, sides:], rss=rss[:sides] + rss[sides:])
-    if len(a) < a.shape[1]:
-        return Dependent(len(a), None)
     try:
         result = _core.lstsq(a, b, adjoint, may_depend)
     except ValueError:
@@ -67,7 +65,7 @@ def solve_independent(
 def singular_values(a: Matrix) -> Matrix:
     solved = solve_independent(a, a[:, :0])
     if isinstance(solved, Solved):
-        return solved.singular_values(a.shape[1])
+        return solved.singular_values(a)
     return np.linalg.svd(a if solved.factor is None else solved.factor, compute_uv=False)
 
 
@@ -87,22 +85,3 @@ def basic_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix,
         chosen = chosen[: solved.leading]
     x[chosen] = solved.x
     return x, chosen
-
-
-def shortest_solution(a: Matrix, b: Matrix, factor: Matrix | None) -> tuple[Matrix, int]:
-    """The solution of least norm, and the rank, where neither rows nor columns are independent."""
-    x, chosen = basic_solution(a, b, factor)
-    rank = len(chosen)
-    if rank in (0, a.shape[1]):
-        return x, rank
-    # The solutions are those of [I C]·x = the basic one, where C makes the other columns.
-    others = np.delete(np.arange(a.shape[1]), chosen)
-    recipes = solve_independent(a[:, chosen], a[:, others])
-    assert isinstance(recipes, Solved)
-    span = np.zeros((a.shape[1], rank), recipes.x.dtype)
-    span[chosen] = np.eye(rank)
-    span[others] = recipes.x.conj().T
-    if isinstance(solved := solve_independent(span, x[chosen], adjoint=True), Solved):
-        return solved.x, rank
-    orthonormal = np.linalg.qr(span).Q  # columns over 1e12 apart in size make up one another
-    return orthonormal @ (orthonormal.conj().T @ x), rank

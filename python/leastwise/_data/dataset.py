@@ -63,18 +63,13 @@ def with_labels(
 ) -> Settings:
     settings = settings or DEFAULTS
     units = [array.unit for array in inputs.arrays]
-    return Settings(
-        weights,
-        sigma,
-        None,
-        settings.omit_missing,
-        settings.method,
-        settings.threads,
-        settings.time_unit,
-        inputs.names,
-        response.name or settings.response_name,
-        units if any(units) else (),
-        response.unit,
+    return settings._replace(
+        weights=weights,
+        sigma=sigma,
+        input_names=inputs.names,
+        response_name=response.name,
+        input_units=units if any(units) else (),
+        response_unit=response.unit,
     )
 
 

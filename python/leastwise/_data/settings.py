@@ -17,7 +17,7 @@ class Settings(NamedTuple):
     sigma: Column | None = None
     root_weights: Column | None = None
     omit_missing: bool = False
-    method: int = _core.METHODS["auto"]
+    method: Method = "auto"
     threads: int = 0
     time_unit: float | None = None
     input_names: Sequence[str] = ()
@@ -28,7 +28,6 @@ class Settings(NamedTuple):
 
 
 DEFAULTS = Settings()
-_OMITTING = Settings(omit_missing=True)
 
 
 def whole_number(value: object, name: str) -> int:
@@ -55,11 +54,13 @@ def as_settings(
     """None stands for the defaults, which the core then need not read."""
     if time_unit is None and threads is None and nan_policy == "raise" and method == "auto":
         return None
-    if time_unit is None and threads is None and nan_policy == "omit" and method == "auto":
-        return _OMITTING
     if nan_policy not in ("raise", "omit"):
         raise ValueError(f"nan_policy must be 'raise' or 'omit', got {nan_policy!r}")
-    if method not in _core.METHODS:
+    if method not in ("auto", "qr", "sums"):
         raise ValueError(f"method must be 'auto', 'qr' or 'sums', got {method!r}")
-    omit, unit = nan_policy == "omit", unit_length(time_unit)
-    return Settings(None, None, None, omit, _core.METHODS[method], thread_count(threads), unit)
+    return Settings(
+        omit_missing=nan_policy == "omit",
+        method=method,
+        threads=thread_count(threads),
+        time_unit=unit_length(time_unit),
+    )

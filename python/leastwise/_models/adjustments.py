@@ -1,4 +1,4 @@
-"""The options of `fit` that go beyond plain least squares, as the core takes them."""
+"""The options that go beyond plain least squares, as the core takes them."""
 
 from collections.abc import Callable
 from numbers import Real
@@ -23,7 +23,7 @@ class Adjustments(NamedTuple):
     bounds: tuple[Limits, Limits] | None
     ridge: float
     choose_ridge: bool
-    robust: int
+    robust: str  # empty for none
     max_iterations: int
 
 
@@ -36,19 +36,21 @@ def _as_bounds(bounds: Data, terms: Callable[[], list[str]]) -> tuple[Limits, Li
 
 
 def as_adjustments(
+    model: Model,
+    schema: Callable[[], Schema],
     through: Data,
     bounds: Data,
     ridge: Ridge,
-    robust: Robust,
-    max_iterations: int,
-    model: Model,
-    schema: Callable[[], Schema],
-) -> Adjustments:
+    robust: Robust = None,
+    max_iterations: int = 1,
+) -> Adjustments | None:
+    if through is bounds is ridge is None and robust is None:
+        return None
     choose_ridge = isinstance(ridge, str) and ridge == "loo"
     if not (ridge is None or choose_ridge or (isinstance(ridge, Real) and ridge is not True)):
         kind = ValueError if isinstance(ridge, str) else TypeError
         raise kind(f"ridge must be a number or 'loo', got {ridge!r}")
-    if robust not in _core.ROBUST:
+    if robust not in (None, "bisquare", "huber"):
         raise ValueError(f"robust must be 'bisquare' or 'huber', got {robust!r}")
     if whole_number(max_iterations, "max_iterations") < 1:
         raise ValueError(f"max_iterations must be at least 1, got {max_iterations}")
@@ -57,9 +59,7 @@ def as_adjustments(
     limits = (
         None if bounds is None else _as_bounds(bounds, lambda: model._native.names(schema().names))
     )
-    return Adjustments(
-        points, limits, strength, choose_ridge, _core.ROBUST.index(robust), max_iterations
-    )
+    return Adjustments(points, limits, strength, choose_ridge, robust or "", max_iterations)
 
 
 def describe(adjusted: _core.Adjusted) -> list[str]:
@@ -74,7 +74,7 @@ def describe(adjusted: _core.Adjusted) -> list[str]:
     if adjusted.ridge:
         words.append(f"ridge {adjusted.ridge:.6g}")
     if adjusted.robust:
-        words.append(f"robust ({_core.ROBUST[adjusted.robust]})")
+        words.append(f"robust ({adjusted.robust})")
     return words
 
 

@@ -1,7 +1,6 @@
 """The five ways to score candidates, made from the core's sums over rows."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from leastwise import _core
@@ -38,22 +37,20 @@ def held_out(found: _core.Scores) -> list[Score]:
     ]
 
 
-def information(
-    found: _core.Scores, terms: Sequence[int], criterion: Criterion, noise_is_known: bool
-) -> list[Score]:
-    """From the Gaussian likelihood, with one parameter for each term."""
+def information(found: _core.Scores, criterion: Criterion) -> list[Score]:
+    """From the Gaussian likelihood, with each candidate's effective number of parameters."""
     n = found.rows
 
-    def value(error: float, k: int) -> float:
+    def value(error: float, k: float) -> float:
         if error == math.inf or n - k <= (criterion == "aicc"):
             return math.inf
         # Errors below the rounding of y say nothing about the model.
         log_square = 2 * math.log(max(error, found.resolution, math.ulp(0))) + found.log_mean_weight
-        misfit = math.exp(min(log_square, 700)) if noise_is_known else log_square + 1
+        misfit = math.exp(min(log_square, 700)) if found.noise_is_known else log_square + 1
         penalty = 2 * k * n / (n - k - 1) if criterion == "aicc" else k * math.log(n)
         return n * (misfit + math.log(2 * math.pi) - found.mean_log_weight) + penalty
 
     return [
         Score(value(error, k), n * _ERROR_TOLERANCE, _INFORMATION_MARGIN, error)
-        for error, k in zip(found.training, terms, strict=True)
+        for error, k in zip(found.training, found.parameters, strict=True)
     ]

@@ -15,9 +15,10 @@ from leastwise._data.times import DAYS_IN_YEAR, NANOSECONDS, tick_of
 from leastwise._models.terms import Model, ModelLike, Polynomial, Spline, as_model
 from leastwise._report.criteria import INFORMATION_CRITERIA, TITLES
 from leastwise._report.summary import variable_names
+from leastwise.display import AS_TEXT, distinct_rows
 
 try:
-    from matplotlib import dates, pyplot, ticker
+    from matplotlib import dates, pyplot
     from matplotlib.axes import Axes
     from mpl_toolkits.axes_grid1 import make_axes_locatable
 except ImportError as error:
@@ -25,10 +26,7 @@ except ImportError as error:
 
 Vector = NDArray[np.float64]
 
-# Names come from users' data, and a `$` in one is not mathematics.
-AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _DATA, _CURVE, _OUTSIDE = "0.25", "C0", "C3"
-_MOST_POINTS = 5000
 _CURVE_POINTS = 1000
 
 
@@ -51,29 +49,8 @@ class _Variable(Variable):
 
     def label(self, axis: Any) -> None:
         axis.set_label_text(f"{self.name} ({self.unit})" if self.unit else self.name, **AS_TEXT)
-        locator = axis.get_major_locator()
         if self.kind == "M" and not self.calendar:
-            axis.set_major_formatter(dates.ConciseDateFormatter(locator))
-        elif isinstance(locator, ticker.AutoLocator):
-            locator.set_params(nbins=6)  # ticks are most of the time that drawing takes
-
-
-def distinct_rows(*columns: Vector) -> NDArray[np.intp]:
-    """One row for each occupied cell of a grid, so that thinning never hides an outlier."""
-    finite = np.logical_and.reduce([np.isfinite(column) for column in columns])
-    if np.count_nonzero(finite) <= _MOST_POINTS:
-        return np.flatnonzero(finite)
-    cells = 300 if len(columns) == 2 else 25
-    limits = [(np.fmin.reduce(column), np.fmax.reduce(column)) for column in columns]
-    chosen = np.full(cells ** len(columns), -1)
-    for start in range(0, len(finite), 2**16):
-        rows = start + np.flatnonzero(finite[start : start + 2**16])
-        cell = np.zeros(len(rows), np.intp)
-        for column, (low, high) in zip(columns, limits, strict=True):
-            position = (column[rows] - low) * ((cells - 1) / (high - low or 1))
-            cell = cell * cells + position.astype(np.intp)
-        chosen[cell] = rows
-    return chosen[chosen >= 0]
+            axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
 
 
 def _scatter(ax: Axes, variables: list[_Variable], columns: list[Vector], **style: Any) -> None:
@@ -185,9 +162,7 @@ def plot_fit(
         ends = variables[1].on_axis(np.array([np.nanmin(data[0]), np.nanmax(data[0])]))
         ax.plot(ends, ends, color=_CURVE, label="fit")
     variables[1].label(ax.yaxis)
-    # A short title cannot hit the axis' exponent, and checking that takes a tenth of the drawing.
-    title = repr(model)
-    ax.set_title(title, y=1 if len(title) < 30 else None, fontsize="medium", **AS_TEXT)
+    ax.set_title(repr(model), fontsize="medium", **AS_TEXT)
     ax.legend(loc="best", fontsize="small")
     if data is not None and residuals is not None and with_residuals:
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
@@ -196,7 +171,6 @@ def plot_fit(
         _scatter(bottom, [variables[0], _Variable()], [data[0], residuals])
         bottom.axhline(0, color=_CURVE, lw=1)
         bottom.set_ylabel("residual")
-        bottom.locator_params("y", nbins=3)
     variables[0].label(bottom.xaxis)
     return ax
 

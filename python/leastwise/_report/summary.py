@@ -10,6 +10,7 @@ from leastwise._data.schema import Variable
 from leastwise._data.times import unit_words
 from leastwise._models.adjustments import describe, why_no_errors
 from leastwise._report.distributions import critical_value, p_values
+from leastwise.display import span, table
 
 _MOST_TERMS_IN_AN_EQUATION = 30
 
@@ -27,25 +28,6 @@ class Summary(str):
         from html import escape  # slow to import
 
         return f'<pre class="tex2jax_ignore mathjax_ignore">{escape(self)}</pre>'
-
-
-def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:
-    """Columns aligned to the right, except those numbered in `left`."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = ["<" if j in left else ">" for j in range(len(widths))]
-    formats = [f"{side}{width}" for side, width in zip(sides, widths, strict=True)]
-    return ["  ".join(map(format, row, formats)).rstrip() for row in rows]
-
-
-def digits_to_show(low: float, high: float) -> int:
-    """Six, or as many as tell the ends of an interval apart."""
-    if not 0 < high - low < abs(high) < math.inf:
-        return 6
-    return min(15, max(6, 3 + math.ceil(math.log10(abs(high) / (high - low)))))
-
-
-def span(low: float, high: float) -> str:
-    return " to ".join(f"{end:.{digits_to_show(low, high)}g}" for end in (low, high))
 
 
 def variable_names(fit: _core.Fit) -> list[str]:

@@ -240,7 +240,15 @@ class Fit(CurveMethods):
     ) -> Diagnostics:
         """How much each row matters. Give the rows and the weights that were fitted."""
         dataset, shape = self._rows(x, y, weights, sigma, threads)
-        return Diagnostics(*(each.reshape(shape) for each in self._native.diagnostics(*dataset)))
+        arrays, doubtful = self._native.diagnostics(*dataset)
+        if doubtful:
+            warn(
+                AccuracyWarning(
+                    f"without row {doubtful[0]} the terms are dependent to within rounding, so its "
+                    f"leverage is given as 1 and its influence as NaN ({len(doubtful)} such in all)"
+                )
+            )
+        return Diagnostics(*(each.reshape(shape) for each in arrays))
 
     def robust_weights(
         self, x: Data, y: Data, *, weights: Data = None, threads: int | None = None

@@ -17,20 +17,14 @@ from leastwise._data.lazy import in_memory
 from leastwise._data.points import read_points
 from leastwise._data.schema import Schema
 from leastwise._data.settings import thread_count
+from leastwise._models.adjustments import Adjustments
 from leastwise._models.terms import Model, native_for
 from leastwise._report.warnings import AccuracyWarning, warn, warn_of_extrapolation
 from leastwise._results.fit import Fit
 
 Array = NDArray[np.float64]
 
-# In the order of the core's Status.
-_REASONS = (
-    "ok",
-    "no usable rows",
-    "fewer rows than terms",
-    "too few distinct x, or dependent terms",
-    "incomplete window",
-)
+_OK = next(code for code, reason in _core.STATUS.items() if reason == "ok")
 
 
 class Fits:
@@ -85,12 +79,13 @@ class Fits:
 
     @cached_property
     def ok(self) -> NDArray[np.bool_]:
-        return np.equal(self._native.status(), 0).reshape(self.shape)
+        return np.equal(self._native.status(), _OK).reshape(self.shape)
 
     @cached_property
     def status(self) -> NDArray[Any]:
         """The word "ok", or why there is no fit."""
-        return np.array(_REASONS, object)[self._native.status()].reshape(self.shape)
+        reasons = [_core.STATUS[code] for code in range(len(_core.STATUS))]
+        return np.array(reasons, object)[self._native.status()].reshape(self.shape)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -116,8 +111,8 @@ class Fits:
             )
         self.n.item(position)  # checks the bounds
         flat = int(np.ravel_multi_index(position, self.shape, mode="wrap"))
-        if code := self._native.status()[flat]:
-            raise ValueError(f"there is no fit at {index}: {_REASONS[code]}")
+        if (code := self._native.status()[flat]) != _OK:
+            raise ValueError(f"there is no fit at {index}: {_core.STATUS[code]}")
         return Fit(self._fit_at(flat), self.model)
 
     def __iter__(self) -> Iterator[Fit | None]:
@@ -169,10 +164,14 @@ class RollingFits(Fits):
 
     _figures = ("value", "slope", *Fits._figures)
 
-    def __init__(self, dataset: Dataset, model: Model, window: int) -> None:
-        native = _core.fit_rolling(*dataset, native_for(model, dataset[2]), window, None)
+    def __init__(
+        self, dataset: Dataset, model: Model, adjustments: Adjustments | None, window: int
+    ) -> None:
+        native = _core.fit_rolling(
+            *dataset, native_for(model, dataset[2]), adjustments, window, None
+        )
         super().__init__(native, model, (len(values_of(dataset[1])),))
-        self._dataset = dataset
+        self._dataset, self._adjustments = dataset, adjustments
         self.window = window
         self.value: Array = native.values()
         """The curve at the last row of each window."""
@@ -181,7 +180,7 @@ class RollingFits(Fits):
 
     def _fit_at(self, index: int) -> _core.Fit:
         rows = take_rows(self._dataset, slice(index + 1 - self.window, index + 1))
-        return _core.fit(*rows, self.model._native, None)[0]
+        return _core.fit(*rows, self.model._native, self._adjustments)
 
     def _evaluate(self, points: Columns, threads: int) -> Array:
         columns = each_column(points)
@@ -193,6 +192,6 @@ class RollingFits(Fits):
         for k in range(values.shape[1]):
             at = [changed(column, partial(for_every_window, k)) for column in columns]
             values[:, k] = _core.fit_rolling(
-                *self._dataset, self.model._native, self.window, at
+                *self._dataset, self.model._native, self._adjustments, self.window, at
             ).values()
         return values

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from leastwise import _core
+from leastwise import build_info
 from leastwise._cli.io.columns import assign
 from leastwise._cli.io.messages import counted, say, with_progress
 from leastwise._cli.io.numbers import likely_mark
@@ -29,7 +29,7 @@ _MOST_THREADS = 8  # each holds a batch
 def _in_parallel(work: Callable[[Any], T], jobs: Iterator[Any]) -> Iterator[T]:
     """In order. The first runs alone, since it settles how the columns are written."""
     yield from map(work, islice(jobs, 1))
-    threads = min(_core.build_info()["threads"], _MOST_THREADS)
+    threads = min(build_info()["threads"], _MOST_THREADS)
     running: deque[Future[T]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for job in jobs:

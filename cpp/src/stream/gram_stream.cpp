@@ -1,8 +1,7 @@
-#include "stream/qr_stream.hpp"
+#include "stream/gram_stream.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "solve/from_power_sums.hpp"
@@ -32,49 +31,48 @@ StandardizedBasis::Change change_for(Range range, const StandardizedBasis::Chang
 
 }  // namespace
 
-QrStream::QrStream(std::shared_ptr<const FitSpec> spec)
+GramStream::GramStream(std::shared_ptr<const FitSpec> spec)
     : spec_(std::move(spec)),
       prototype_(prototype_of(*spec_)),
       layout_(prototype_->layout()),
       capacity_(std::max(kTileRows, 64 * layout_.cells)),
       columns_{nullptr, std::vector<Change>(prototype_->functions().size() + 1), 0},
       function_ranges_(prototype_->functions().size()),
-      reducer_(layout_, {nullptr, 1, 0}, true, kTileRows),
-      pending_(capacity_, spec_->inputs + function_ranges_.size() + 2) {}
+      reducer_(layout_, {nullptr, 1, 0}, true, true, kTileRows),
+      pending_(capacity_, pending_columns()) {}
 
-QrStream::QrStream(const QrStream& other)
+GramStream::GramStream(const GramStream& other)
     : spec_(other.spec_),
       prototype_(other.prototype_),
       layout_(other.layout_),
       capacity_(other.capacity_),
       columns_(other.columns_),
       function_ranges_(other.function_ranges_),
-      reducer_(layout_, {nullptr, 1, 0}, true, kTileRows),
-      roundings_(other.roundings_),
-      pending_(capacity_, spec_->inputs + function_ranges_.size() + 2),
+      reducer_(layout_, {nullptr, 1, 0}, true, true, kTileRows),
+      float64_roundings_(other.float64_roundings_),
+      pending_(capacity_, pending_columns()),
       pending_rows_(other.pending_rows_),
       pending_w_exponent_(other.pending_w_exponent_) {
-  reducer_.triangle.assign(other.reducer_.triangle);
-  for (std::size_t j = 0; j < spec_->inputs + function_ranges_.size() + 2; ++j) {
+  reducer_.cells = other.reducer_.cells;
+  for (std::size_t j = 0; j < pending_columns(); ++j) {
     std::copy_n(other.pending_.column(j), pending_rows_, pending_.column(j));
   }
 }
 
-BlockingPlan QrStream::blocking(const Rows& rows) const {
-  BlockingPlan blocking = QrReducer::plan(layout_, 0, rows.size()).blocking(*prototype_, rows);
+BlockingPlan GramStream::blocking(const Rows& rows) const {
+  BlockingPlan blocking = GramReducer::plan(layout_, 0, true).blocking(*prototype_, rows);
   blocking.least_part_rows = std::max({blocking.least_part_rows, 2 * capacity_, kMaxBlockRows});
   return blocking;
 }
 
-void QrStream::clear_like(const QrStream& other) {
+void GramStream::clear_like(const GramStream& other) {
   columns_ = other.columns_;
   function_ranges_ = other.function_ranges_;
-  reducer_.triangle.clear();
-  roundings_ = 0;
+  for (Gram& gram : reducer_.cells) gram.clear();
   pending_rows_ = 0;
 }
 
-void QrStream::inspect(const Block& block) {
+void GramStream::inspect(const Block& block) {
   if (layout_.band > 0) {
     cells_.resize(block.rows);
     prototype_->locate(block, cells_.data());
@@ -85,18 +83,19 @@ void QrStream::inspect(const Block& block) {
   function_values_->compute(block);
 }
 
-void QrStream::add(const Block& block, const PowerSums& stats) {
+void GramStream::add(const Block& block, const PowerSums& stats) {
   const std::size_t inputs = spec_->inputs;
   const std::size_t functions = function_ranges_.size();
   for (std::size_t f = 0; f < functions; ++f) {
     const Extent extent = kernel().scan(function_values_->column(f), block.rows);
     function_ranges_[f] = function_ranges_[f].joined(Range::of(extent));
   }
-  double* const weights = pending_.column(inputs + functions + 1);
+  const DdMatrixView weights = pending_.dd_at(inputs + functions + 1);
   if (const int before = std::exchange(pending_w_exponent_, stats.w_exponent());
       before != pending_w_exponent_) {
-    for (double& weight : std::span(weights, pending_rows_)) {
-      weight = times_power_of_two(weight, before - pending_w_exponent_);
+    for (double* const part : {weights.hi, weights.lo}) {
+      for (double& weight : std::span(part, pending_rows_))
+        weight = times_power_of_two(weight, before - pending_w_exponent_);
     }
   }
   const double weight_scale = block.weights_in(pending_w_exponent_).scale;
@@ -109,19 +108,22 @@ void QrStream::add(const Block& block, const PowerSums& stats) {
     for (const Column& input : block.x) keep(input.values);
     for (std::size_t f = 0; f < functions; ++f) keep(function_values_->column(f));
     keep(block.y.values);
-    if (block.w.values == nullptr) {
-      std::fill_n(weights + pending_rows_, rows, weight_scale);
-    } else {
-      kernel().weigh_column({block.w.values + first, weight_scale, 0}, nullptr, rows,
-                            weights + pending_rows_);
-    }
+    const auto keep_scaled = [&](const double* values, double otherwise, double* out) {
+      if (values == nullptr) {
+        std::fill_n(out, rows, otherwise);
+      } else {
+        kernel().weigh_column({values + first, weight_scale, 0}, nullptr, rows, out);
+      }
+    };
+    keep_scaled(block.w.values, weight_scale, weights.hi + pending_rows_);
+    keep_scaled(block.w_low, 0, weights.lo + pending_rows_);
     first += rows;
     pending_rows_ += rows;
     if (pending_rows_ == capacity_) flush(stats);
   }
 }
 
-void QrStream::flush(const PowerSums& stats) {
+void GramStream::flush(const PowerSums& stats) {
   if (pending_rows_ == 0) return;
   cover(stats);
   const std::size_t rows = std::exchange(pending_rows_, 0);
@@ -137,25 +139,27 @@ void QrStream::flush(const PowerSums& stats) {
   }
   const double* const weights = pending_.column(block_columns_.size());
   const Extent extent = kernel().scan(weights, rows);
+  const double* const low_parts = pending_.column(block_columns_.size() + 1);
   const bool unweighted = layout_.band == 0 && extent.min == 1 && extent.max == 1 &&
+                          Range::of(kernel().scan(low_parts, rows)).magnitude() == 0 &&
                           pending_w_exponent_ == columns_.w_exponent;
   const Block block{.rows = rows,
                     .x = std::span(block_columns_).first(block_columns_.size() - 1),
                     .y = block_columns_.back(),
                     .w = {unweighted ? nullptr : weights, extent},
+                    .w_low = unweighted ? nullptr : low_parts,
                     .w_exponent = pending_w_exponent_ - columns_.w_exponent};
   if (tiler_basis_ != columns_.basis) {
-    tiler_.emplace(*columns_.basis->basis(), QrReducer::plan(layout_, 0, capacity_), inputs,
+    tiler_.emplace(*columns_.basis->basis(), GramReducer::plan(layout_, 0, true), inputs,
                    capacity_);
     tiler_basis_ = columns_.basis;
   }
   tiler_->add(block, reducer_);
   tiler_->finish(reducer_);
-  roundings_ += 1;
 }
 
-// Moves the triangle to columns that suit all the rows so far.
-void QrStream::cover(const PowerSums& stats) {
+// Moves the sums to columns that suit all the rows so far.
+void GramStream::cover(const PowerSums& stats) {
   ColumnBases& next = next_columns_ = columns_;
   if (!next.basis || next.basis->is_outgrown_by(stats.box())) {
     next.basis = std::make_shared<AdaptiveBasis>(spec_->model, *spec_, stats.x_range(),
@@ -166,85 +170,110 @@ void QrStream::cover(const PowerSums& stats) {
   }
   next.changes.back() = change_for(stats.y_range(), next.changes.back());
   next.w_exponent = stats.w_exponent();
-  if (!spare_) {
-    spare_.emplace(layout_, 2, kTileRows);
-    shares_.reserve(2 * layout_.local_terms + 3);
+  if (spare_.size() == 0) {
+    spare_ = Gram(layout_.local_terms + 2);
+    space_.reserve(spare_.products.size());
+    change_.reserve(2 * layout_.local_terms + 3);
   }
-  if (roundings_ > 0 && next != columns_) {
-    list_shares(columns_, next, 0, shares_);
-    spare_->clear();
-    spare_->merge(reducer_.triangle, shares_);
-    reducer_.triangle.assign(*spare_);
-    roundings_ += 1;
+  if (columns_.basis && next != columns_) {
+    list_change(columns_, next, {}, change_);
+    for (Gram& gram : reducer_.cells) gram = transformed(gram);
   }
   columns_ = next;
 }
 
-void QrStream::list_shares(const ColumnBases& from, const ColumnBases& to, double y_step,
-                           std::vector<Triplet>& shares) {
-  shares.clear();
-  to.basis->express_in(*from.basis, shares);
+// Each change of basis multiplies the bounds on the norms, though the true errors do not compound:
+// in whichever basis a row was summed, a term that is about one on the data has small coefficients.
+const Gram& GramStream::transformed(const Gram& gram) {
+  spare_.transform(gram, change_, space_);
+  const double most = 256 * spare_.norms[layout_.local_terms];
+  for (double& norm : spare_.norms) norm = std::min(norm, most);
+  return spare_;
+}
+
+void GramStream::list_change(const ColumnBases& from, const ColumnBases& to, DoubleDouble y_step,
+                             std::vector<Triplet>& change) {
+  change.clear();
+  to.basis->express_in(*from.basis, change);
   const std::size_t old_ones = from.basis->basis()->layout().local_terms;
   const std::size_t ones = to.basis->basis()->layout().local_terms;
-  shares.push_back({ones, old_ones, 1});
-  const auto rescale = [&](std::size_t column, std::size_t old_column, std::size_t k, double step) {
+  change.push_back({ones, old_ones, to_dd(1)});
+  const auto rescale = [&](std::size_t column, std::size_t old_column, std::size_t k,
+                           DoubleDouble step) {
     const Change before = from.changes[k];
     const Change after = to.changes[k];
     const double ratio = times_power_of_two(1, before.exponent - after.exponent);
-    const DoubleDouble shift =
-        two_sum(before.offset * ratio, -after.offset) + to_dd(step * power_of_two(-after.exponent));
-    shares.push_back({column, old_column, ratio});
-    shares.push_back({column, old_ones, rounded(shift)});
+    change.push_back({column, old_column, to_dd(ratio)});
+    change.push_back({column, old_ones,
+                      normalized(sloppy_add(two_sum(before.offset * ratio, -after.offset),
+                                            scaled(step, power_of_two(-after.exponent))))});
   };
   const std::vector<std::size_t>& functions = to.basis->function_columns();
-  for (std::size_t f = 0; f < functions.size(); ++f) rescale(functions[f], functions[f], f, 0);
+  for (std::size_t f = 0; f < functions.size(); ++f) rescale(functions[f], functions[f], f, {});
   rescale(ones + 1, old_ones + 1, functions.size(), y_step);
-  for (Triplet& share : shares) {
-    share.factor = times_power_of_two(share.factor, (from.w_exponent - to.w_exponent) / 2);
-  }
+  for (Triplet& entry : change)
+    entry.factor =
+        scaled(entry.factor, times_power_of_two(1, (from.w_exponent - to.w_exponent) / 2));
 }
 
-void QrStream::merge(const QrStream& other, const PowerSums& stats) {
+void GramStream::merge(const GramStream& other, const PowerSums& stats) {
   for (std::size_t f = 0; f < function_ranges_.size(); ++f) {
     function_ranges_[f] = function_ranges_[f].joined(other.function_ranges_[f]);
   }
   cover(stats);
-  const double y_step = rounded(other.spec_->units.y_step_to(spec_->units));
-  if (other.columns_ == columns_ && y_step == 0) {
-    reducer_.merge(other.reducer_);
-  } else {
-    list_shares(other.columns_, columns_, y_step, shares_);
-    reducer_.triangle.merge(other.reducer_.triangle, shares_);
+  const DoubleDouble y_step = other.spec_->units.y_step_to(spec_->units);
+  const bool is_same = other.columns_ == columns_ && y_step.hi == 0;
+  if (!is_same) list_change(other.columns_, columns_, y_step, change_);
+  for (std::size_t cell = 0; cell < layout_.cells; ++cell) {
+    const Gram& theirs = other.reducer_.cells[cell];
+    reducer_.cells[cell].merge(is_same ? theirs : transformed(theirs));
   }
-  roundings_ = std::max(roundings_, other.roundings_) + 1;
+  float64_roundings_ = std::max(float64_roundings_, other.float64_roundings_);
 }
 
-void QrStream::serialize(Archive& archive, const PowerSums& stats) {
+void GramStream::serialize(Archive& archive, const PowerSums& stats) {
   if (archive.is_loading()) {
     columns_.basis = std::make_shared<AdaptiveBasis>(
         spec_->model, *spec_, stats.x_range(), axes_from(archive, spec_->inputs, spec_->units));
   } else {
     for (const NewtonBasis* axis : columns_.basis->axes()) archive.save(*axis);
   }
-  archive(std::span(function_ranges_), std::span(columns_.changes), columns_.w_exponent, roundings_,
-          reducer_);
-  archive.require(roundings_ >= 1, "a count");
+  archive(std::span(function_ranges_), std::span(columns_.changes), columns_.w_exponent,
+          float64_roundings_);
+  archive.require(float64_roundings_ >= (archive.version() >= 2 ? 0 : 1), "a count");
+  archive.version() >= 2 ? archive(std::span(reducer_.cells)) : load_triangles(archive);
 }
 
-RFactor QrStream::triangle_in(const ColumnBases& columns) const {
-  std::vector<Triplet> shares;
-  list_shares(columns_, columns, 0, shares);
-  RFactor triangle(columns.basis->basis()->layout(), 2, kTileRows);
-  triangle.merge(reducer_.triangle, shares);
-  return triangle;
+// Format 1 has R where later ones have RᵀR. The rows of R sum as rows of data do.
+void GramStream::load_triangles(Archive& archive) {
+  const std::size_t size = layout_.local_terms + 2;
+  std::vector<DoubleDouble> rows(size * size);
+  for (Gram& gram : reducer_.cells) {
+    for (std::size_t j = 0; j < size; ++j) {
+      for (std::size_t i = 0; i <= j; ++i) archive(rows[i * size + j].hi);
+    }
+    for (std::size_t i = 0; i < size; ++i)
+      kernel().add_row_gram(&rows[i * size], to_dd(1), size, gram.products.data());
+    for (std::size_t j = 0; j < size; ++j) gram.norms[j] = std::sqrt(gram.at(j, j).hi);
+    gram.error = 8 * kDdRoundoff * static_cast<double>(size);
+  }
 }
 
-Factored QrStream::solve(const Model& model, const PowerSums& stats) const {
+std::vector<Gram> GramStream::cells_in(const ColumnBases& columns) const {
+  std::vector<Triplet> change;
+  std::vector<DoubleDouble> space;
+  list_change(columns_, columns, {}, change);
+  std::vector cells(layout_.cells, Gram(columns.basis->basis()->layout().local_terms + 2));
+  for (std::size_t cell = 0; cell < cells.size(); ++cell)
+    cells[cell].transform(reducer_.cells[cell], change, space);
+  return cells;
+}
+
+GramSystem GramStream::system(const Model& model, const AxisSource& axes,
+                              const PowerSums& stats) const {
   ColumnBases columns = columns_;
-  columns.basis = std::make_shared<AdaptiveBasis>(model, *spec_, stats.x_range(),
-                                                  AdaptiveBasis::spread_over(stats.box(), *spec_));
-  Solution solution;
-  solution.basis = columns.basis->basis();
+  columns.basis = std::make_shared<AdaptiveBasis>(model, *spec_, stats.x_range(), axes);
+  std::shared_ptr<const Basis> basis = columns.basis->basis();
   if (!function_ranges_.empty()) {
     const auto term_of = [&](std::size_t f) {
       return layout_.term(0, columns.basis->function_columns()[f]);
@@ -252,44 +281,35 @@ Factored QrStream::solve(const Model& model, const PowerSums& stats) const {
     std::vector<Range> ranges(layout_.terms());
     for (std::size_t f = 0; f < function_ranges_.size(); ++f)
       ranges[term_of(f)] = function_ranges_[f];
-    const auto standardized =
-        std::make_shared<StandardizedBasis>(solution.basis, std::move(ranges));
+    const auto standardized = std::make_shared<StandardizedBasis>(basis, std::move(ranges));
     for (std::size_t f = 0; f < function_ranges_.size(); ++f)
       columns.changes[f] = standardized->changes()[term_of(f)];
-    solution.basis = standardized;
+    basis = standardized;
   }
-  restart(solution, solve_sums(stats, Polynomial(0)));
-  columns.changes.back() = {solution.y_exponent, solution.y_offset};
-  columns.w_exponent = solution.w_exponent;
-  Factored factored = solve_r_factor(std::move(solution), triangle_in(columns), true);
-
-  // The triangle is exact for columns that are each off by a small share of their length.
-  Solution& found = factored.solution;
-  const std::vector<double> y = factored.triangle.extra_column(1);
-  const double residual = found.dof() == 0 ? 0 : std::hypot(y[y.size() - 2], y.back());
-  const double y_offset = times_power_of_two(columns_.changes.back().offset,
-                                             columns_.changes.back().exponent - found.y_exponent);
-  const double y_norm = std::sqrt(std::inner_product(y.begin(), y.end(), y.begin(), 0.0)) +
-                        std::abs(y_offset - found.y_offset) * std::sqrt(found.total_weight);
-  const double share =
-      16 * kRoundoff * std::sqrt(roundings_ + static_cast<double>(layout_.local_terms) + 4);
-  const double moved = share * (found.term_sizes() + y_norm);
-  found.orthogonality_loss = share * found.condition;
-  const bool bounded = found.orthogonality_loss < 0.25;
-  found.curve_error = bounded ? moved + found.orthogonality_loss * residual : kInfinity;
-  found.rss = {to_dd(residual * residual), bounded ? moved * (2 * residual + moved) : kInfinity};
-  found.output_rounding = kRoundoff * std::sqrt(found.y_squares.hi);
-  return factored;
+  Solution unsolved(stats_of(stats), std::move(basis));
+  columns.changes.back() = {unsolved.y_exponent, unsolved.y_offset};
+  columns.w_exponent = unsolved.w_exponent;
+  std::vector<Gram> cells = cells_in(columns);
+  if (float64_roundings_ > 0) {
+    // Householder's R is exact for columns that are each off by a small share of their length.
+    unsolved.term_error =
+        16 * kRoundoff *
+        std::sqrt(float64_roundings_ + static_cast<double>(layout_.local_terms) + 4);
+    double y_norm = 0;
+    for (const Gram& gram : cells) y_norm = std::hypot(y_norm, gram.norms.back());
+    unsolved.y_error += unsolved.term_error * y_norm;
+  }
+  return {std::move(unsolved), std::move(cells)};
 }
 
-NormalEquations QrStream::normal_equations(const PowerSums& stats) const {
+NormalEquations GramStream::normal_equations(const PowerSums& stats) const {
   ColumnBases columns = columns_;
   columns.basis = std::make_shared<AdaptiveBasis>(spec_->model, *spec_, stats.x_range(),
                                                   AdaptiveBasis::user_powers(stats.box(), *spec_));
   for (Change& change : columns.changes) change.offset = 0;
   const int y_exponent = columns.changes.back().exponent;
   columns.changes.back().offset = -rounded(spec_->units.y_origin()) * power_of_two(-y_exponent);
-  const std::vector<double> gram = triangle_in(columns).gram();
+  const std::vector<Gram> cells = cells_in(columns);
 
   // A user's column is ours over the factor that `to_user` gives its coefficient.
   const Basis& basis = *columns.basis->basis();
@@ -304,15 +324,19 @@ NormalEquations QrStream::normal_equations(const PowerSums& stats) const {
         -columns.changes[f].exponent;
   }
   NormalEquations equations{std::vector<double>(terms * terms), std::vector<double>(terms)};
-  for (std::size_t j = 0; j < terms; ++j) {
-    const double* const row = &gram[j * (terms + 2)];
-    const int exponent = columns.w_exponent - described[j].exponent;
-    const std::size_t position = basis.user_position(j);
-    equations.right[position] =
-        times_power_of_two(row[terms + 1] / factors[j].hi, exponent + y_exponent);
-    for (std::size_t k = 0; k < terms; ++k) {
-      equations.matrix[position * terms + basis.user_position(k)] = times_power_of_two(
-          row[k] / (factors[j].hi * factors[k].hi), exponent - described[k].exponent);
+  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+    for (std::size_t a = 0; a < layout_.local_terms; ++a) {
+      const std::size_t j = layout_.term(cell, a);
+      const int exponent = columns.w_exponent - described[j].exponent;
+      const std::size_t position = basis.user_position(j);
+      equations.right[position] += times_power_of_two(
+          rounded(cells[cell].at(a, layout_.local_terms + 1) / factors[j]), exponent + y_exponent);
+      for (std::size_t b = 0; b < layout_.local_terms; ++b) {
+        const std::size_t k = layout_.term(cell, b);
+        equations.matrix[position * terms + basis.user_position(k)] +=
+            times_power_of_two(rounded(cells[cell].at(a, b) / (factors[j] * factors[k])),
+                               exponent - described[k].exponent);
+      }
     }
   }
   return equations;

@@ -1,4 +1,4 @@
-#include "summaries/multi_rhs_reducer.hpp"
+#include "solve/multi_rhs_reducer.hpp"
 
 #include <algorithm>
 #include <array>
