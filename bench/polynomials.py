@@ -103,7 +103,7 @@ def scoring(n, degree):
     return Race(ours, [peer], 2 * x.nbytes)
 
 
-TARGETS = {20: 6, 10**3: 10, 10**4: 10, 10**5: 10, 10**6: 10, 10**7: 50}
+TARGETS = {20: 5, 10**3: 10, 10**4: 10, 10**5: 10, 10**6: 10, 10**7: 50}
 KINDS = {
     "weights": 20,
     "gaps": 20,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from leastwise import _core
 from tests.command import Command
 
 os.environ["MPLBACKEND"] = "agg"
@@ -22,6 +23,14 @@ def nist():
 @pytest.fixture(params=["auto", "qr"])
 def method(request):
     return request.param
+
+
+@pytest.fixture(params=["auto", "power sums", "gram", "qr"])
+def route(request):
+    """Every call tries this summary first, whatever the size of the job."""
+    _core.force_route(request.param)
+    yield request.param
+    _core.force_route("auto")
 
 
 @pytest.fixture

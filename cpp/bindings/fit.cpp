@@ -11,8 +11,10 @@ Fit fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model
   const Dataset data(x, y, settings);
   const std::size_t terms = model.terms(data.x.columns().size());
   const Adjustments adjustments = adjustments_of(given, terms);
-  return without_gil((data.y.size() + terms * terms) * terms,
-                     [&] { return fit(data.x, data.y, model, data.options, adjustments); });
+  return without_gil((data.y.size() + terms * terms) * terms, [&] {
+    return given.is_none() ? fit(data.x, data.y, model, data.options)
+                           : fit(data.x, data.y, model, data.options, adjustments);
+  });
 }
 
 // One value for each row of x, from `write(x, out, execution)`.

@@ -62,3 +62,36 @@ def test_coefficients_out_of_range_warn_and_leave_the_curve_right(scale, method)
 def test_noise_free_data_at_too_high_a_degree_is_quiet(x_kind, y_kind, method):
     x, y, _ = sample(0, 60, x_kind, y_kind)
     assert lw.fit(x, y, 8, method=method).digits >= 10
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize(("step", "degree"), [(1e-11, 19), (1e-11, 9), (1e-8, 15), (1e-5, 21)])
+def test_terms_that_a_nearly_exact_fit_drops_still_count(step, degree):
+    x = np.r_[np.arange(12) * step, 1 + np.arange(12) * step]
+    y = 1e6 + np.repeat([0, 1], 12)
+    fit = lw.fit(x, y, degree)
+    assert fit.digits <= exact.polynomial_fit(x, y, degree).coef_digits(fit.coef)
+
+
+def test_a_fit_that_is_provably_exact_keeps_its_digits():
+    x = 1.7e9 + 3 * np.arange(40.0) - 2
+    fit = lw.fit(x, (x - 1.7e9 + 2) / 3, 6)
+    assert fit.coef[1:].tolist() == [1 / 3, 0, 0, 0, 0, 0]
+    assert fit.digits >= 15
+
+
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+@pytest.mark.parametrize("step", [100, 10**6 + 1, 10**12 + 1, 10**15 + 1])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_integers_that_no_origin_makes_exact(degree, step):
+    x, y = np.r_[np.arange(10) * step, 10**17 + np.arange(10) * step], np.tile(np.arange(10.0), 2)
+    truth, stream = exact.polynomial_fit(x, y, degree), lw.Accumulator(degree)
+    stream.update(x, y)
+    for fit in lw.fit(x, y, degree), stream.fit(), lw.fit_many(x, [y] * 9, degree)[8]:
+        assert fit.digits <= min(truth.coef_digits(fit.coef), truth.curve_digits(fit(x)))
+        assert degree > 1 or fit.digits > 13
+
+
+def test_whole_seconds_over_decades_lose_nothing():
+    x = np.datetime64("1990-01-01", "ns") + np.arange(0, 10**9, 9_999_991).astype("m8[s]")
+    assert lw.fit(x, np.cos(np.arange(len(x))), 8).digits >= 15.5

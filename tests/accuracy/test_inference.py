@@ -194,3 +194,28 @@ def test_names_stay_text_in_a_notebook():
     fit = lw.fit({"<script>": [1, 2, 3]}, [1, 3, 4], 1)
     assert "<script>" not in fit._repr_html_()
     assert "&lt;script&gt;" in fit._repr_html_()
+
+
+def test_rows_with_an_indicator_of_their_own_need_no_refit():
+    calls = []
+
+    def counted(*inputs):
+        calls.append(1)
+        return np.cos(inputs[0])
+
+    rng = np.random.default_rng(0)
+    x, y = np.c_[rng.normal(size=90), np.eye(90)[:, :30]], rng.normal(size=90)
+    fit = lw.fit(x, y, lw.Polynomial(1) + lw.Functions(counted))
+    calls.clear()
+    found = fit.diagnostics(x, y)
+    assert len(calls) < 5
+    assert (found.leverage[:30] == 1).all()
+    rest = lw.fit(x[30:, 0], y[30:], lw.Polynomial(1) + lw.Functions(np.cos))
+    assert digits(found.held_out[30:], rest.diagnostics(x[30:, 0], y[30:]).held_out) >= 12
+
+
+def test_a_refit_that_rounding_defeats_warns():
+    k = np.arange(12.0)
+    x = np.c_[k, k + 1e-13 * np.cos(k) + (k == 4)]
+    with pytest.warns(lw.AccuracyWarning, match="without row 4 the terms are dependent"):
+        lw.fit(x, np.sin(k), 1).diagnostics(x, np.sin(k))

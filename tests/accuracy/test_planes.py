@@ -112,3 +112,11 @@ def test_any_other_value_of_a_constant_input_is_outside(correlation):
     np.testing.assert_allclose(fit(x), x @ fit.coef, atol=1e-9)
     with pytest.warns(lw.ExtrapolationWarning):
         fit(x * [0.5, 1, 1])
+
+
+def test_an_infinity_is_refused_even_beside_a_gap(route):
+    x = np.random.default_rng(0).normal(size=(80, 2))
+    fit = lw.fit(x, x[:, 0] ** 2, 1)
+    x[50] = np.nan, np.inf
+    with pytest.raises(ValueError, match="inf at row 50"):
+        fit(x)

@@ -92,9 +92,9 @@ def test_every_model(model, weight_kind, way):
     total = streamed(model, x, y, way, w)
     truth, fit = exact.linear_fit(DESIGNS[model](x), y, w), total.fit()
     assert fit.digits <= min(truth.coef_digits(fit.coef), truth.curve_digits(fit(x)))
-    assert truth.coef_digits(fit.coef) >= 11
-    assert digits(fit.stderr, truth.stderr) >= 11
-    assert digits(fit.rss, float(truth.rss)) >= 13
+    assert min(fit.digits, truth.coef_digits(fit.coef)) >= 15
+    assert digits(fit.stderr, truth.stderr) >= 13
+    assert digits(fit.rss, float(truth.rss)) >= 15
     assert abs(fit.r2 - lw.fit(x, y, model, weights=w).r2) < 1e-13
     matrix, right = total.normal_equations()
     np.testing.assert_allclose(matrix, exact.floats(truth.gram), rtol=1e-12, atol=1e-11)
@@ -110,7 +110,9 @@ def test_longley(nist, by_functions, way):
     x, y = np.array(data["x"], float), np.array(data["y"], float)
     columns = [lambda *inputs, j=j: inputs[j] for j in range(6)]
     model = lw.Functions(one, *columns) if by_functions else 1
-    assert digits(streamed(model, x, y, way).fit().coef, np.array(data["exact_coef"], float)) >= 12
+    assert (
+        digits(streamed(model, x, y, way).fit().coef, np.array(data["exact_coef"], float)) >= 14.5
+    )
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -122,26 +124,30 @@ def test_a_surface_far_from_the_origin(way):
     for degree in (1, 3):
         exponents = [(t - j, j) for t in range(degree + 1) for j in range(t + 1)]
         truth = exact.linear_fit(exact.monomials(x, exponents), y)
-        assert digits(total.fit(degree).coef, truth.coef) >= 11
+        assert digits(total.fit(degree).coef, truth.coef) >= 15
 
 
 @pytest.mark.parametrize("seed", range(150))
 def test_digits_and_the_bound_on_rss_never_overclaim(seed):
     kinds, degree, intercept = random_case(seed)
-    x, y, w = sample(seed, **kinds)
-    # A function beside the polynomial sends the stream to QR.
-    extra = seed % 2 and len(x) > degree + 4
+    # A function or a high degree makes the stream keep a Gram matrix, and not power sums.
+    extra = seed % 3 == 1
+    if extra:
+        degree = 1 + degree % 3
+        kinds["x_kind"] = ["skewed", "unix_times", "normal", "tiny"][seed % 4]
+        kinds["weight_kind"] = (
+            kinds["weight_kind"].replace("two_pinned", "wide").replace("one_pinned", "mild")
+        )
+    elif seed % 9 == 2:
+        degree = 21
+    x, y, w = sample(seed, **kinds | {"n": max(kinds["n"], degree + 5)})
     model = lw.Polynomial(degree, intercept)
     design = exact.powers(x, degree, intercept)
     if extra:
         model, design = model + lw.Functions(scrambled), np.column_stack([design, scrambled(x)])
     total = streamed(model, x, y, WAYS[seed // 2 % 4], w)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            fit = total.fit()
-        except lw.RankError:
-            assert extra or len(set(x)) <= degree
-            return
+        fit = total.fit()
     assert bool(caught) == (fit.digits < 6)
     truth = exact.linear_fit(design, y, w)
     if fit.digits > 0:
@@ -153,16 +159,53 @@ def test_digits_and_the_bound_on_rss_never_overclaim(seed):
     )
 
 
+@pytest.mark.parametrize("model", [1, lw.Polynomial(1) + lw.Functions(np.exp)], ids=repr)
+@pytest.mark.parametrize("weight", [1e17, 1e22, 1e26, 1e30])
+@pytest.mark.filterwarnings("ignore::leastwise.AccuracyWarning")
+def test_one_dominant_weight(weight, model):
+    for seed in range(6):
+        x, y, _ = sample(seed, 40)
+        w = np.where(np.arange(40) == 7 * seed, weight, 1)
+        design = exact.powers(x, 1) if model == 1 else np.c_[exact.powers(x, 1), np.exp(x)]
+        truth = exact.linear_fit(design, y, w)
+        if model != 1 and weight > 1e22:  # the rank rule then sees only the heavy row
+            continue
+        fit = streamed(model, x, y, "chunks", w).fit()
+        assert fit.digits <= min(truth.coef_digits(fit.coef), truth.curve_digits(fit(x)))
+        assert not fit.rss_resolved or digits(fit.rss, float(truth.rss)) >= 6
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_regression_has_the_digits_of_a_fit_in_memory(way, route):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(700, 5))
+    y = x @ np.arange(5) + rng.normal(size=700)
+    fit, truth = streamed(1, x, y, way).fit(), exact.linear_fit(np.c_[np.ones(700), x], y)
+    assert fit.method == ("qr" if route == "qr" else "sums")
+    assert fit.digits >= lw.fit(x, y, 1).digits - 0.01
+    assert digits(fit.coef, truth.coef) >= 15.5
+    assert digits(fit.stderr, truth.stderr) >= 14.5
+
+
+def test_weights_that_span_many_orders_keep_their_digits():
+    x = np.geomspace(1, 1e10, 300)
+    y = x * (2 + np.cos(np.arange(300)) / 10)
+    total = lw.Accumulator(lw.Functions(one, np.abs, np.sqrt))
+    total.update(x, y, sigma=x)
+    truth = exact.linear_fit(np.c_[x * 0 + 1, x, np.sqrt(x)], y, 1 / exact.decimals(x) ** 2)
+    assert digits(total.fit().coef, truth.coef) >= 15
+
+
 def scrambled(x):
     return np.frexp(x)[0] * 2**53 % 1021
 
 
-def test_high_degree_goes_through_qr():
+def test_high_degree():
     x, y, _ = sample(0, 2000, "unix_times")
     total = streamed(30, x, y, "chunks")
     for degree in (30, 4):
         fit = total.fit(degree=degree)
-        assert (fit.method, fit.model) == ("qr", lw.Polynomial(degree))
+        assert fit.model == lw.Polynomial(degree)
         assert np.abs(fit(x) - lw.fit(x, y, degree)(x)).max() < 1e-11
 
 

@@ -107,20 +107,25 @@ def test_extra_memory_stays_under_16_mb():
 def test_a_memory_mapped_file_is_never_copied(tmp_path):
     path = tmp_path / "rows.npy"
     np.save(path, np.random.default_rng(0).random((4_000_000, 2), dtype=np.float32))
-    growth = output_of(f"""
-        import resource
+    script = f"""
+        import re
         import numpy as np
+
+        def kilobytes(field):
+            return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 
         rows = np.load({str(path)!r}, mmap_mode="r")
         rows.sum()
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = kilobytes("VmRSS")
         for model in (3, lw.Polynomial(1) + lw.Fourier(0.3)):
             stream = lw.Accumulator(model)
-            stream.update(rows[:, 0], rows[:, 1])
+            stream.update(X, rows[:, 1])
             assert stream.n == len(rows)
-        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
-    """)
-    assert int(growth) < 8_000
+        print(kilobytes("VmHWM") - before)
+    """
+    # The peak in /proc starts afresh with the program, and so does show a copy of one column.
+    assert int(output_of(script.replace("X", "rows[:, 0].copy()"))) > 12_000
+    assert int(output_of(script.replace("X", "rows[:, 0]"))) < 8_000
 
 
 @linux_only

@@ -141,3 +141,8 @@ def test_the_peaks_surface_is_recovered():
     assert digits(fit.coef, truth.coef) >= 15
     assert digits(fit.stderr, truth.stderr) >= 13
     assert (abs(fit.coef - [3, -10, -1 / 3]) < 3 * fit.stderr).all()
+
+
+def test_mixing_rows_is_found_even_where_the_values_sum_to_infinity():
+    with pytest.raises(ValueError, match="mixes rows"):
+        lw.fit(np.arange(1.0, 21), np.ones(20), lw.Functions(lambda x: x / x.max() * 1.7e308))

@@ -238,3 +238,28 @@ def test_a_basic_solution_takes_the_columns_that_lapack_does(shape, kind):
     a[-1, -1] = np.inf
     with pytest.raises(np.linalg.LinAlgError, match=rf"a\[{shape[0] - 1}, {shape[1] - 1}\] is"):
         lw.mldivide(a, b)
+
+
+def test_rows_of_very_different_sizes():
+    x, _, rank, _ = lw.lstsq([[1e13, 1e13], [1, -1]], [3e13, -1])
+    assert (x.tolist(), rank) == ([1, 2], 2)
+    assert lw.mldivide([[1e13, 1e13], [1, -1]], [3e13, -1]).tolist() == [1, 2]
+
+
+def test_hilberts_matrix():
+    a, b = scipy.linalg.hilbert(10), np.eye(10)[0]
+    assert digits(lw.lstsq(a, b)[0], exact.linear_fit(a, b).coef) >= 15
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_full_rank_wherever_numpy_finds_it(seed):
+    rng = np.random.default_rng(seed)
+    columns = rng.integers(2, 9)
+    rows = columns + rng.choice([0, 1, 20])
+    left, right = (np.linalg.qr(rng.normal(size=(n, columns))).Q for n in (rows, columns))
+    least = rows * 2.0**-52 * 10 ** rng.uniform(0.2, 3)
+    a, b = left * np.geomspace(1, least, columns) @ right, rng.normal(size=rows)
+    truth = exact.linear_fit(a, b).coef
+    (ours, _, rank, _), (theirs, _, their_rank, _) = lw.lstsq(a, b), np.linalg.lstsq(a, b)
+    assert rank == their_rank == columns
+    assert np.linalg.norm(ours - truth) <= np.linalg.norm(theirs - truth)

@@ -71,4 +71,32 @@ TEST_CASE("calculus and export") {
       check::throws<InputError>("several x", [&] { curve.inverse(std::array{2.0}, lower); }));
 }
 
+TEST_CASE("known points apply to streams, scores and many fits on every route") {
+  const std::vector<double> x{1, 2, 3, 4};
+  const std::vector<double> y{2, 5, 5, 9};
+  const double zero = 0;
+  Adjustments origin;
+  origin.through = {View(&zero, 1), View(&zero, 1)};
+  Accumulator stream(Polynomial(1));
+  stream.update(x, y);
+  const std::vector<Model> line{Polynomial(1)};
+  for (const Route route : {Route::kPowerSums, Route::kGram, Route::kQr, Route::kAuto}) {
+    force_route(route);
+    CHECK(stream.fit({}, origin).coef() == std::vector{0.0, 2.1});  // Σxy / Σx²
+    CHECK(fit_many(x, y, 1, line[0], {}, origin).coef()[1] == 2.1);
+    CHECK(fit_rolling(x, y, 4, line[0], {}, nullptr, origin).coef()[7] == 2.1);
+    CHECK(leave_one_out(x, y, line, {}, origin).parameters[0] == 1);
+  }
+}
+
+TEST_CASE("dependent columns get the shortest solution on request") {
+  const std::vector<double> a{1, 2, 2, 4, 3, 6};
+  const std::vector<double> b{5, 10, 15};
+  const View side = b;
+  const LstsqResult found =
+      lstsq(Inputs::row_major(a.data(), 3, 2), {&side, 1}, {}, Dependence::kShortest);
+  CHECK(found.rank == 1);
+  CHECK(found.x == std::vector{1.0, 2.0});
+}
+
 }  // namespace

@@ -58,10 +58,24 @@ def prefix(from_source, tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
+@pytest.fixture
+def cpp_suite(from_source):
+    if not (path := from_source / "leastwise/tests/cpp/leastwise_tests").exists():
+        pytest.skip("doctest is not installed and cannot be downloaded")
+    return path
+
+
 @pytest.mark.parametrize("kernel", lw.build_info()["kernels"])
-def test_cpp_suite(from_source, kernel):
-    report = run(from_source / "leastwise/tests/cpp/leastwise_tests", LEASTWISE_KERNEL=kernel)
-    assert report.endswith(" passed, 0 failed\n")
+def test_cpp_suite(cpp_suite, kernel):
+    report = run(cpp_suite, LEASTWISE_KERNEL=kernel)
+    count = sum(
+        file.read_text("utf-8").count("TEST_CASE(") for file in ROOT.glob("tests/cpp/*.cpp")
+    )
+    assert re.search(rf"test cases: +{count} \| +{count} passed", report)
+
+
+def test_the_cpp_suite_fails_if_it_finds_no_test(cpp_suite):
+    assert subprocess.run([cpp_suite, "--test-case=none such"], check=False).returncode == 1
 
 
 @pytest.mark.parametrize("route", ["source", "installed", "wheel"])

@@ -12,7 +12,6 @@
 #include "data/block_reader.hpp"
 #include "kernels/kernel_table.hpp"
 #include "leastwise/model.hpp"
-#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 
@@ -128,8 +127,8 @@ class Basis {
 // went into each coefficient.
 template <class Visit>
 void for_each_term_as_users(const Basis& basis, const Visit& visit) {
-  const SmallVector<DoubleDouble> coef(basis.terms());
-  const SmallVector<double> sizes(coef.size());
+  std::vector<DoubleDouble> coef(basis.terms());
+  std::vector<double> sizes(coef.size());
   for (std::size_t j = 0; j < coef.size(); ++j) {
     std::ranges::fill(coef, DoubleDouble{});
     std::ranges::fill(sizes, 0.0);

@@ -61,11 +61,11 @@ void MonomialBasis::fill(const Points& points, DdMatrixView scratch,
 // Expands one input at a time, along each of its fibres.
 void MonomialBasis::to_user(std::span<DoubleDouble> coef, std::span<double> bounds,
                             Centres centres) const {
-  const SmallVector<DoubleDouble> coef_space(coef.size() + 1);
-  const SmallVector<double> bounds_space(coef.size() + 1);
+  std::vector<DoubleDouble> coef_space(coef.size() + 1);
+  std::vector<double> bounds_space(coef.size() + 1);
   for (const Fibre& fibre : fibres_) {
-    const std::span fibre_coef = coef_space.first(fibre.terms.size());
-    const std::span fibre_bounds = bounds_space.first(fibre.terms.size());
+    const std::span fibre_coef = std::span(coef_space).first(fibre.terms.size());
+    const std::span fibre_bounds = std::span(bounds_space).first(fibre.terms.size());
     for (std::size_t power = 0; power < fibre.terms.size(); ++power) {
       const std::size_t j = fibre.terms[power];
       fibre_coef[power] = j < coef.size() ? coef[j] : DoubleDouble{};

@@ -8,7 +8,6 @@
 
 #include "bases/basis.hpp"
 #include "support/interval.hpp"
-#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 
@@ -53,7 +52,7 @@ class NewtonBasis final : public Basis {
   Range x_range_;
   Axis axis_;
   int unit_exponent_;          // the axis' unit is 2^unit_exponent times a factor near one
-  SmallVector<double> steps_;  // the nodes, then the scales
+  std::vector<double> steps_;  // the nodes, then the scales
 };
 
 }  // namespace leastwise::detail

@@ -71,7 +71,7 @@ void write_shared(const FitsState& state, const Rows& points, std::span<const st
 Extrapolation evaluate_curves(const FitsState& state, const Inputs& x, std::size_t first,
                               std::size_t end, std::span<double> out, ParallelFor& runner) {
   const std::size_t points = Rows::of_points(x).size();
-  const SmallVector<DoubleDouble> space(state.terms);
+  std::vector<DoubleDouble> space(state.terms);
   Extrapolation worst;
   std::optional<Fit> sharer;  // the first of the fits with a shared design
   CompactFit led{};

@@ -30,11 +30,16 @@ bool is_dependent(const Series& rows, const Model& model) {
 
 // How many of the windows after a dependent one are surely dependent too. They are if the terms are
 // dependent on all their rows together. One huge row could fake that, so the terms must also be
-// dependent on the rows that they all share.
-std::size_t dependent_after(const Windows& windows, std::size_t row, std::size_t most) {
+// dependent on the rows that they all share, and not merely for want of rows.
+// `usable` counts rows from the start of the first window, and has an entry for the last window's
+// end.
+std::size_t dependent_after(const Windows& windows, std::size_t row,
+                            std::span<const std::size_t> usable) {
+  const std::size_t most = usable.size() - 1 - windows.length;
   const Model& model = windows.state.spec.model;
   for (std::size_t count = std::min(most, windows.length / 2); count >= 4; count /= 2) {
-    if (is_dependent(windows.rows_of(row, row + count + 1), model) &&
+    if (usable[windows.length] - usable[count] >= 2 * windows.state.terms &&
+        is_dependent(windows.rows_of(row, row + count + 1), model) &&
         is_dependent(windows.whole.slice(row + count + 1 - windows.length, windows.length - count),
                      model))
       return count;
@@ -90,7 +95,7 @@ void Windows::fit_pending(std::size_t first, std::span<std::uint8_t> pending) co
       record_value_and_slope(row, *found);
       if (references++ < kMaxReferences && is_worth_rolling()) roll_from([&] { return *found; });
     } else if (is_plain) {
-      for (std::size_t k = dependent_after(*this, row, pending.size() - 1 - i); k > 0; --k) {
+      for (std::size_t k = dependent_after(*this, row, std::span(usable).subspan(i)); k > 0; --k) {
         if (pending[i + k] != 0) fail(i + k, Status::kDependentTerms);
       }
     }

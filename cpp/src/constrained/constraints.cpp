@@ -23,7 +23,7 @@ std::vector<Equation> coefficient_equations(const Solution& solution,
                                               &FixedCoefficient::term) > 0;
     all.emplace_back(is_needed ? terms : 0);
   }
-  const SmallVector<DoubleDouble> base(terms);
+  std::vector<DoubleDouble> base(terms);
   solution.add_offset(base);
   solution.add_origin(base);
   for_each_term_as_users(*solution.basis, [&](std::size_t j, auto coef, auto sizes) {
@@ -138,7 +138,7 @@ class ConstraintBuilder {
   ParallelFor& runner_;
   Equations equations_;
   std::vector<Equation> coefficients_;
-  SmallVector<UserTerm> described_;
+  std::vector<UserTerm> described_;
 };
 
 }  // namespace

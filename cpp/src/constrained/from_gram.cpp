@@ -44,7 +44,7 @@ void lift(const Solution& free, std::span<const std::size_t> places, const Equat
   const std::size_t terms = solution.terms();
   solution.inverse_r = InverseR(terms, true);
   const DdMatrixView storage = solution.inverse_r.storage();
-  const SmallVector<DoubleDouble> row(terms);
+  std::vector<DoubleDouble> row(terms);
   for (std::size_t j = 0; j < places.size(); ++j) {
     solution.coef[places[j]] = free.coef[j];
     std::ranges::fill(row, DoubleDouble{});

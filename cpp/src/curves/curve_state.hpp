@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fit/fit_state.hpp"
+#include "support/lazy.hpp"
 
 namespace leastwise::detail {
 

@@ -25,7 +25,7 @@ struct BlockingPlan {
 
   std::size_t block_rows;
   double nanoseconds_per_row;
-  std::size_t least_part_rows = 1;  // more where a merge is dear
+  std::size_t least_part_rows = 1;  // more where a merge is expensive
 };
 
 // Rows per block that keep a copy of this many columns within about a megabyte.

@@ -7,7 +7,6 @@
 #include "data/reduce.hpp"
 #include "leastwise/errors.hpp"
 #include "support/format.hpp"
-#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -83,7 +82,7 @@ class ElementwiseProbe {
   bool has_values_;
   std::size_t size_ = 0;
   AlignedBuffer space_;  // each column has the sample, and then its two arrangements
-  SmallVector<const double*> x_;
+  std::vector<const double*> x_;
 };
 
 }  // namespace

@@ -45,12 +45,6 @@ Deviation FitState::deviation() const {
   return plain_deviation(solution, weighting);
 }
 
-const LinearPredictor* FitState::linear_predictor() const {
-  if (inputs == 1) return nullptr;
-  const auto& found = linear_predictor_.get([&] { return LinearPredictor::of(solution); });
-  return found ? &*found : nullptr;
-}
-
 Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
   ParallelFor runner(options.execution);
   Rows rows = Rows::of(x, y, options);
@@ -165,19 +159,13 @@ Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
                             const Execution& execution) const {
   const Rows points = state_->adapt(Rows::of_points(x));
   ParallelFor runner(execution);
-  const Solution& solution = state_->solution;
-  if (const LinearPredictor* const linear = state_->linear_predictor())
-    return linear->evaluate(solution, points, out, runner);
-  if (!detail::evaluate(solution, points, out, runner)) return {};
-  return worst_extrapolation(solution, points, runner);
+  return predict(state_->solution, points, out, runner);
 }
 
 void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
                     const Execution& execution) const {
   ParallelFor runner(execution);
   const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
-  if (const LinearPredictor* const linear = state_->linear_predictor())
-    return linear->residuals(state_->solution, rows, out, runner);
   detail::residuals(state_->solution, rows, out, runner);
 }
 

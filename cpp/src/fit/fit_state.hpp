@@ -3,9 +3,7 @@
 
 #include "data/fit_spec.hpp"
 #include "leastwise/fit.hpp"
-#include "predict/linear_predict.hpp"
 #include "solve/solve.hpp"
-#include "support/lazy.hpp"
 
 namespace leastwise::detail {
 
@@ -23,14 +21,8 @@ struct FitState : FitSpec, Solved {
   // What standard errors are scaled by: the residuals' deviation, unless sigma was given.
   [[nodiscard]] Deviation deviation() const;
 
-  // Null unless the fit is a plane. The solution must not change afterwards.
-  [[nodiscard]] const LinearPredictor* linear_predictor() const;
-
   Adjusted adjusted;
   RobustNoise robust_noise;
-
- private:
-  Lazy<std::optional<LinearPredictor>> linear_predictor_;
 };
 
 }  // namespace leastwise::detail

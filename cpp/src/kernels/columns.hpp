@@ -40,7 +40,7 @@ LEASTWISE_INLINE void store(DdMatrixView columns, std::size_t at, VecDd value) {
   if (columns.lo != nullptr) store(columns.lo + at, value.lo);
 }
 
-// Up to kLanes of `count` pairs, one in each lane.
+// Up to kLanes of `count` double-doubles, one in each lane.
 template <std::size_t... kLane>
 LEASTWISE_INLINE VecDd load(const DoubleDouble* pairs, std::size_t count,
                             std::index_sequence<kLane...> /*lanes*/) {

@@ -35,7 +35,7 @@ struct Weights {
   double scale;
 };
 
-// Maps a value to value·scale − centre, which lies within ±reach.
+// Maps a value to value·scale − centre, which lies within ±max_abs.
 struct AffineMap {
   double scale;
   double centre;
@@ -147,6 +147,7 @@ struct LinearExtremes {
   double distance;  // the greatest Σ(value·scale + shift)²
   double least;     // magnitude of a result
   double largest_y;
+  bool has_nan;  // among the results
 };
 
 // Leave-one-out errors of the models made of the first 1, 2, ... terms.
@@ -158,7 +159,7 @@ struct HeldOutJob {
   const double* effects;    // the fit's coefficients on the orthonormal terms
   double* scratch;          // terms·kRowPadding
   double* squared_errors;   // for each model, kMaxLanes sums of w·e² and then of its square
-  double* trusted_terms;    // per row: how many of the models left it enough slack to be counted
+  double* trusted_terms;    // per row: how many of the models left it enough of 1 − h to be counted
 };
 
 // Leave-one-out errors at several strengths of a ridge, from the terms' values along some
@@ -173,7 +174,7 @@ struct RidgeJob {
   const double* effects;     // `size` for each strength: what a unit value adds to the residual
   const double* gains;       // likewise, what a unit square adds to the leverage
   double* scratch;           // 2·size·kRowPadding
-  double* squared_errors;    // kMaxLanes for each strength; infinite if a row had too little slack
+  double* squared_errors;  // kMaxLanes for each strength; infinite if a row had too little of 1 − h
 };
 
 // The products of all pairs of columns, over a few hundred rows.
@@ -364,7 +365,7 @@ struct Kernel {
   // The same in float64 alone, for residuals that dwarf its rounding.
   void (*residuals_f64)(const Design& design, const DoubleDouble* coef, ScaledColumn target,
                         DdMatrixView out);
-  // Writes y plus the plane. Its error is about 2^-104·width·bound.
+  // Writes y plus the linear model. Its error is about 2^-104·width·bound.
   LinearExtremes (*add_linear)(const LinearRows& rows, double* out);
   // Adds Aᵀ·W·r to `gradient`, and overwrites r with W·r. If `triple_precision`, the products and
   // their sums are kept to three times the precision of float64.

@@ -15,7 +15,7 @@
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
 
-// size + 1 rows of `size` pairs.
+// size + 1 rows of `size` double-doubles.
 template <class T>
 struct DdRows {
   [[nodiscard]] LEASTWISE_INLINE DoubleWord<T> at(std::size_t i, std::size_t j) const {

@@ -1,4 +1,4 @@
-// The values of a plane, by the anchored sums of power_sums.hpp, in one read of the rows.
+// The values of a linear model, by the anchored sums of power_sums.hpp, in one read of the rows.
 #pragma once
 
 #include "kernels/power_sums.hpp"
@@ -67,6 +67,7 @@ class LinearSums {
     }
     const Vec result = value.hi + value.lo;
     kWhole ? store(out_ + i, result) : store(out_, i, rows_.rows, result);
+    total_ += result;
     least_ = min(abs(result), least_);
     if (rows_.distances != nullptr) store(rows_.distances + i, total.distance);
     distance_ = max(total.distance, distance_);
@@ -116,7 +117,8 @@ class LinearSums {
   }
 
   [[nodiscard]] LEASTWISE_INLINE LinearExtremes extremes() const {
-    return {lane_max(distance_), lane_min(least_), lane_max(largest_y_)};
+    return {lane_max(distance_), lane_min(least_), lane_max(largest_y_),
+            __builtin_isnan(lane_sum(total_)) != 0};
   }
 
   const LinearRows rows_;  // a copy cannot alias the output
@@ -125,6 +127,7 @@ class LinearSums {
   std::ptrdiff_t lookahead_ =
       static_cast<std::ptrdiff_t>(2 * kLanes + 512 / rows_.width) * rows_.row_stride;
   Vec distance_{};
+  Vec total_{};
   Vec least_ = splat(kInfinity);
   Vec largest_y_{};
 };

@@ -68,7 +68,7 @@ LEASTWISE_INLINE void add_leverages(const Design& design, std::size_t first, con
   }
 }
 
-// kLevered allows for rows with too little slack, which are not counted.
+// kLevered allows for rows with too little of 1 − h, which are not counted.
 template <bool kLevered>
 LEASTWISE_INLINE void add_errors(const HeldOutJob& job, std::size_t first, const Vec* weight,
                                  Vec* one_minus_h) {

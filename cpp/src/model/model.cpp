@@ -6,7 +6,6 @@
 
 #include "leastwise/errors.hpp"
 #include "support/format.hpp"
-#include "support/small_vector.hpp"
 
 namespace leastwise {
 namespace {
@@ -134,7 +133,7 @@ Function Function::bound_to(std::span<const std::string> input_names) const {
 
 void Function::operator()(std::span<const double* const> x, std::span<double> out) const {
   if (columns_.empty()) return (*callback_)(x, out);
-  SmallVector<const double*> chosen(columns_.size());
+  std::vector<const double*> chosen(columns_.size());
   for (std::size_t k = 0; k < columns_.size(); ++k) {
     if (columns_[k] >= x.size()) {
       throw InputError(text("basis function ", name_, " takes input ", columns_[k], ", but x has ",

@@ -5,6 +5,7 @@
 
 #include "predict/horner.hpp"
 #include "predict/leverage.hpp"
+#include "predict/linear_predict.hpp"
 #include "predict/residuals.hpp"
 
 namespace leastwise::detail {
@@ -22,8 +23,23 @@ bool evaluate(const Solution& solution, const Rows& points, std::span<double> ou
       .outside;
 }
 
+Extrapolation predict(const Solution& solution, const Rows& points, std::span<double> out,
+                      ParallelFor& runner) {
+  if (const auto linear = LinearPredictor::of(solution, points))
+    return linear->evaluate(solution, points, out, runner);
+  if (!evaluate(solution, points, out, runner)) return {};
+  return worst_extrapolation(solution, points, runner);
+}
+
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                ParallelFor& runner) {
+  if (const auto linear = LinearPredictor::of(solution, rows))
+    return linear->residuals(solution, rows, out, runner);
+  residuals_by_tiles(solution, rows, out, runner);
+}
+
+void residuals_by_tiles(const Solution& solution, const Rows& rows, std::span<double> out,
+                        ParallelFor& runner) {
   check_output_size(rows, out.size());
   const ScaledColumn target = solution.target(nullptr);
   const double largest_y =

@@ -9,12 +9,20 @@
 
 namespace leastwise::detail {
 
-// Returns whether some row lies outside the range of the data that were fitted.
+// The curve, and the point outside the data at which it is most doubtful.
+Extrapolation predict(const Solution& solution, const Rows& points, std::span<double> out,
+                      ParallelFor& runner);
+
+// The curve alone. Returns whether some row lies outside the range of the data that were fitted.
 bool evaluate(const Solution& solution, const Rows& points, std::span<double> out,
               ParallelFor& runner);
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,
                ParallelFor& runner);
+
+// The same by the route for any basis.
+void residuals_by_tiles(const Solution& solution, const Rows& rows, std::span<double> out,
+                        ParallelFor& runner);
 
 // Of a row of unit weight, in the solution's units.
 void leverages(const Solution& solution, const Rows& points, std::span<double> out,

@@ -61,9 +61,10 @@ Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
   };
   if (as_curve(*solution.basis, points) == nullptr || !solution.basis->is_full_polynomial()) {
     // Picking out the rows takes longer than the leverage of a few built-in terms.
-    const bool is_dear =
+    const bool is_expensive =
         !solution.basis->functions().empty() || solution.basis->layout().local_terms > 24;
-    for_each_leverage(solution, is_dear ? points.restricted_to({.outside = &solution.box}) : points,
+    for_each_leverage(solution,
+                      is_expensive ? points.restricted_to({.outside = &solution.box}) : points,
                       kLossForWarnings, runner, [&](const Tile& tile, const double* found) {
                         if (kernel().scan(found, tile.design.rows).max * mean_weight < to_beat)
                           return;

@@ -59,7 +59,7 @@ void polyval(std::span<const double> coef, const View& x, std::span<double> out,
              const Execution& execution) {
   using namespace detail;
   check_output_size(Rows::of_points(x), out.size());
-  const SmallVector<DoubleDouble> pairs(std::max<std::size_t>(coef.size(), 1));
+  std::vector<DoubleDouble> pairs(std::max<std::size_t>(coef.size(), 1));
   std::ranges::transform(coef, pairs.begin(), to_dd);
   ParallelFor runner(execution);
   constexpr double kLargest = std::numeric_limits<double>::max();

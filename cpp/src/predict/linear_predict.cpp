@@ -8,6 +8,7 @@
 #include "data/reduce.hpp"
 #include "predict/evaluate.hpp"
 #include "predict/linear_reader.hpp"
+#include "solve/route.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -19,12 +20,13 @@ bool is_ordinary(double value) { return std::abs(value) > 0x1p-400 && std::abs(v
 
 // The orthonormal terms at a row are q + M·z, where q is at the middle and ‖z‖² is the distance.
 // ‖M‖² is at most the product of its largest row sum and its largest column sum.
-double safe_distance(const Solution& solution, const LinearBasis& plane,
-                     std::span<const LinearInput> inputs) {
+// Within the distance that this returns, no leverage is doubtful.
+double safe_distance(const Solution& solution, std::span<const LinearInput> inputs) {
+  const auto& linear = dynamic_cast<const LinearBasis&>(*solution.basis);
   const std::size_t first = solution.terms() - inputs.size();
   std::vector<Line> terms(solution.terms(), {0, -1});  // as functions of z
   for (std::size_t j = 0; j < inputs.size(); ++j) {
-    const Line line = plane.line(j);
+    const Line line = linear.line(j);
     const double slope = line.scale / inputs[j].scale;
     terms[first + j] = {slope, line.offset + slope * inputs[j].shift};
   }
@@ -43,25 +45,26 @@ double safe_distance(const Solution& solution, const LinearBasis& plane,
     row_sum = std::max(row_sum, sum);
     middle += value * value;
   }
-  const double mean_weight = solution.total_weight / static_cast<double>(solution.rows);
-  const double room = 0.99 * std::sqrt(kDoubtfulLeverage / mean_weight) - std::sqrt(middle);
+  const double room =
+      0.99 * std::sqrt(kDoubtfulLeverage / solution.mean_weight()) - std::sqrt(middle);
   return room > 0 ? room * room / (row_sum * std::ranges::max(column_sums)) : -1;
 }
 
 }  // namespace
 
-std::optional<LinearPredictor> LinearPredictor::of(const Solution& solution) {
-  const auto* const plane = dynamic_cast<const LinearBasis*>(solution.basis.get());
+std::optional<LinearPredictor> LinearPredictor::of(const Solution& solution, const Rows& rows) {
+  if (rows.weights != nullptr || !predicts_directly(rows.size())) return std::nullopt;
+  const auto* const linear = dynamic_cast<const LinearBasis*>(solution.basis.get());
   const double y_scale = power_of_two(solution.y_exponent);
-  if (plane == nullptr || !is_ordinary(y_scale)) return std::nullopt;
+  if (linear == nullptr || !is_ordinary(y_scale)) return std::nullopt;
   const std::size_t width = solution.box.size();
   LinearPredictor found;
   found.farthest_ = 64 * static_cast<double>(width);
   Form& form = found.values_;
-  if (plane->is_full_polynomial()) form.constant = scaled(solution.coef[0], y_scale);
+  if (linear->is_full_polynomial()) form.constant = scaled(solution.coef[0], y_scale);
   double squares = 0;
   for (std::size_t j = 0; j < width; ++j) {
-    const Line line = plane->line(j);
+    const Line line = linear->line(j);
     const DoubleDouble coef = scaled(solution.coef[solution.terms() - width + j], y_scale);
     const auto [least, greatest] = solution.box[j];
     // Any other value of an input that never varied is far away.
@@ -83,7 +86,6 @@ std::optional<LinearPredictor> LinearPredictor::of(const Solution& solution) {
   found.residuals_.constant = -form.constant;
   form.constant = form.constant + solution.y_origin;
   form.bound += std::abs(solution.y_origin.hi);
-  found.safe_distance_ = safe_distance(solution, *plane, form.inputs);
   return is_ordinary(form.bound) ? std::optional(std::move(found)) : std::nullopt;
 }
 
@@ -91,15 +93,15 @@ std::optional<LinearPredictor> LinearPredictor::of(const Solution& solution) {
 class LinearPredictor::Writer {
  public:
   // With `notes_outsiders`, distances are those of each row's farthest input.
-  Writer(const LinearPredictor& plane, const Solution& solution, const Rows& rows,
+  Writer(const LinearPredictor& linear, const Solution& solution, const Rows& rows,
          std::size_t capacity, bool adds_y, bool notes_outsiders)
       : solution_(solution),
         rows_(rows),
         adds_y_(adds_y),
         reader_(rows, capacity),
-        limit_(plane.farthest_ / static_cast<double>(notes_outsiders ? rows.x.size() : 1)),
+        limit_(linear.farthest_ / static_cast<double>(notes_outsiders ? rows.x.size() : 1)),
         distances_(notes_outsiders ? AlignedBuffer(capacity, 1) : AlignedBuffer()) {
-    const Form& form = adds_y ? plane.residuals_ : plane.values_;
+    const Form& form = adds_y ? linear.residuals_ : linear.values_;
     block_ = {
         0,          rows.x.size(),       form.inputs.data(), nullptr, 0, nullptr, form.constant,
         form.bound, distances_.column(0)};
@@ -110,11 +112,12 @@ class LinearPredictor::Writer {
     block_.rows = out.size();
     reader_.read(first, adds_y_, block_);
     const LinearExtremes found = kernel().add_linear(block_, out.data());
-    if (found.distance > limit_ || found.largest_y > 0x1p1000 ||
+    // The general route also applies the rules for rows, to a block with a gap or an infinity.
+    if (found.has_nan || found.distance > limit_ || found.largest_y > 0x1p1000 ||
         found.least < kLeastResult * static_cast<double>(block_.width) * block_.bound) {
       ParallelFor alone(execution_);
       const Rows some = rows_.slice(first, out.size());
-      adds_y_ ? detail::residuals(solution_, some, out, alone)
+      adds_y_ ? residuals_by_tiles(solution_, some, out, alone)
               : void(detail::evaluate(solution_, some, out, alone));
     }
     if (!distances_.empty() && found.distance > 1) note_outsiders(first);
@@ -189,10 +192,11 @@ LinearPredictor::Seen LinearPredictor::write(const Solution& solution, const Row
 
 Extrapolation LinearPredictor::evaluate(const Solution& solution, const Rows& points,
                                         std::span<double> out, ParallelFor& runner) const {
+  const double safe = safe_distance(solution, values_.inputs);
   // Where inputs are correlated, distance says little even of rows among the data.
-  if (!(safe_distance_ > 2 + static_cast<double>(points.x.size()) / 4))
+  if (!(safe > 2 + static_cast<double>(points.x.size()) / 4))
     return write(solution, points, false, true, out, runner).worst;
-  if (write(solution, points, false, false, out, runner).distance <= safe_distance_) return {};
+  if (write(solution, points, false, false, out, runner).distance <= safe) return {};
   return worst_extrapolation(solution, points, runner);
 }
 

@@ -1,4 +1,4 @@
-// A fitted plane at given rows, in one read of them. That read also tells how far they lie from the
+// A linear model at given rows, in one read of them. That read also tells how far they lie from the
 // data, which rules out a doubtful extrapolation for all of them, or for most.
 #pragma once
 
@@ -14,8 +14,9 @@ namespace leastwise::detail {
 
 class LinearPredictor {
  public:
-  // Nothing unless the solution is a plane, in units that are far from overflow and underflow.
-  static std::optional<LinearPredictor> of(const Solution& solution);
+  // Nothing unless the model is linear, in units that are far from overflow and underflow, and
+  // there are enough rows, without weights.
+  static std::optional<LinearPredictor> of(const Solution& solution, const Rows& rows);
 
   // As Fit::evaluate and Fit::residuals, for the same solution.
   Extrapolation evaluate(const Solution& solution, const Rows& points, std::span<double> out,
@@ -44,7 +45,6 @@ class LinearPredictor {
   Form residuals_;
   // Distances are squared, from the middle of the data, with each input's half range as its unit.
   double farthest_ = 0;
-  double safe_distance_ = 0;  // within this, no leverage is doubtful
 };
 
 }  // namespace leastwise::detail

@@ -1,4 +1,4 @@
-// Rows for the plane's kernel, which checks them itself and takes a matrix as it lies.
+// Rows for the linear kernel, which checks them itself and takes a matrix as it lies.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,6 @@
 
 #include "data/rows.hpp"
 #include "kernels/aligned_buffer.hpp"
-#include "support/small_vector.hpp"
 
 namespace leastwise::detail {
 
@@ -49,7 +48,7 @@ class LinearReader {
   std::size_t capacity_;
   bool is_row_major_;
   std::optional<View> flat_;  // other numbers that lie row by row
-  SmallVector<const double*> columns_;
+  std::vector<const double*> columns_;
   AlignedBuffer space_;
 };
 

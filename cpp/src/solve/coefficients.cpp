@@ -5,8 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "support/small_vector.hpp"
-
 namespace leastwise::detail {
 namespace {
 
@@ -16,8 +14,8 @@ constexpr std::size_t kMaxTermsForTightBounds = 64;
 // Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
 template <class Visit>
 void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
-  const SmallVector<DoubleDouble> coef(solution.terms());
-  const SmallVector<double> unused_bounds(solution.terms());
+  std::vector<DoubleDouble> coef(solution.terms());
+  std::vector<double> unused_bounds(solution.terms());
   for (std::size_t j = 0; j < count; ++j) {
     solution.inverse_r.copy_row(j, coef);
     solution.basis->to_user(coef, unused_bounds, {});
@@ -39,11 +37,11 @@ void set_loose_bounds(const Solution& solution, std::span<double> bounds) {
 
 UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres = {}) {
   const std::size_t terms = solution.terms();
-  const SmallVector<DoubleDouble> coef(terms);
+  std::vector<DoubleDouble> coef(terms);
   std::ranges::copy(solution.coef, coef.begin());
   solution.add_offset(coef);
   solution.add_origin(coef);
-  const SmallVector<double> bounds(terms);
+  std::vector<double> bounds(terms);
   if (!tight) set_loose_bounds(solution, bounds);
   const double expansion_rounding = 4 * kDdRoundoff * static_cast<double>(terms);
   for (std::size_t j = 0; j < terms; ++j) bounds[j] += expansion_rounding * std::abs(coef[j].hi);
@@ -53,7 +51,7 @@ UserCoefficients rewrite(const Solution& solution, bool tight, Centres centres =
     for (std::size_t j = 0; j < terms; ++j) bounds[j] += norms[j] * solution.curve_error;
   }
 
-  const SmallVector<UserTerm> described(solution.terms());
+  std::vector<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
   const std::span pins = centres.empty() ? solution.pins : std::span<const PinnedCoefficient>();
   for (const PinnedCoefficient& pin : pins) {
@@ -151,7 +149,7 @@ Deviation plain_deviation(const Solution& solution, Weighting weighting) {
 
 std::vector<double> standard_errors(const Solution& solution, Deviation deviation) {
   const std::vector<double> norms = sensitivities(solution, solution.terms());
-  const SmallVector<UserTerm> described(solution.terms());
+  std::vector<UserTerm> described(solution.terms());
   solution.basis->describe(solution.term_rms, described);
   std::vector<double> errors(norms.size());
   for (std::size_t i = 0; i < norms.size(); ++i) {
@@ -163,7 +161,7 @@ std::vector<double> standard_errors(const Solution& solution, Deviation deviatio
 
 std::vector<double> covariance_factor(const Solution& solution) {
   const std::size_t terms = solution.terms();
-  const SmallVector<UserTerm> described(terms);
+  std::vector<UserTerm> described(terms);
   solution.basis->describe(solution.term_rms, described);
   std::vector<double> factor(terms * terms);
   std::size_t column = 0;

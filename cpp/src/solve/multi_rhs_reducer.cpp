@@ -58,7 +58,7 @@ DdMatrixView AtyReducer::gather(const Tile& tile, std::size_t first, std::size_t
 
 // With a series in each lane, the coefficients and a row of the design change places.
 void AtyReducer::subtract_fits(std::size_t rows, std::size_t first, std::size_t count) {
-  const SmallVector<DesignColumn> coef(ones_);
+  std::vector<DesignColumn> coef(ones_);
   for (std::size_t j = 0; j < ones_; ++j)
     coef[j] = {coef_[j].hi + first, coef_[j].lo + first, 1, 0, j};
   for (std::size_t i = 0; i < rows; ++i) {

@@ -72,9 +72,9 @@ struct RankLimits {
   const Solution& solution;
   double enough = kInfinity;
   double root_weight = std::sqrt(solution.total_weight);
-  SmallVector<RankScale> scales;
-  SmallVector<double> sizes;
-  SmallVector<double> limits;
+  std::vector<RankScale> scales;
+  std::vector<double> sizes;
+  std::vector<double> limits;
 };
 
 // Row `last` of R⁻¹ is a huge combination of terms that comes to almost nothing. In the user's

@@ -88,6 +88,8 @@ UserCoefficients refine(const ResidualSource& source, Solution& solution, Refine
     solution.rss = {rss.hi > 0 && (solution.dof() > 0 || penalty > 0) ? rss : DoubleDouble{},
                     remainder * (step + 2 * std::min(std::sqrt(penalty), residual_norm)) +
                         found.squares_error + 4 * extra_noise * residual_norm};
+    if (remainder == kInfinity)
+      solution.rss.error = kInfinity;  // and not NaN, if the step was zero
     solution.output_rounding =
         std::min(kRoundoff * std::sqrt(std::max(solution.y_squares.hi, found.squares.hi)),
                  std::sqrt(found.rounding) + step);

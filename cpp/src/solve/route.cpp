@@ -95,5 +95,7 @@ bool solves_together(std::size_t count, const Factorization& design) {
          may_sum(count >= 8 + design.basis->terms() / 8);
 }
 
+bool predicts_directly(std::size_t rows) { return may_sum(rows >= 32); }
+
 }  // namespace detail
 }  // namespace leastwise

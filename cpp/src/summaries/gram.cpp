@@ -49,7 +49,7 @@ NormalBounds<double> Gram::solve(std::span<const std::size_t> columns, double sh
                                  DoubleDouble* solution, DdMatrixView inverse_r,
                                  double* triangle) const {
   const std::size_t terms = columns.size() - 1;
-  const SmallVector<double> own_norms(columns.size());
+  std::vector<double> own_norms(columns.size());
   for (std::size_t j = 0; j <= terms; ++j) own_norms[j] = norms[columns[j]];
   // The elimination's own rounding acts as a further error in the products.
   const double total_error = error + 16 * kDdRoundoff * static_cast<double>(terms + 2);

@@ -26,7 +26,7 @@ Range translated(Range range, DoubleDouble step) {
           max.lo > 0 ? std::nextafter(max.hi, kInfinity) : max.hi};
 }
 
-// What turns a value in one frame, plus `step`, into the value in another.
+// What turns a value in one scaling, plus `step`, into the value in another.
 DoubleDouble shift_between(const Scaling& from, const Scaling& to, double ratio,
                            DoubleDouble step) {
   const DoubleDouble shift = two_sum(from.centre * ratio, -to.centre);
@@ -203,7 +203,7 @@ void PowerSums::serialize(Archive& archive) {
   if (!archive.is_loading()) return;
   for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
   archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");
-  // Another release may have chosen other frames.
+  // Another release may have chosen other scalings.
   x_scaling_ = scaling_about(box_[0], x_scaling_.exponent, x_scaling_.centre);
   y_scaling_ = scaling_about(y_range_, y_scaling_.exponent, y_scaling_.centre);
   move_x(scaling_for_x(box_[0]));
@@ -255,7 +255,7 @@ double PowerSums::error() const {
   return error;
 }
 
-// Widens the ranges, and moves the sums to the frames of the wider ones.
+// Widens the ranges, and moves the sums to the scalings of the wider ones.
 void PowerSums::cover(Range x, Range y, int w_exponent) {
   x = x.joined(box_[0]);
   y = y.joined(y_range_);

@@ -38,7 +38,7 @@ class PowerSums {
  public:
   explicit PowerSums(std::size_t degree);
 
-  // Sums that were made elsewhere, in the frames of these ranges.
+  // Sums that were made elsewhere, in the scalings of these ranges.
   PowerSums(std::size_t rows, Range x, Range y, int w_exponent, std::span<const DoubleDouble> sums,
             double error);
 

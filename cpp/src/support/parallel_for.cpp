@@ -53,8 +53,8 @@ Partition Partition::of(std::size_t rows, std::size_t grain_size, double nanosec
 }
 
 std::size_t ParallelFor::threads_for(const Partition& partition) const {
-  // A crew that outlasts the call is usually waiting already.
-  const double worthwhile = &pool_ == &own_crew_ ? kThreadNanoseconds : kPartNanoseconds;
+  // A pool that outlasts the call is usually waiting already.
+  const double worthwhile = &pool_ == &own_pool_ ? kThreadNanoseconds : kPartNanoseconds;
   const std::size_t useful =
       std::min(partition.parts, static_cast<std::size_t>(partition.nanoseconds / worthwhile));
   if (useful <= 1) return 1;

@@ -1,4 +1,4 @@
-// Runs numbered tasks, on threads that end with the call unless it brings a crew of its own.
+// Runs numbered tasks, on threads that end with the call unless it brings a pool of its own.
 #pragma once
 
 #include <atomic>
@@ -39,7 +39,7 @@ class ParallelFor {
   using Task = std::function<void(std::size_t part, std::size_t first, std::size_t end)>;
 
   explicit ParallelFor(const Execution& execution, ThreadPool* pool = nullptr)
-      : execution_(execution), pool_(pool == nullptr ? own_crew_ : *pool) {}
+      : execution_(execution), pool_(pool == nullptr ? own_pool_ : *pool) {}
 
   // Runs the task on every part. Of several exceptions, the earliest part's is rethrown.
   void run(const Partition& partition, const Task& task);
@@ -53,7 +53,7 @@ class ParallelFor {
   using Clock = std::chrono::steady_clock;
 
   const Execution& execution_;
-  ThreadPool own_crew_;
+  ThreadPool own_pool_;
   ThreadPool& pool_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_poll_;

@@ -43,13 +43,13 @@ class ThreadPool::Workers {
 
   ~Workers() {
     dismissed_ = true;
-    for (const Worker& helper : helpers_) join(helper.thread);
+    for (const Worker& worker : threads_) join(worker.thread);
   }
 
-  void run(std::size_t helpers, const std::function<void()>& job) {
+  void run(std::size_t extra_threads, const std::function<void()>& job) {
     job_ = &job;
-    open_slots_ = helpers;
-    spawn(helpers);
+    open_slots_ = extra_threads;
+    spawn(extra_threads);
     job();
     open_slots_ = 0;
     while (!wait_briefly([&] { return busy_ == 0; })) std::this_thread::sleep_for(kPatience);
@@ -59,50 +59,50 @@ class ThreadPool::Workers {
 
  private:
   struct Worker {
-    explicit Worker(Workers& of) : team(of) {}
+    explicit Worker(Workers& of) : owner(of) {}
 
-    Workers& team;
+    Workers& owner;
     pthread_t thread{};
     std::atomic<bool> has_ended = false;
   };
 
   // One that ends just after it was counted is missed for one job, which the others then do.
   void spawn(std::size_t count) {
-    helpers_.remove_if([](Worker& helper) {
-      const bool has_ended = helper.has_ended;
-      if (has_ended) join(helper.thread);
+    threads_.remove_if([](Worker& worker) {
+      const bool has_ended = worker.has_ended;
+      if (has_ended) join(worker.thread);
       return has_ended;
     });
-    while (helpers_.size() < count) {
+    while (threads_.size() < count) {
       try {
-        helpers_.emplace_back(*this);
+        threads_.emplace_back(*this);
       } catch (const std::bad_alloc&) {
         return;
       }
-      Worker& helper = helpers_.back();
-      if (pthread_create(&helper.thread, nullptr, start, &helper) == 0) continue;
-      helpers_.pop_back();
+      Worker& worker = threads_.back();
+      if (pthread_create(&worker.thread, nullptr, start, &worker) == 0) continue;
+      threads_.pop_back();
       return;  // the threads that did start share the work
     }
   }
 
   static void* start(void* argument) {
-    auto& helper = *static_cast<Worker*>(argument);
-    helper.team.serve(helper);
+    auto& worker = *static_cast<Worker*>(argument);
+    worker.owner.serve(worker);
     return nullptr;
   }
 
   void serve(Worker& self) {
     while (wait_briefly([&] { return open_slots_ > 0 || dismissed_; }) && !dismissed_) {
-      ++busy_;  // before taking a place, so that the caller cannot miss it
-      std::size_t places = open_slots_;
-      if (places > 0 && open_slots_.compare_exchange_strong(places, places - 1)) (*job_)();
+      ++busy_;  // before taking a slot, so that the caller cannot miss it
+      std::size_t slots = open_slots_;
+      if (slots > 0 && open_slots_.compare_exchange_strong(slots, slots - 1)) (*job_)();
       --busy_;
     }
     self.has_ended = true;
   }
 
-  std::list<Worker> helpers_;
+  std::list<Worker> threads_;
   const std::function<void()>* job_ = nullptr;
   std::atomic<std::size_t> open_slots_ = 0;
   std::atomic<std::size_t> busy_ = 0;
@@ -111,20 +111,20 @@ class ThreadPool::Workers {
 
 ThreadPool::ThreadPool() = default;
 
-ThreadPool::~ThreadPool() { forget_team_after_fork(); }
+ThreadPool::~ThreadPool() { forget_workers_after_fork(); }
 
 // Its threads do not exist in the child, so they cannot be joined.
-void ThreadPool::forget_team_after_fork() {
-  if (team_ && team_->process != getpid()) {
-    [[maybe_unused]] const Workers* const abandoned = team_.release();
+void ThreadPool::forget_workers_after_fork() {
+  if (workers_ && workers_->process != getpid()) {
+    [[maybe_unused]] const Workers* const abandoned = workers_.release();
   }
 }
 
-void ThreadPool::run(std::size_t helpers, const std::function<void()>& job) {
-  if (helpers == 0) return job();
-  forget_team_after_fork();
-  if (!team_) team_ = std::make_unique<Workers>();
-  team_->run(helpers, job);
+void ThreadPool::run(std::size_t extra_threads, const std::function<void()>& job) {
+  if (extra_threads == 0) return job();
+  forget_workers_after_fork();
+  if (!workers_) workers_ = std::make_unique<Workers>();
+  workers_->run(extra_threads, job);
 }
 
 }  // namespace leastwise::detail

@@ -1,5 +1,5 @@
 // Threads that help the caller. Starting one takes as long as summing 50,000 rows, so each waits a
-// moment for another job before it ends. None outlives its crew, or sleeps inside it.
+// moment for another job before it ends. None outlives its pool, or sleeps inside it.
 #pragma once
 
 #include <cstddef>
@@ -15,16 +15,16 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // Calls `job` here, and on up to `helpers` other threads if they arrive before that call returns.
-  // It must not throw.
-  void run(std::size_t helpers, const std::function<void()>& job);
+  // Calls `job` here, and on up to `extra_threads` other threads if they arrive before that call
+  // returns. It must not throw.
+  void run(std::size_t extra_threads, const std::function<void()>& job);
 
  private:
   class Workers;
 
-  void forget_team_after_fork();
+  void forget_workers_after_fork();
 
-  std::unique_ptr<Workers> team_;
+  std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace leastwise::detail

@@ -4,7 +4,7 @@ from leastwise import _core
 from leastwise._backends.chunks import Chunked, Chunks
 from leastwise._backends.in_memory import InMemory, Source
 from leastwise._data.columns import Data
-from leastwise._data.dataset import read_dataset
+from leastwise._data.dataset import are_plain, read_dataset
 from leastwise._data.lazy import is_lazy
 from leastwise._data.settings import Method, NanPolicy, Settings, as_settings
 from leastwise._data.times import TimeUnit
@@ -57,6 +57,13 @@ def fit(
     """
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
+    if (
+        through is bounds is ridge is weights is sigma is None
+        and robust is None
+        and are_plain(x, y)
+    ):
+        # The same as below with fewer calls, which would double the time of a small fit.
+        return checked(_core.fit(x, y, settings, model._native, None), model)
     source = as_source(x, y, weights, sigma, settings)
     adjustments = as_adjustments(
         model, source.schema, through, bounds, ridge, robust, max_iterations
