@@ -48,6 +48,8 @@ Adjustments adjustments_of(py::handle given, std::size_t terms) {
     set_limits(lower, &Limits::lower, "lower", adjustments.bounds);
     set_limits(upper, &Limits::upper, "upper", adjustments.bounds);
   }
+  if (const py::object cov_y = given.attr("cov_y"); !cov_y.is_none())
+    adjustments.cov_y = inputs_of(cov_y);
   return adjustments;
 }
 
@@ -59,6 +61,8 @@ void bind_adjustments(py::module_& module) {
       .def_readonly("ridge", &Adjusted::ridge)
       .def_property_readonly(
           "robust", [](const Adjusted& adjusted) { return name_of(adjusted.robust, kRobustKinds); })
+      .def_readonly("has_cov_y", &Adjusted::has_cov_y)
+      .def_readonly("has_sigma_x", &Adjusted::has_sigma_x)
       .def_readonly("downweighted", &Adjusted::downweighted)
       .def_readonly("has_standard_errors", &Adjusted::has_standard_errors);
   module.def("robust_weights", robust_weights);

@@ -8,36 +8,68 @@ namespace {
 
 constexpr std::size_t kWorkPerInverse = 100;
 
-py::tuple evaluate_curve(const Curve& curve, py::handle x, unsigned threads) {
+View single_input(py::handle x) {
   const Inputs inputs = inputs_of(x);
   if (inputs.columns().size() != 1) throw py::value_error("a curve takes one input");
-  const View points = inputs.columns()[0];
+  return inputs.columns()[0];
+}
+
+// The values that `fill` writes, and then the leverage and the row of the most doubtful.
+template <class Fill>
+py::tuple with_extrapolation(std::size_t size, std::size_t work_per_value, const Fill& fill) {
   Extrapolation worst;
-  const py::array values = filled_array(points.size(), 4, [&](std::span<double> out) {
-    worst = curve.evaluate(points, out, interruptible(threads));
-  });
+  const py::array values =
+      filled_array(size, work_per_value, [&](std::span<double> out) { worst = fill(out); });
   return py::make_tuple(values, worst.leverage, worst.row);
+}
+
+py::tuple evaluate_curve(const Curve& curve, py::handle x, unsigned threads) {
+  const View points = single_input(x);
+  return with_extrapolation(points.size(), 4, [&](auto out) {
+    return curve.evaluate(points, out, interruptible(threads));
+  });
+}
+
+py::array_t<double> errors_of_curve(const Curve& curve, py::handle x, unsigned threads) {
+  const View points = single_input(x);
+  return filled_array(points.size(), 20, [&](auto out) {
+    curve.standard_errors(points, out, interruptible(threads));
+  });
+}
+
+py::array_t<double> covariance_of_curve(const Curve& curve, py::handle x, unsigned threads) {
+  const View points = single_input(x);
+  return to_array(
+      without_gil(SIZE_MAX, [&] { return curve.cov_at(points, interruptible(threads)); }));
 }
 
 py::array_t<double> curve_roots(const Curve& curve) {
   return to_array(without_gil(SIZE_MAX, [&] { return curve.roots(interruptible(0)); }));
 }
 
-py::array_t<double> invert_curve(const Curve& curve, py::handle y, unsigned threads) {
+py::tuple invert_curve(const Curve& curve, py::handle y, unsigned threads) {
   const View values = view_of(y);
-  return filled_array(values.size(), kWorkPerInverse, [&](std::span<double> out) {
-    curve.inverse(values, out, interruptible(threads));
+  return with_extrapolation(values.size(), kWorkPerInverse, [&](auto out) {
+    return curve.inverse(values, out, interruptible(threads));
+  });
+}
+
+py::tuple inverse_errors(const Curve& curve, py::handle y, py::handle noise, unsigned threads) {
+  const View values = view_of(y);
+  const View noises = view_of(noise);
+  return with_extrapolation(values.size(), kWorkPerInverse, [&](auto out) {
+    return curve.inverse_standard_errors(values, noises, out, interruptible(threads));
   });
 }
 
 // The lower ends, and then the upper ones.
-py::array_t<double> invert_band(const Fit& fit, py::handle y, py::handle noise, double width,
-                                unsigned threads) {
+py::tuple invert_band(const Curve& curve, py::handle y, py::handle noise, double width,
+                      unsigned threads) {
   const View values = view_of(y);
   const View noises = view_of(noise);
-  return filled_array(2 * values.size(), kWorkPerInverse, [&](std::span<double> out) {
-    inverse_interval(fit, values, noises, width, out.first(values.size()), out.last(values.size()),
-                     interruptible(threads));
+  return with_extrapolation(2 * values.size(), kWorkPerInverse, [&](auto out) {
+    return curve.inverse_interval(values, noises, width, out.first(values.size()),
+                                  out.last(values.size()), interruptible(threads));
   });
 }
 
@@ -48,12 +80,21 @@ void bind_curve(py::module_& module) {
       .def(py::init<const Fit&>())
       .def("evaluate", evaluate_curve)
       .def("deriv", &Curve::deriv)
-      .def("integ", &Curve::integ)
+      .def("curve_errors", errors_of_curve)
+      .def("cov_at", covariance_of_curve)
+      .def("integ",
+           [](const Curve& curve, py::handle start) {
+             return start.is_none() ? curve.integ() : curve.integ(view_of(start));
+           })
+      .def("within",
+           [](const Curve& curve, py::handle ends) { return curve.within(view_of(ends)); })
+      .def("inverse_errors", inverse_errors)
+      .def("inverse_interval", invert_band)
+      .def("series_digits", &Curve::series_digits)
       .def("roots", curve_roots)
       .def("inverse", invert_curve)
       .def("powers_about", &Curve::powers_about)
       .def("to_c", &Curve::to_c);
-  module.def("inverse_interval", invert_band);
 }
 
 }  // namespace leastwise::python

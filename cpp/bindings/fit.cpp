@@ -11,10 +11,9 @@ Fit fit_rows(py::handle x, py::handle y, py::handle settings, const Model& model
   const Dataset data(x, y, settings);
   const std::size_t terms = model.terms(data.x.columns().size());
   const Adjustments adjustments = adjustments_of(given, terms);
-  return without_gil((data.y.size() + terms * terms) * terms, [&] {
-    return given.is_none() ? fit(data.x, data.y, model, data.options)
-                           : fit(data.x, data.y, model, data.options, adjustments);
-  });
+  const std::size_t work = given.is_none() && !data.options.sigma_x ? 1 : 100;
+  return without_gil((data.y.size() + terms * terms) * terms * work,
+                     [&] { return fit(data.x, data.y, model, data.options, adjustments); });
 }
 
 // One value for each row of x, from `write(x, out, execution)`.
@@ -42,6 +41,20 @@ std::pair<double, double> evaluate_one(const Fit& fit, double x) {
 py::array_t<double> curve_errors(const Fit& fit, py::handle x, unsigned threads) {
   return at_points(fit, x, threads,
                    [&](auto&&... arguments) { fit.standard_errors(arguments...); });
+}
+
+py::array_t<double> covariance_at(const Fit& fit, py::handle x, unsigned threads) {
+  const Inputs inputs = inputs_of(x);
+  return to_array(
+      without_gil(SIZE_MAX, [&] { return fit.cov_at(inputs, interruptible(threads)); }));
+}
+
+py::list harmonics(const Fit& fit) {
+  py::list all;
+  for (const auto& [period, order, amplitude, phase, amplitude_stderr, phase_stderr] :
+       fit.harmonics())
+    all.append(py::make_tuple(period, order, amplitude, phase, amplitude_stderr, phase_stderr));
+  return all;
 }
 
 py::array_t<double> leverage(const Fit& fit, py::handle x, unsigned threads) {
@@ -102,6 +115,12 @@ void bind_fit(py::module_& module) {
                     return Fit::from_bytes(std::string_view(bytes), model);
                   })
       .def("residual_sd", &Fit::residual_sd)
+      .def("noise_sd", &Fit::noise_sd)
+      .def("chi2", &Fit::chi2)
+      .def("chi2_p", &Fit::chi2_p)
+      .def("common_sigma", &Fit::common_sigma)
+      .def("harmonics", harmonics)
+      .def("cov_at", covariance_at)
       .def("r2", &Fit::r2)
       .def("digits", &Fit::digits)
       .def("curve_digits", &Fit::curve_digits)

@@ -35,7 +35,8 @@ void bind_fits(py::module_& module) {
                      {Status::kNoRows, "no usable rows"},
                      {Status::kTooFewRows, "fewer rows than terms"},
                      {Status::kDependentTerms, "too few distinct x, or dependent terms"},
-                     {Status::kIncompleteWindow, "incomplete window"}})
+                     {Status::kIncompleteWindow, "incomplete window"},
+                     {Status::kNoConvergence, "did not converge"}})
     reasons[py::int_(static_cast<int>(status))] = reason;
   module.attr("STATUS") = reasons;
 
@@ -48,6 +49,8 @@ void bind_fits(py::module_& module) {
       .def("r2", results<double, &Fits::r2>)
       .def("values", results<double, &Fits::values>)
       .def("slopes", results<double, &Fits::slopes>)
+      .def("chi2", [](const Fits& fits) { return to_array(fits.chi2()); })
+      .def("chi2_p", [](const Fits& fits) { return to_array(fits.chi2_p()); })
       .def("terms", &Fits::terms)
       .def("variables", [](const Fits& fits) { return to_list(fits.variables()); })
       .def("doubtful", &Fits::doubtful)

@@ -24,7 +24,8 @@ Options options_of(py::handle settings) {
           .response_name = settings.attr("response_name").cast<std::string>(),
           .input_units = settings.attr("input_units").cast<Labels>(),
           .response_unit = settings.attr("response_unit").cast<std::string>(),
-          .relay = settings.attr("relay").cast<Relay*>()};
+          .relay = settings.attr("relay").cast<Relay*>(),
+          .sigma_x = optional_view("sigma_x")};
 }
 
 Dataset::Dataset(py::handle inputs, py::handle values, py::handle settings)

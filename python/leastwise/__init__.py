@@ -22,7 +22,7 @@ _HOMES = {
         "_cmake": ["get_cmake_dir"],
         "_compat.polyfit": ["polyfit"],
         "_compat.polyval": ["polyval"],
-        "_results.fit": ["Diagnostics", "Fit", "Omitted"],
+        "_results.fit": ["Diagnostics", "Fit", "Harmonics", "Omitted"],
         "_report.summary": ["Summary"],
         "_api.select": ["Selection", "select"],
         "_report.warnings": ["AccuracyWarning", "ExtrapolationWarning"],

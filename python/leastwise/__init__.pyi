@@ -14,7 +14,7 @@ from leastwise._models.terms import Fourier, Functions, Model, Polynomial, Splin
 from leastwise._report.summary import Summary
 from leastwise._report.warnings import AccuracyWarning, ExtrapolationWarning
 from leastwise._results.curve import Curve
-from leastwise._results.fit import Diagnostics, Fit, Omitted
+from leastwise._results.fit import Diagnostics, Fit, Harmonics, Omitted
 from leastwise._results.fits import Fits, RollingFits
 
 __version__: str
@@ -30,6 +30,7 @@ __all__ = [
     "Fits",
     "Fourier",
     "Functions",
+    "Harmonics",
     "Model",
     "Omitted",
     "Polynomial",

@@ -152,11 +152,24 @@ def test_extrapolation_in_other_models():
     assert abs(seasons(1e6)) < 1
 
 
-def test_a_gap_inside_the_data_is_quiet():
-    x, y, _ = sample(0, 40, "two_clusters")
-    fit = lw.fit(x, y, 3)
-    assert fit.leverage(5e4) > 10
-    assert np.isfinite(fit(5e4))
+def test_a_gap_inside_the_data_warns():
+    x = np.r_[np.linspace(0, 1, 20), np.linspace(99, 100, 20)]
+    fit, line = (lw.fit(x, np.sin(x), degree) for degree in (7, 1))
+    many = lw.fit_many(x, np.tile(np.sin(x), (40, 1)), 7), lw.fit_groups(x, np.sin(x), 3, by=x * 0)
+    for curve in (fit, fit.deriv(), fit.interval, lw.Fit.from_bytes(fit.to_bytes()), *many):
+        curve(x)
+        for points in (50, np.linspace(0, 100, 1001)):
+            with pytest.warns(lw.ExtrapolationWarning, match="gap"):
+                curve(points)
+    assert abs(line(50)) < 1
+
+
+def test_windows_warn_beyond_all_the_rows():
+    x = np.arange(100.0)
+    fits = lw.fit_rolling(x, np.sin(x), 2, window=10)
+    assert fits([50, 100]).shape == (100, 2)
+    with pytest.warns(lw.ExtrapolationWarning, match="x = 1000"):
+        fits([50, 1000])
 
 
 def equation_value(line, **variables):

@@ -67,4 +67,4 @@ def test_no_window_reads_all_its_rows_again(kind):
 
     x = np.arange(4000.0)
     lw.fit_rolling(x, 0.1 * x, lw.Polynomial(0) + lw.Functions(counted), window=1000)
-    assert sum(evaluated) < 30 * len(x)
+    assert sum(evaluated) < (30 + 50) * len(x)  # the steps for each slope take up to 50

@@ -155,7 +155,10 @@ def test_no_solution_or_several_is_an_error():
     assert fit.inverse([0, 20.25]).tolist() == [0, 4.5]
     with pytest.raises(ValueError, match=r"several x .* y = 9 \(row 1\): -3 and 3"):
         fit.inverse([25, 9])
-    for y in (-1, 26, np.inf):
+    assert fit.inverse(26) == 26**0.5
+    with pytest.raises(ValueError, match="several x give y = 100: -10 and 10"):
+        fit.inverse(100)
+    for y in (-1, np.inf):
         with pytest.raises(ValueError, match=r"no x .* from x = -4 to 5 .* from 0 to 25"):
             fit.inverse_interval(y)
     with pytest.raises(ValueError, match="several x"):

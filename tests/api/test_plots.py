@@ -86,3 +86,21 @@ def test_a_selection(criterion):
     drawn = {k: v for ax in choice.plot().figure.axes for k, v in lines(ax).items()}
     assert drawn["training error"][1].tolist() == [*choice.training_errors.values()]
     assert drawn["best"].ravel().tolist() == [1, choice.scores[2]]
+
+
+def test_error_bars_where_uncertainties_are_known():
+    x, sigma = np.arange(5.0), np.arange(1, 6) / 10
+
+    def half_lengths(ax):
+        (bars,) = ax.containers
+        return [np.ptp(each.get_segments(), axis=1).sum(axis=1) / 2 for each in bars[2]]
+
+    fit = lw.fit(x, x * x, 1, sigma=0.5)
+    np.testing.assert_allclose(half_lengths(fit.plot(x, x * x)), [[0.5] * 5])
+    np.testing.assert_allclose(half_lengths(fit.plot(x, x, cov_y=np.diag(sigma**2))), [sigma])
+    ax = fit.plot(x, x, sigma=sigma, sigma_x=0.2)
+    np.testing.assert_allclose(half_lengths(ax), [[0.2] * 5, sigma])
+    days = np.datetime64("2020-01-01") + np.arange(5)
+    ax = lw.fit(days, x, 1).plot(days, x, sigma_x=np.timedelta64(6, "h"))
+    np.testing.assert_allclose(half_lengths(ax), [[0.25] * 5])
+    assert not lw.fit(x, x * x, 1).plot(x, x * x).containers

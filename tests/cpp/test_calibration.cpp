@@ -99,4 +99,29 @@ TEST_CASE("dependent columns get the shortest solution on request") {
   CHECK(found.x == std::vector{1.0, 2.0});
 }
 
+TEST_CASE("the examples of ISO/TS 28037") {
+  const std::vector y{3.3, 5.6, 7.1, 9.3, 10.7, 12.1};
+  const std::vector sigma(6, 0.5);
+  const Fit line = fit(std::vector{1, 2, 3, 4, 5, 6}, y, Polynomial(1), {.sigma = sigma});
+  std::array<double, 1> error{};
+  Curve(line).inverse_standard_errors(std::array{10.5}, std::array{0.5}, error);
+  REQUIRE_UNARY(close(line.chi2(), 1.665, 1e-3) && close(error[0], 0.322036, 1e-5));
+
+  const std::vector x{1.2, 1.9, 2.9, 4.0, 4.7, 5.9};
+  const std::vector in_x(6, 0.2);
+  const std::vector in_y{0.2, 0.2, 0.2, 0.4, 0.4, 0.4};
+  const Fit both = fit(x, std::vector{3.4, 4.4, 7.2, 8.5, 10.8, 13.5}, Polynomial(1),
+                       {.sigma = in_y, .sigma_x = in_x});
+  REQUIRE_UNARY(close(both.coef()[1], 2.1597, 1e-4) && close(both.chi2(), 2.743, 1e-3));
+  REQUIRE_UNARY(close(Curve(both).deriv().standard_error(3), 0.1355, 1e-3));
+}
+
+TEST_CASE("an error that all the rows share adds only to the constant's variance") {
+  std::vector cov(4, std::vector(4, 3.0));
+  for (std::size_t i = 0; i < 4; ++i) cov[i][i] += 1;
+  const Fit line = fit(kLineX, kLineY, Polynomial(1), {}, {.cov_y = Inputs(cov)});
+  REQUIRE_UNARY(close(line.cov()[0], 3.7, 1e-14) && close(line.cov()[3], 0.2, 1e-14));
+  REQUIRE_UNARY(close(line.cov_at(std::array{0.0, 1.0})[1], 3.4, 1e-14));
+}
+
 }  // namespace

@@ -147,7 +147,7 @@ def test_the_library_never_prints_or_aborts_and_has_no_state():
     assert "memcpy" in called
     forbidden = r".*printf.*|puts|f?write|_ZSt4c(out|err|log)|abort|_?exit|__assert_fail"
     assert [name for name in called if re.fullmatch(forbidden, name)] == []
-    # Only the choice of kernel is ever written, and only once.
+    # Only the choice of kernel is ever written, and the route if a test forces one.
     assert {
         name for kind, name in found if kind in "bB" and not re.search("chosen|ioinit", name)
     } == set()

@@ -1,4 +1,4 @@
-// Beyond plain least squares: constraints, a ridge penalty and robust weights.
+// Beyond plain least squares: constraints, a ridge penalty, robust weights and correlated errors.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,9 @@ namespace leastwise {
 
 // Constraints and ridge work on a dense summary, at a cost of terms³.
 inline constexpr std::size_t kMaxRestrainedTerms = 1000;
+
+// A covariance of this many rows takes 800 MB.
+inline constexpr std::size_t kMaxCovarianceRows = 10000;
 
 enum class Robust : std::uint8_t { kNo, kBisquare, kHuber };
 
@@ -40,13 +43,16 @@ struct Adjustments {
   double ridge = 0;
   bool choose_ridge = false;  // by leave-one-out
   Robust robust = Robust::kNo;
-  std::size_t max_iterations = 1000;  // of a robust fit
+  std::size_t max_iterations = 1000;  // of a robust fit, or one with Options::sigma_x
+  // The known covariance of y, as one view for each of its columns, in place of weights or sigma.
+  std::optional<Inputs> cov_y = {};
 };
 
 // What was done to a fit.
 struct Adjusted {
   [[nodiscard]] bool any() const noexcept {
-    return points > 0 || fixed > 0 || ridge > 0 || robust != Robust::kNo;
+    return points > 0 || fixed > 0 || ridge > 0 || robust != Robust::kNo || has_cov_y ||
+           has_sigma_x;
   }
 
   std::size_t points = 0;
@@ -56,6 +62,8 @@ struct Adjusted {
   Robust robust = Robust::kNo;
   std::size_t downweighted = 0;     // rows that kept less than half of their weight
   bool has_standard_errors = true;  // they are NaN otherwise
+  bool has_cov_y = false;
+  bool has_sigma_x = false;
 };
 
 }  // namespace leastwise

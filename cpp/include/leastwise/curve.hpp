@@ -16,7 +16,8 @@ namespace detail {
 struct CurveState;
 }
 
-// An immutable function of x. Times and durations are numbers here, in the fit's time unit.
+// An immutable function of x. Times and durations are numbers here, in the fit's time unit, unless
+// they come in a View.
 class Curve {
  public:
   explicit Curve(const Fit& fit);
@@ -26,19 +27,49 @@ class Curve {
   Extrapolation evaluate(const View& x, std::span<double> out,
                          const Execution& execution = {}) const;
 
-  // These need built-in terms. The integral is zero at the least x of the data.
+  // As those of Fit.
+  [[nodiscard]] double standard_error(double x) const;
+  void standard_errors(const View& x, std::span<double> out, const Execution& execution = {}) const;
+  [[nodiscard]] std::vector<double> cov_at(const View& x, const Execution& execution = {}) const;
+
+  // These need built-in terms. The integral is zero at `start`, or else at the least x of the data.
   [[nodiscard]] Curve deriv(std::size_t order = 1) const;
   [[nodiscard]] Curve integ() const;
+  [[nodiscard]] Curve integ(const View& start) const;
+  [[nodiscard]] Curve integ(double start) const { return integ(View(&start, 1)); }
 
-  // The distinct real roots in the data's range, in ascending order.
+  // The same curve, with its roots and inverses sought between two ends in place of the data's
+  // range. An end that is infinite or missing stays as it was.
+  [[nodiscard]] Curve within(const View& ends) const;
+  [[nodiscard]] Curve within(double lower, double upper) const;
+
+  // The distinct real roots in the range, in ascending order.
   [[nodiscard]] std::vector<double> roots(const Execution& execution = {}) const;
 
-  // For each y, the x in the data's range that gives it. Throws if there is none, or several.
-  // A missing y gives NaN.
-  void inverse(const View& y, std::span<double> x, const Execution& execution = {}) const;
+  // For each y, the x in the range that gives it. If there is none, the curve is followed outward
+  // from the ends of the data while it is monotonic. Throws if there is still none, or if there are
+  // several. A missing y gives NaN.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Extrapolation inverse(const View& y, std::span<double> x, const Execution& execution = {}) const;
+
+  // The standard uncertainty of each inverse. `noise` is the standard deviation of each y.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Extrapolation inverse_standard_errors(const View& y, const View& noise, std::span<double> out,
+                                        const Execution& execution = {}) const;
+
+  // The stretch around each inverse on which y lies within `width` standard errors of the curve,
+  // counting its noise. An end that the fit cannot bound is infinite.
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  Extrapolation inverse_interval(const View& y, const View& noise, double width,
+                                 std::span<double> lower, std::span<double> upper,
+                                 const Execution& execution = {}) const;
 
   // The coefficients of a polynomial in powers of (x − centre)·scale, lowest first.
   [[nodiscard]] std::vector<double> powers_about(double centre, double scale = 1) const;
+
+  // How many digits any float64 series over the data's whole range keeps. They are few if the curve
+  // swings far beyond the data between them.
+  [[nodiscard]] double series_digits() const;
 
   // The source of `double name(double x)` in C99.
   [[nodiscard]] std::string to_c(std::string_view name) const;
@@ -49,10 +80,10 @@ class Curve {
   std::shared_ptr<const detail::CurveState> state_;
 };
 
-// The stretch around each y's inverse on which y lies within `width` standard errors of the curve,
-// counting the standard deviation `noise` of that y. An end that the fit cannot bound is infinite.
-void inverse_interval(const Fit& fit, const View& y, const View& noise, double width,
-                      std::span<double> lower, std::span<double> upper,
-                      const Execution& execution = {});
+inline Extrapolation inverse_interval(const Fit& fit, const View& y, const View& noise,
+                                      double width, std::span<double> lower,
+                                      std::span<double> upper, const Execution& execution = {}) {
+  return Curve(fit).inverse_interval(y, noise, width, lower, upper, execution);
+}
 
 }  // namespace leastwise

@@ -18,7 +18,7 @@ class FormatError : public InputError {
   using InputError::InputError;
 };
 
-// A robust fit's weights did not settle.
+// A robust fit, or one with errors in x, did not settle.
 class ConvergenceError : public InputError {
  public:
   using InputError::InputError;

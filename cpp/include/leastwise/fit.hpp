@@ -26,7 +26,7 @@ inline constexpr double kDoubtfulDigits = 6;
 // From this leverage on, the curve is over three times as uncertain as a measurement.
 inline constexpr double kDoubtfulLeverage = 10;
 
-// The most doubtful of some points that lie outside the data's range.
+// The most doubtful of some points that lie outside the data's range, or in a gap within it.
 struct Extrapolation {
   explicit operator bool() const noexcept { return leverage != 0; }
 
@@ -45,6 +45,16 @@ struct Diagnostics {
   // Rows without which the terms are dependent to within rounding. They get a leverage of one and
   // NaN, though exact arithmetic might find values.
   std::vector<std::size_t> doubtful_rows;
+};
+
+// The wave A·cos(2π·order·x / period − φ). The phase φ is in radians, from x = 0 or 1970 UTC.
+struct Harmonic {
+  double period;
+  std::size_t order;
+  double amplitude;
+  double phase;
+  double amplitude_stderr;
+  double phase_stderr;
 };
 
 // What one of the inputs, or y, held.
@@ -100,6 +110,19 @@ class Fit {
   [[nodiscard]] double residual_sd() const noexcept;
   [[nodiscard]] double r2() const noexcept;
 
+  // The standard deviation of a new row of unit weight: `residual_sd`, or for a robust fit that of
+  // the rows that are not outliers.
+  [[nodiscard]] double noise_sd() const noexcept;
+
+  // These are NaN unless the uncertainties of y were known. The second is the chance of a greater
+  // χ² if they and the model are right. The third is NaN too unless all rows had the same sigma.
+  [[nodiscard]] double chi2() const noexcept;
+  [[nodiscard]] double chi2_p() const noexcept;
+  [[nodiscard]] double common_sigma() const noexcept;
+
+  // Of every Fourier part, in order.
+  [[nodiscard]] std::vector<Harmonic> harmonics() const;
+
   // A bound on the error of `rss`. A stream cannot resolve residuals near the rounding of y.
   [[nodiscard]] double rss_error() const noexcept;
   [[nodiscard]] bool rss_is_resolved() const noexcept;
@@ -126,6 +149,9 @@ class Fit {
   [[nodiscard]] double standard_error(double x) const;
   void standard_errors(const Inputs& x, std::span<double> out,
                        const Execution& execution = {}) const;
+
+  // The covariance of the curve at up to kMaxCovarianceRows points.
+  [[nodiscard]] std::vector<double> cov_at(const Inputs& x, const Execution& execution = {}) const;
 
   // The curve's variance over that of a measurement of the mean weight.
   void leverage(const Inputs& x, std::span<double> out, const Execution& execution = {}) const;

@@ -24,6 +24,7 @@ enum class Status : std::uint8_t {
   kTooFewRows,
   kDependentTerms,  // for a polynomial, too few distinct x
   kIncompleteWindow,
+  kNoConvergence,
 };
 
 // Arrays with one entry, or one for each term, for each fit. Those of a failed fit are NaN.
@@ -40,6 +41,10 @@ class Fits {
   [[nodiscard]] std::span<const double> standard_errors() const noexcept;
   [[nodiscard]] std::span<const double> rss() const noexcept;
   [[nodiscard]] std::span<const double> r2() const noexcept;
+
+  // As those of Fit.
+  [[nodiscard]] std::vector<double> chi2() const;
+  [[nodiscard]] std::vector<double> chi2_p() const;
 
   // How many have fewer than kDoubtfulDigits.
   [[nodiscard]] std::size_t doubtful() const noexcept;

@@ -55,6 +55,8 @@ struct Options {
   std::vector<std::string> input_units = {};
   std::string response_unit = {};
   Relay* relay = nullptr;  // if these are only some of the rows
+  // Known standard deviations of a single input, beside `sigma`, for an orthogonal-distance fit.
+  std::optional<View> sigma_x = {};
 };
 
 }  // namespace leastwise

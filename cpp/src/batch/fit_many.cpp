@@ -124,6 +124,8 @@ Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t 
   if (std::max(y.size(), count) >= UINT32_MAX - 2) {
     throw InputError(text(std::max(y.size(), count), " rows or groups are above the limit of 4e9"));
   }
+  if (adjustments.cov_y)
+    throw InputError("cov_y is for one fit, or for series that share it, and not for groups");
   Series sorted(x, y, options, adjustments);
   auto state = sorted.results(model, count, false);
   ParallelFor runner(options.execution);

@@ -7,6 +7,7 @@
 #include "batch/predict.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
+#include "support/chi_squared.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -30,6 +31,21 @@ std::span<const double> Fits::r2() const noexcept { return state_->r2; }
 std::size_t Fits::doubtful() const noexcept { return state_->doubtful; }
 std::span<const double> Fits::values() const noexcept { return state_->values; }
 std::span<const double> Fits::slopes() const noexcept { return state_->slopes; }
+
+std::vector<double> Fits::chi2() const {
+  if (state_->spec.weighting == Weighting::kSigma) return {rss().begin(), rss().end()};
+  std::vector<double> unknown(size(), kNan);
+  return unknown;
+}
+
+std::vector<double> Fits::chi2_p() const {
+  std::vector<double> chances = chi2();
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (!std::isnan(chances[index]))
+      chances[index] = chi_squared_tail(chances[index], state_->dof_at(index));
+  }
+  return chances;
+}
 
 Fit Fits::at(std::size_t index) const {
   if (!values().empty()) throw InputError(kWindowsAreNotKept);

@@ -19,6 +19,7 @@ FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, boo
                           : nullptr),
       status(count),
       n(count),
+      dof_(purpose == Purpose::kFit ? 0 : count),
       storage_(count * (2 * terms + 2 +
                         (is_rolling                   ? 2
                          : lane_polynomial != nullptr ? record_size()
@@ -42,6 +43,7 @@ void FitsState::record(std::size_t index, const Fit& fit) {
   std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
   rss[index] = fit.rss();
   r2[index] = fit.r2();
+  if (!dof_.empty()) dof_[index] = fit.dof();
   if (fit.is_doubtful()) ++doubtful;
 }
 
@@ -154,6 +156,7 @@ Solution FitsState::solution_from_lanes(std::size_t index, FitSpec& own) const {
                                kept[FitBatch::kError]},
                               *lane_polynomial, own.units.axis(0))
                           .solve();
+  if (own.weighting == Weighting::kNone) solution.least_weight = solution.mean_weight();
   solution.x_is_rounded = kept[FitBatch::kIsRounded] != 0;
   const std::size_t given =
       group_starts.empty() ? series_length : group_starts[index + 1] - group_starts[index];
@@ -203,7 +206,8 @@ std::optional<FitsState::CompactFit> FitsState::compact_at(std::size_t index,
                     kept[FitBatch::kXOrigin],
                     1 / scaling_for_y({kept[FitBatch::kYMin], kept[FitBatch::kYMax]}).scale,
                     space,
-                    {kept + kKeptFields, 4 * terms - 2}};
+                    {kept + kKeptFields, 4 * terms - 2},
+                    kept[FitBatch::kLeverage] >= kDoubtfulLeverage};
 }
 
 }  // namespace leastwise::detail

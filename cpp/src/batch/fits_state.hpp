@@ -36,6 +36,11 @@ class FitsState {
             std::size_t lane);
   [[nodiscard]] Fit fit_at(std::size_t index) const;
 
+  // Of a fit that succeeded.
+  [[nodiscard]] std::size_t dof_at(std::size_t index) const {
+    return dof_.empty() ? static_cast<std::size_t>(n[index]) - terms : dof_[index];
+  }
+
   // About how far y strays from its mean.
   [[nodiscard]] double y_spread_at(std::size_t index) const;
 
@@ -47,6 +52,7 @@ class FitsState {
     double y_scale;
     std::span<const DoubleDouble> coef;
     std::span<const double> design;  // equal for fits with equal leverages
+    bool may_have_gap = false;
   };
   [[nodiscard]] std::optional<CompactFit> compact_at(std::size_t index,
                                                      std::span<DoubleDouble> space) const;
@@ -80,8 +86,9 @@ class FitsState {
 
   std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
   std::mutex fits_mutex_;
-  LargeArray<double> storage_;  // of all the spans, since one block can have large pages
-  std::span<double> sums_;      // of those that have no Fit: fields, sums and coefficients
+  std::vector<std::size_t> dof_;  // empty for plain fits
+  LargeArray<double> storage_;    // of all the spans, since one block can have large pages
+  std::span<double> sums_;        // of those that have no Fit: fields, sums and coefficients
 
   struct Shared {
     FitSpec spec;

@@ -84,7 +84,8 @@ Extrapolation evaluate_curves(const FitsState& state, const Inputs& x, std::size
     const std::optional<CompactFit> compact =
         is_ok && points <= kMostKeptPoints ? state.compact_at(i, space) : std::nullopt;
     if (compact && compact->basis == nullptr && horner && compact->x_origin == led.x_origin &&
-        (horner->stays_within(compact->x_range) || has_same_design(*compact, led))) {
+        ((horner->stays_within(compact->x_range) && !compact->may_have_gap) ||
+         has_same_design(*compact, led))) {
       horner->write(*compact, own);
       continue;
     }

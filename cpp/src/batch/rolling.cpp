@@ -1,10 +1,10 @@
 #include "batch/rolling.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "curves/calculus.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
 #include "predict/evaluate.hpp"
@@ -102,9 +102,6 @@ void Windows::fit_pending(std::size_t first, std::span<std::uint8_t> pending) co
   }
 }
 
-// The slope is a backward difference of second order. Built-in terms are evaluated in
-// double-double, so that a tiny step loses nothing; the caller's functions leave it about ten
-// digits.
 void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
   std::vector<View> columns;
   for (const View& column : points) columns.push_back(column.slice(row, 1));
@@ -118,25 +115,13 @@ void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
 
   double x = 0;
   at.x[0].read(0, 1, &x);
-  const Range range = own.solution.box[0];
-  const bool is_rough = has_functions(own.model);
-  const int spacing =
-      exponent_above(std::abs(x) + (is_rough ? std::abs(own.units.axis(0).origin) : 0)) - 52;
-  double step =
-      power_of_two(std::max(exponent_above(range.max - range.min) - (is_rough ? 20 : 32), spacing));
-  if (x - 2 * step < range.min) step = -step;
-  const std::array xs{x, x - step, x - 2 * step};
-  const double value = state.values[row] - rounded(own.solution.y_origin);
-  const Inputs near = xs;
-  Rows rows = Rows::of(near, View(&value, xs.size(), 0), {});
-  rows.units = &own.units;
-  std::array<double, 3> gaps{};
-  residuals(own.solution, rows, gaps, alone);
-  state.slopes[row] = (4 * gaps[1] - 3 * gaps[0] - gaps[2]) / (2 * step) * own.units.axis(0).unit;
+  state.slopes[row] = slopes(CurveState(fit), {&x, 1}, alone)[0];
 }
 
 Fits fit_rolling(const Inputs& x, const View& y, std::size_t window, const Model& model,
                  const Options& options, const Inputs* at, const Adjustments& adjustments) {
+  if (adjustments.cov_y)
+    throw InputError("cov_y is for one fit, or for series that share it, and not for windows");
   const Series whole(x, y, options, adjustments);
   auto state = whole.results(model, y.size(), true);
   if (window < (state->purpose == Purpose::kFit ? state->terms : 1)) {

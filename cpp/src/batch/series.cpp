@@ -49,8 +49,12 @@ std::shared_ptr<FitsState> Series::results(const Model& model, std::size_t count
                                            bool is_rolling) const {
   const Inputs inputs = x;
   FitSpec spec = FitSpec::of(Rows::of(inputs, y, options), model, options);
+  if (adjustments->cov_y) spec.weighting = Weighting::kSigma;
   check_adjustments(*adjustments, model.terms(x.size()), options.method);
-  return std::make_shared<FitsState>(std::move(spec), purpose_of(*adjustments), count, is_rolling);
+  const bool is_alone = adjustments->cov_y || options.sigma_x;
+  return std::make_shared<FitsState>(std::move(spec),
+                                     is_alone ? Purpose::kConstrained : purpose_of(*adjustments),
+                                     count, is_rolling);
 }
 
 void Series::check_rows(ParallelFor& runner) const { count_usable(*this, runner); }
@@ -70,6 +74,9 @@ std::optional<Fit> Series::fit_into(FitsState& state, std::size_t index, const c
     const std::size_t rows = count_usable(*this, runner);
     state.record_failure(index, shortage(rows, state.terms).value_or(Status::kDependentTerms),
                          rows);
+  } catch (const ConvergenceError&) {
+    ParallelFor runner(execution);
+    state.record_failure(index, Status::kNoConvergence, count_usable(*this, runner));
   } catch (const InputError& error) {
     throw InputError(text("in ", noun, ' ', index, ", ", error.what()));
   }

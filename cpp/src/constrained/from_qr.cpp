@@ -35,14 +35,9 @@ InverseR as_triangle(const Matrix& z, bool banded) {
   stack_rows(reversed, terms, terms, [&](auto i, auto j) { return z(last - j, i); });
   Matrix t(terms, terms);
   reversed.for_each_entry([&](auto i, auto j, double value) { t(last - j, last - i) = value; });
-  InverseR result(banded ? 0 : terms, false);
-  if (!banded) std::copy_n(t.data(), terms * terms, result.storage().hi);
-  for (std::size_t j = 0; banded && j < terms; ++j) {
-    const std::span<double> row = t.column(j).first(j + 1);
-    std::ranges::reverse(row);
-    result.append_reversed(row);
-  }
-  return result;
+  InverseR result(terms, false);
+  std::copy_n(t.data(), terms * terms, result.storage().hi);
+  return banded ? result.as_banded() : result;
 }
 
 }  // namespace

@@ -75,7 +75,8 @@ class SourceWriter {
     std::vector<double> nodes(form.nodes, form.nodes + degree);
     std::vector<DoubleDouble> terms(coef.begin(), coef.end());
     if (degree > first + 3 && nodes[first] == nodes[first + 1]) {
-      const Range range{curve_.range().min * form.x_scale, curve_.range().max * form.x_scale};
+      const Range range{curve_.solution.box[0].min * form.x_scale,
+                        curve_.solution.box[0].max * form.x_scale};
       std::ranges::copy(spread_nodes(range, degree - first), &nodes[first]);
       const auto with_nodes = [&](const double* all) {
         return NewtonForm{degree - first, 1, all + first, form.scales + first};
@@ -148,8 +149,8 @@ std::string Curve::to_c(std::string_view name) const {
   check_c_name(name);
   state_->require_pieces("export");
   const Axis axis = state_->axis();
-  std::string source = text("/* Fitted for x from ", c_number(axis.to_user(state_->range().min)),
-                            " to ", c_number(axis.to_user(state_->range().max)));
+  std::string source = text("/* Fitted for x from ", c_number(axis.to_user(state_->range.min)),
+                            " to ", c_number(axis.to_user(state_->range.max)));
   if (axis.quantity != Quantity::kNumber) {
     source += text(", in units of ", axis.unit / 1e9, " s",
                    axis.quantity == Quantity::kTime ? " since 1970-01-01 UTC" : "");

@@ -6,6 +6,7 @@
 #include "bases/fourier_basis.hpp"
 #include "bases/newton_basis.hpp"
 #include "bases/spline_basis.hpp"
+#include "curves/differences.hpp"
 #include "curves/newton_algebra.hpp"
 
 namespace leastwise::detail {
@@ -106,21 +107,24 @@ CurveState derivative(const CurveState& curve) {
   curve.require_pieces("differentiate");
   std::vector<Piece> pieces = curve.pieces;
   for (Piece& piece : pieces) piece = times(differentiated(piece), to_dd(curve.axis().unit));
-  return curve.with(std::move(pieces), curve.solution.y_exponent);
+  CurveState result = curve.with(std::move(pieces), curve.solution.y_exponent);
+  result.steps.emplace_back();
+  return result;
 }
 
-CurveState integral(const CurveState& curve) {
+CurveState integral(const CurveState& curve, double start) {
   curve.require_pieces("integrate");
   std::vector<Piece> pieces = curve.pieces;
   for (Piece& piece : pieces) piece = times(integrated(piece), to_dd(1) / to_dd(curve.axis().unit));
   const auto has_constant = [](const Piece& piece) { return piece.basis->constant().has_value(); };
   if (std::ranges::none_of(pieces, has_constant))
     pieces.push_back(
-        {std::make_shared<NewtonBasis>(0, true, 0, curve.range(), curve.axis()), {DoubleDouble{}}});
+        {std::make_shared<NewtonBasis>(0, true, 0, curve.solution.box[0], curve.axis()),
+         {DoubleDouble{}}});
   CurveState result = curve.with(std::move(pieces), curve.solution.y_exponent);
   const Execution execution;
   ParallelFor runner(execution);
-  const double start = curve.range().min;
+  result.steps.emplace_back(start);
   // Once for each half of a double-double.
   for (int half = 0; half < 2; ++half) {
     const double step = result.residuals({&start, 1}, {}, runner)[0];
@@ -130,6 +134,14 @@ CurveState integral(const CurveState& curve) {
     result = result.with(result.pieces, result.solution.y_exponent);
   }
   return result;
+}
+
+std::vector<double> slopes(const CurveState& curve, std::span<const double> x,
+                           ParallelFor& runner) {
+  if (curve.pieces.empty()) return slopes_by_differences(curve, x, runner);
+  std::vector<double> values = derivative(curve).residuals(x, {}, runner);
+  for (double& value : values) value = 0 - value;
+  return values;
 }
 
 }  // namespace leastwise::detail

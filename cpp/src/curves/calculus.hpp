@@ -7,7 +7,10 @@ namespace leastwise::detail {
 
 CurveState derivative(const CurveState& curve);
 
-// It is zero at the least x of the data.
-CurveState integral(const CurveState& curve);
+CurveState integral(const CurveState& curve, double start);
+
+// The derivative at each x, in the user's units. That of the caller's functions comes from
+// differences, and has about ten digits.
+std::vector<double> slopes(const CurveState& curve, std::span<const double> x, ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -5,20 +5,34 @@
 #include <utility>
 
 #include "bases/concatenated_basis.hpp"
+#include "bases/spline_basis.hpp"
 #include "leastwise/errors.hpp"
 #include "predict/evaluate.hpp"
 #include "support/format.hpp"
 
 namespace leastwise::detail {
+namespace {
 
-CurveState::CurveState(const Fit& of) : fit(of), y_quantity(of.state().units.y.quantity) {
+std::vector<DoubleDouble> with_origin(const Solution& solution) {
+  std::vector<DoubleDouble> coef = solution.coef;
+  solution.add_origin(coef);
+  return coef;
+}
+
+}  // namespace
+
+CurveState::CurveState(const Fit& of)
+    : CurveState(of, with_origin(of.state().solution), of.state().solution.y_exponent) {}
+
+CurveState::CurveState(const Fit& of, std::vector<DoubleDouble> coef, int y_exponent)
+    : fit(of), y_quantity(of.state().units.y.quantity), range(of.state().solution.box[0]) {
   if (fit.inputs() != 1)
     throw InputError(text("this needs a curve of one input, but the fit has ", fit.inputs()));
   const Solution& fitted = fit.state().solution;
   solution.basis = fitted.basis;
   solution.box = fitted.box;
-  solution.y_exponent = fitted.y_exponent;
-  fitted.add_origin(solution.coef = fitted.coef);
+  solution.y_exponent = y_exponent;
+  solution.coef = std::move(coef);
   if (!solution.basis->functions().empty()) return;
   const auto* const sum = dynamic_cast<const ConcatenatedBasis*>(solution.basis.get());
   if (sum == nullptr) {
@@ -70,10 +84,52 @@ std::vector<double> CurveState::in_units(std::span<const DoubleDouble> coef) con
   return values;
 }
 
+Range CurveState::domain() const {
+  for (const Model::Part& part : fit.model().parts()) {
+    if (const auto* const spline = std::get_if<Spline>(&part)) {
+      const SplineBasis basis(*spline, axis());
+      return {basis.knot(0), basis.knot(basis.terms())};
+    }
+  }
+  return {-kInfinity, kInfinity};
+}
+
+std::vector<double> CurveState::read(const View& x) const {
+  std::vector<double> values(x.size());
+  axis().adapt(x).read(0, x.size(), values.data());
+  return values;
+}
+
+Rows CurveState::rows_at(const Inputs& x) const {
+  Rows rows = Rows::of_points(x);
+  rows.units = &fit.state().units;
+  return rows;
+}
+
+std::vector<double> CurveState::where_defined(
+    std::span<const double> x,
+    const std::function<std::vector<double>(std::size_t, std::size_t)>& evaluate) const {
+  const auto attempt = [&](std::size_t first, std::size_t count) -> std::vector<double> {
+    try {
+      return evaluate(first, count);
+    } catch (const std::exception&) {
+      const auto is_inside = [&](double at) { return solution.box[0].contains({at, at}); };
+      if (std::ranges::all_of(x.subspan(first, count), is_inside)) throw;
+      return {};
+    }
+  };
+  std::vector<double> values = attempt(0, x.size());
+  for (std::size_t i = values.size(); i < x.size(); ++i) {
+    const std::vector<double> one = attempt(i, 1);
+    values.push_back(one.empty() ? kNan : one[0]);
+  }
+  return values;
+}
+
 std::vector<double> CurveState::residuals(std::span<const double> x, std::span<const double> levels,
                                           ParallelFor& runner) const {
   const Inputs points = x;
-  Rows rows = Rows::of_points(points);
+  Rows rows = rows_at(points);
   if (!levels.empty()) rows.y = levels;
   std::vector<double> values(x.size());
   detail::residuals(solution, rows, values, runner);

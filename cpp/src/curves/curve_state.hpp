@@ -1,7 +1,10 @@
 // All that a Curve holds. x counts as the fit read it, before its origin and unit are applied.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,6 +29,9 @@ class MonotonePieces;
 struct CurveState {
   explicit CurveState(const Fit& of);
 
+  // With other coefficients on the fit's own terms.
+  CurveState(const Fit& of, std::vector<DoubleDouble> coef, int y_exponent);
+
   // Another curve over the same data. The pieces count in units of 2^y_exponent.
   [[nodiscard]] CurveState with(std::vector<Piece> new_pieces, int y_exponent) const;
 
@@ -33,7 +39,14 @@ struct CurveState {
   void require_pieces(const char* action) const;
 
   [[nodiscard]] Axis axis() const { return fit.state().units.axis(0); }
-  [[nodiscard]] Range range() const { return solution.box[0]; }
+
+  // Where the curve can be evaluated, as far as is known.
+  [[nodiscard]] Range domain() const;
+
+  // Points as the fit reads them.
+  [[nodiscard]] std::vector<double> read(const View& x) const;
+
+  [[nodiscard]] Rows rows_at(const Inputs& x) const;
 
   // Coefficients of a piece, rounded in the units of y.
   [[nodiscard]] std::vector<double> in_units(std::span<const DoubleDouble> coef) const;
@@ -43,6 +56,12 @@ struct CurveState {
                                               std::span<const double> levels,
                                               ParallelFor& runner) const;
 
+  // Beyond the data the caller's functions may fail, which gives NaN.
+  [[nodiscard]] std::vector<double> where_defined(
+      std::span<const double> x,
+      const std::function<std::vector<double>(std::size_t first, std::size_t count)>& evaluate)
+      const;
+
   // Made once, since a calibration is inverted again and again.
   [[nodiscard]] const MonotonePieces& monotone_pieces(ParallelFor& runner) const;
 
@@ -50,6 +69,10 @@ struct CurveState {
   Quantity y_quantity;
   Solution solution;          // only what evaluation needs
   std::vector<Piece> pieces;  // none if the model has functions
+  // What made it from the fit: the start of each integral, or nothing for a derivative.
+  std::vector<std::optional<double>> steps;
+  Range range;                              // in which roots and inverses are sought
+  std::array<bool, 2> is_open{true, true};  // whether inverses may go on past each end
 
  private:
   Lazy<std::shared_ptr<const MonotonePieces>> monotone_pieces_;

@@ -1,6 +1,6 @@
 // Between the roots of its derivative a curve is monotone, and so has at most one root (Rolle). For
 // polynomials and splines that recursion ends at a line, and no root is missed. Other curves start
-// it from a grid.
+// it from a grid, which for the caller's functions follows the spacing of the data.
 #include "curves/monotone_pieces.hpp"
 
 #include <algorithm>
@@ -36,13 +36,19 @@ void tidy(std::vector<double>& breakpoints, Range range) {
 }
 
 struct FirstBreakpoints {
-  explicit FirstBreakpoints(const CurveState& curve) {
-    const Range range = curve.range();
+  explicit FirstBreakpoints(const CurveState& curve, Range range) {
+    const bool is_beyond_data = range.min >= curve.range.max || range.max <= curve.range.min;
     breakpoints = {range.min};
     const std::size_t terms = curve.solution.terms();
-    add_grid(breakpoints, range, curve.pieces.empty() ? 4096 : std::min<std::size_t>(8 * terms, 64),
+    add_grid(breakpoints, range,
+             curve.pieces.empty() && !is_beyond_data ? 4096 : std::min<std::size_t>(8 * terms, 64),
              false);
     breakpoints.push_back(range.max);
+    double previous = curve.solution.box[0].min;
+    for (const double x : curve.fit.state().solution.x_sample) {
+      add_grid(breakpoints, {std::exchange(previous, x), x}, 16, false);
+      breakpoints.push_back(x);
+    }
     bool has_waves = false;
     std::size_t highest = 0;
     for (const Piece& piece : curve.pieces) {
@@ -79,8 +85,8 @@ struct FirstBreakpoints {
   std::size_t derivatives = 0;
 };
 
-std::vector<double> monotone_cuts(const CurveState& curve, ParallelFor& runner) {
-  const FirstBreakpoints first(curve);
+std::vector<double> monotone_cuts(const CurveState& curve, Range range, ParallelFor& runner) {
+  const FirstBreakpoints first(curve, range);
   std::vector<CurveState> derivatives;
   for (std::size_t order = 0; order < first.derivatives; ++order) {
     derivatives.push_back(derivative(order == 0 ? curve : derivatives.back()));
@@ -97,15 +103,15 @@ std::vector<double> monotone_cuts(const CurveState& curve, ParallelFor& runner) 
     const std::vector<double> roots = solve_for(derivatives.back(), brackets, {}, runner);
     breakpoints.clear();
     std::ranges::merge(first.breakpoints, roots, std::back_inserter(breakpoints));
-    tidy(breakpoints, curve.range());
+    tidy(breakpoints, range);
   }
   return breakpoints;
 }
 
 }  // namespace
 
-MonotonePieces::MonotonePieces(const CurveState& curve, ParallelFor& runner)
-    : cuts_(monotone_cuts(curve, runner)), values_(curve.residuals(cuts_, {}, runner)) {
+MonotonePieces::MonotonePieces(const CurveState& curve, Range range, ParallelFor& runner)
+    : cuts_(monotone_cuts(curve, range, runner)), values_(curve.residuals(cuts_, {}, runner)) {
   for (double& value : values_) value = 0 - value;
   const auto* const spline = curve.pieces.empty() ? nullptr : curve.pieces[0].as<SplineBasis>();
   std::size_t next_knot = 1;
@@ -140,12 +146,20 @@ MonotonePieces::MonotonePieces(const CurveState& curve, ParallelFor& runner)
 
 const MonotonePieces& CurveState::monotone_pieces(ParallelFor& runner) const {
   return *monotone_pieces_.get(
-      [&] { return std::make_shared<const MonotonePieces>(*this, runner); });
+      [&] { return std::make_shared<const MonotonePieces>(*this, range, runner); });
 }
 
 Range MonotonePieces::values() const {
   const auto [least, greatest] = std::ranges::minmax(values_);
   return {least, greatest};
+}
+
+Bracket MonotonePieces::end_piece(bool is_upper) const {
+  const std::size_t last = turns_.size() - 1;
+  const std::size_t inner = std::min<std::size_t>(1, last);
+  const std::size_t end = turns_[is_upper ? last : 0].cut;
+  const std::size_t other = turns_[is_upper ? last - inner : inner].cut;
+  return {cuts_[end], cuts_[other], values_[end], values_[other]};
 }
 
 Bracket MonotonePieces::crossing(double level, std::size_t first, std::size_t last) const {
@@ -178,14 +192,23 @@ void MonotonePieces::find(double level, std::vector<Bracket>& found) const {
 std::vector<double> solve_for(const CurveState& curve, std::span<const Bracket> brackets,
                               std::span<const double> levels, ParallelFor& runner) {
   std::vector<double> wanted;
-  return close_brackets(brackets,
-                        [&](std::span<const double> x, std::span<const std::size_t> which) {
-                          runner.check_cancelled();
-                          wanted.resize(levels.empty() ? 0 : x.size());
-                          for (std::size_t i = 0; i < wanted.size(); ++i)
-                            wanted[i] = levels[which[i]];
-                          return curve.residuals(x, wanted, runner);
-                        });
+  std::vector<double> roots =
+      close_brackets(brackets, [&](std::span<const double> x, std::span<const std::size_t> which) {
+        runner.check_cancelled();
+        wanted.resize(levels.empty() ? 0 : x.size());
+        for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = levels[which[i]];
+        return curve.residuals(x, wanted, runner);
+      });
+  if (!curve.pieces.empty()) return roots;
+  const std::vector<double> misses = curve.residuals(roots, levels, runner);
+  for (std::size_t i = 0; i < roots.size(); ++i) {
+    const auto [a, b, at_a, at_b] = brackets[i];
+    const double last_places =
+        16 * kRoundoff * std::abs(roots[i] + curve.axis().origin) / std::abs(b - a);
+    if (std::abs(misses[i]) > (1e-3 + last_places) * std::abs(at_a - at_b) && at_a != at_b)
+      roots[i] = kNan;
+  }
+  return roots;
 }
 
 }  // namespace leastwise::detail

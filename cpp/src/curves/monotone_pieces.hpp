@@ -1,4 +1,4 @@
-// Where a curve rises and falls over the data's range, which says where it can take a given value.
+// Where a curve rises and falls over a range, which says where it can take a given value.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +11,16 @@ namespace leastwise::detail {
 
 class MonotonePieces {
  public:
-  MonotonePieces(const CurveState& curve, ParallelFor& runner);
+  MonotonePieces(const CurveState& curve, Range range, ParallelFor& runner);
 
   // Appends a bracket of level − curve for each x that gives the level, in ascending order.
   void find(double level, std::vector<Bracket>& found) const;
 
   [[nodiscard]] Range values() const;
+
+  // The monotone piece at the lower or the upper end of the range, from that end inwards, with the
+  // curve's values in place of a bracket's.
+  [[nodiscard]] Bracket end_piece(bool is_upper) const;
 
  private:
   // The curve is monotone from each of these to the next.
@@ -33,7 +37,8 @@ class MonotonePieces {
   std::vector<CriticalPoint> turns_;
 };
 
-// The x in each bracket at which the curve has that level. Without levels they are zero.
+// The x in each bracket at which the curve has that level. Without levels they are zero. Where one
+// of the caller's functions jumps over the level, the result is NaN.
 std::vector<double> solve_for(const CurveState& curve, std::span<const Bracket> brackets,
                               std::span<const double> levels, ParallelFor& runner);
 

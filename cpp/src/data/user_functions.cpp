@@ -13,16 +13,17 @@ namespace {
 
 constexpr std::size_t kSamples = 16;
 
-// A few usable rows from all over the data, and two other arrangements of them: the earlier half
-// backwards, and the later half with its last row repeated.
+// A few usable rows from all over the data, and other arrangements of them: the earlier half
+// backwards, the later half with its last row repeated, and two extreme rows each by itself.
 class ElementwiseProbe {
  public:
   explicit ElementwiseProbe(const Rows& rows)
       : inputs_(rows.x.size() - rows.function_columns),
         has_values_(rows.function_columns > 0),
-        space_(2 * kSamples + 1, rows.x.size() + 1),
+        space_(2 * kSamples + 9, rows.x.size() + 1),
         x_(inputs_) {
     constexpr std::size_t kWindow = 256;
+    if (rows.size() == 0) return;
     BlockReader reader(rows, kWindow);
     const auto keep = [&](const Block& block, std::size_t i) {
       for (std::size_t j = 0; j < block.x.size(); ++j) {
@@ -31,10 +32,15 @@ class ElementwiseProbe {
       }
       ++size_;
     };
-    if (rows.size() > 0 && rows.size() <= kWindow) {
-      const Block& block = reader.read(0, rows.size());
-      for (std::size_t i = 0; i < block.rows; i += block.rows / kSamples + 1) keep(block, i);
+    const Block& head = reader.read(0, std::min(kWindow, rows.size()));
+    if (head.rows > 0) {
+      const std::span x(head.x[0].values, head.rows);
+      const auto [least, greatest] = std::ranges::minmax_element(x);
+      for (const auto row : {least, greatest})
+        keep(head, static_cast<std::size_t>(row - x.begin()));
     }
+    for (std::size_t i = 0; rows.size() <= kWindow && i < head.rows; i += head.rows / kSamples + 1)
+      keep(head, i);
     const std::size_t spacing = rows.size() / kSamples + 1;
     for (std::size_t first = 0; rows.size() > kWindow && first < rows.size();) {
       const Block& block = reader.read(first, std::min({kWindow, spacing, rows.size() - first}));
@@ -43,7 +49,8 @@ class ElementwiseProbe {
     }
     for (std::size_t input = 0; input < inputs_; ++input) {
       double* const values = space_.column(input);
-      for (std::size_t k = 0; size_ > 0 && k <= size_; ++k) values[size_ + k] = values[source(k)];
+      for (std::size_t k = 0; size_ > 0 && k < size_ + 5; ++k)
+        values[size_ + k] = values[source(k)];
     }
   }
 
@@ -60,28 +67,31 @@ class ElementwiseProbe {
     // The fit itself will name the first row whose value is not finite.
     if (!std::all_of(together, together + size_, [](double value) { return std::isfinite(value); }))
       return;
-    call(size_, size_ / 2);
-    call(size_ + size_ / 2, size_ + 1 - size_ / 2);
     // Vectorised and scalar code may round differently.
     const double tolerance =
         1e-9 * extent.max - 1e-9 * extent.min + 1e-13 * std::max(-extent.min, extent.max);
-    for (std::size_t k = 0; k <= size_; ++k) {
-      if (std::abs(together[size_ + k] - together[source(k)]) <= tolerance) continue;
-      throw InputError(text("basis function ", function.name(), " mixes rows: the same x gave ",
-                            together[source(k)], " and then ", together[size_ + k],
-                            " among other rows, so it would predict wrongly"));
+    std::size_t k = 0;
+    for (const std::size_t end : {size_ / 2, size_ + 1, size_ + 3, size_ + 5}) {
+      call(size_ + k, end - k);
+      for (; k < end; ++k) {
+        if (std::abs(together[size_ + k] - together[source(k)]) <= tolerance) continue;
+        throw InputError(text("basis function ", function.name(), " mixes rows: the same x gave ",
+                              together[source(k)], " and then ", together[size_ + k],
+                              " among other rows, so it would predict wrongly"));
+      }
     }
   }
 
  private:
   [[nodiscard]] std::size_t source(std::size_t k) const {
+    if (k > size_) return std::min((k - size_ - 1) / 2, size_ - 1);
     return k < size_ / 2 ? size_ / 2 - 1 - k : std::min(k, size_ - 1);
   }
 
   std::size_t inputs_;
   bool has_values_;
   std::size_t size_ = 0;
-  AlignedBuffer space_;  // each column has the sample, and then its two arrangements
+  AlignedBuffer space_;  // each column has the sample, and then its arrangements
   std::vector<const double*> x_;
 };
 

@@ -38,8 +38,8 @@ void check_same_rows(const Solution& solution, const Rows& rows, Weighting weigh
 Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& options) const {
   if (adjusted().any()) {
     throw InputError(
-        "diagnostics hold only for plain least squares, without constraints, ridge or robust "
-        "weights");
+        "diagnostics hold only for plain least squares, without constraints, ridge, robust "
+        "weights, cov_y or sigma_x");
   }
   const Solution& solution = state_->solution;
   Rows rows = state_->adapt(Rows::of(x, y, options));

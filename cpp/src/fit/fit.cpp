@@ -8,7 +8,6 @@
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
 #include "predict/evaluate.hpp"
-#include "solve/row_source.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -35,7 +34,10 @@ double curve_error(const Solution& solution) {
 }  // namespace
 
 Deviation FitState::residual_deviation() const {
-  if (adjusted.robust != Robust::kNo) return {robust_noise.scale, -solution.w_exponent / 2};
+  if (adjusted.robust != Robust::kNo) {
+    return {robust_noise.has_collapsed() ? robust_noise.noise : robust_noise.scale,
+            -solution.w_exponent / 2};
+  }
   return plain_deviation(solution, Weighting::kNone);
 }
 
@@ -43,16 +45,6 @@ Deviation FitState::deviation() const {
   if (!adjusted.has_standard_errors) return {kNan, 0};
   if (adjusted.robust != Robust::kNo) return {robust_noise.deviation, -solution.w_exponent / 2};
   return plain_deviation(solution, weighting);
-}
-
-Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
-  ParallelFor runner(options.execution);
-  Rows rows = Rows::of(x, y, options);
-  FitSpec spec = FitSpec::of(rows, model, options);
-  rows.read_in(spec.units);
-  RowSource source(std::move(rows), spec.model, runner);
-  Solved solved = solve(source, options.method);
-  return Fit(std::make_shared<const FitState>(std::move(spec), std::move(solved)));
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
@@ -167,21 +159,6 @@ void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
   ParallelFor runner(execution);
   const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
   detail::residuals(state_->solution, rows, out, runner);
-}
-
-double Fit::standard_error(double x) const {
-  double error = 0;
-  standard_errors(View(&x, 1), {&error, 1});
-  return error;
-}
-
-void Fit::standard_errors(const Inputs& x, std::span<double> out,
-                          const Execution& execution) const {
-  ParallelFor runner(execution);
-  leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
-  const Deviation deviation = state_->deviation();
-  const double scale = times_power_of_two(deviation.value, deviation.exponent);
-  for (double& value : out) value = std::sqrt(value) * scale;
 }
 
 void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {

@@ -44,6 +44,13 @@ void serialize_adjustments(Archive& archive, FitState& state) {
   archive.choice(adjusted.robust, Robust::kHuber);
   archive(adjusted.downweighted, adjusted.has_standard_errors, state.robust_noise.scale,
           state.robust_noise.deviation);
+  if (archive.version() >= 2) {
+    archive(state.robust_noise.noise, adjusted.has_cov_y, adjusted.has_sigma_x,
+            solution.least_weight, solution.x_sample);
+  } else {
+    state.robust_noise.noise = state.robust_noise.scale;
+    if (state.weighting == Weighting::kNone) solution.least_weight = solution.mean_weight();
+  }
   const std::size_t terms = solution.terms();
   archive.require(solution.spared_dof >= 0 && solution.effective_parameters() >= 0 &&
                       solution.effective_parameters() <= static_cast<double>(solution.rows),

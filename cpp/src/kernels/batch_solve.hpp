@@ -67,6 +67,7 @@ class LaneSolver {
     const VecDd rss{counts ? found.hi : Vec{}, counts ? found.lo : Vec{}};
     const Vec y_unit = 1 / own(FitBatch::kYScale);
     const Vec rss_in_units = rss.hi * y_unit * y_unit / own(FitBatch::kWScale);
+    store(field(lanes_, FitBatch::kLeverage, first_), factors_.inverse_r_bound);
     write(LaneResult::kRss, rss_in_units);
     const Vec explained =
         terms() == 1 ? Vec{} : max((centered_tss - rss).hi / centered_tss.hi, Vec{});

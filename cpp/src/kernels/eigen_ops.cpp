@@ -1,6 +1,7 @@
 // Matrix factorisations. This is the only file that includes Eigen.
 #include "kernels/eigen_ops.hpp"
 
+#include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <Eigen/Eigenvalues>
 #include <Eigen/Householder>
@@ -72,6 +73,23 @@ void invert_triangle(const double* r, std::size_t stride, std::size_t terms, dou
     triangle.topLeftCorner(end, end).triangularView<Eigen::Upper>().solveInPlace(
         result.block(0, first, end, end - first));
   }
+}
+
+double cholesky(double* matrix, std::size_t size, std::size_t stride) {
+  const auto n = static_cast<Index>(size);
+  MatrixMap lower(matrix, n, n, Eigen::OuterStride<>(static_cast<Index>(stride)));
+  const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> in_place(lower);
+  return in_place.info() == Eigen::Success ? lower.diagonal().minCoeff() : 0;
+}
+
+void cholesky_solve(const double* factor, std::size_t size, std::size_t stride, double* sides,
+                    std::size_t count) {
+  const auto n = static_cast<Index>(size);
+  const Eigen::OuterStride<> step(static_cast<Index>(stride));
+  const Eigen::Map<const Eigen::MatrixXd, 0, Eigen::OuterStride<>> lower(factor, n, n, step);
+  MatrixMap unknown(sides, n, static_cast<Index>(count), step);
+  lower.triangularView<Eigen::Lower>().solveInPlace(unknown);
+  lower.transpose().triangularView<Eigen::Upper>().solveInPlace(unknown);
 }
 
 void diagonalize(std::size_t size, const double* a, const double* b, double* z, double* squares) {

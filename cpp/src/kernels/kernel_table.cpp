@@ -49,6 +49,8 @@ constinit const Kernel kKernel{
     .householder_update = householder_update,
     .singular_values = singular_values,
     .invert_triangle = invert_triangle,
+    .cholesky = cholesky,
+    .cholesky_solve = cholesky_solve,
     .diagonalize = diagonalize,
     .residuals = residuals,
     .residuals_f64 = residuals_f64,

@@ -218,6 +218,7 @@ struct FitBatch {
     kRows,
     kZeroWeights,  // how many rows had one
     kIsRounded,    // whether reading x rounded it
+    kLeverage,     // bounds that of a row of the least weight, over the range of x
     kError,
     kXMin,
     kXMax,
@@ -355,6 +356,12 @@ struct Kernel {
   void (*singular_values)(const double* matrix, std::size_t size, double* out);
   // Column-major inverse of the leading terms × terms triangle of `r`.
   void (*invert_triangle)(const double* r, std::size_t stride, std::size_t terms, double* inverse);
+  // Replaces the lower triangle by its factor. Returns the least pivot, or zero if there is no
+  // factor.
+  double (*cholesky)(double* matrix, std::size_t size, std::size_t stride);
+  // In place. The columns of `sides` have the factor's stride.
+  void (*cholesky_solve)(const double* factor, std::size_t size, std::size_t stride, double* sides,
+                         std::size_t count);
   // Of square matrices by columns, where ‖A·Z·v‖² + ‖B·Z·v‖² is ‖v‖² wherever Z·v is not zero.
   // Rotates Z until the columns of A·Z and of B·Z are orthogonal, and writes their squared norms.
   void (*diagonalize)(std::size_t size, const double* a, const double* b, double* z,

@@ -27,8 +27,7 @@ Extrapolation predict(const Solution& solution, const Rows& points, std::span<do
                       ParallelFor& runner) {
   if (const auto linear = LinearPredictor::of(solution, points))
     return linear->evaluate(solution, points, out, runner);
-  if (!evaluate(solution, points, out, runner)) return {};
-  return worst_extrapolation(solution, points, runner);
+  return worst_extrapolation(solution, points, evaluate(solution, points, out, runner), runner);
 }
 
 void residuals(const Solution& solution, const Rows& rows, std::span<double> out,

@@ -33,7 +33,8 @@ inline Extrapolation worse(Extrapolation a, Extrapolation b) {
   return a.leverage > b.leverage || (a.leverage == b.leverage && a.row < b.row) ? a : b;
 }
 
-Extrapolation worst_extrapolation(const Solution& solution, const Rows& points,
+// `has_outsider` is false if every point is known to lie within the range of the data.
+Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, bool has_outsider,
                                   ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -129,7 +129,8 @@ class LinearPredictor::Writer {
     if (noted_.empty()) return worst_;
     const Inputs points = Inputs::row_major(values_.data(), noted_.size(), block_.width);
     ParallelFor alone(execution_);
-    const Extrapolation found = worst_extrapolation(solution_, Rows::of_points(points), alone);
+    const Extrapolation found =
+        worst_extrapolation(solution_, Rows::of_points(points), true, alone);
     if (found.leverage > worst_.leverage) worst_ = {noted_[found.row], found.leverage};
     noted_.clear();
     values_.clear();
@@ -197,7 +198,7 @@ Extrapolation LinearPredictor::evaluate(const Solution& solution, const Rows& po
   if (!(safe > 2 + static_cast<double>(points.x.size()) / 4))
     return write(solution, points, false, true, out, runner).worst;
   if (write(solution, points, false, false, out, runner).distance <= safe) return {};
-  return worst_extrapolation(solution, points, runner);
+  return worst_extrapolation(solution, points, true, runner);
 }
 
 void LinearPredictor::residuals(const Solution& solution, const Rows& rows, std::span<double> out,

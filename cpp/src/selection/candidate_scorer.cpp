@@ -54,6 +54,8 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
         "hold when a bound may become active");
   }
   if (adjustments.robust != Robust::kNo) throw InputError("robust fits cannot be scored");
+  if (adjustments.cov_y || options.sigma_x)
+    throw InputError("fits with cov_y or sigma_x cannot be scored; compare their chi2");
   for (const Model& model : candidates) {
     candidates_.push_back(bound_to(model, options.input_names));
     terms_.push_back(model.terms(rows_.x.size()));

@@ -70,7 +70,7 @@ Solution GramSystem::solve() const {
 }
 
 Factored GramSystem::factor() const {
-  const Layout layout = unsolved.basis->layout();
+  const Layout layout = cell_layout();
   const std::size_t extra_columns = y() + 1 - layout.local_terms;
   RFactor triangle(layout, extra_columns, 0);
   for (std::size_t cell = 0; cell < cells.size(); ++cell)
@@ -79,7 +79,7 @@ Factored GramSystem::factor() const {
 }
 
 std::vector<DoubleDouble> GramSystem::gradient(std::span<const DoubleDouble> coef) const {
-  const Layout layout = unsolved.basis->layout();
+  const Layout layout = cell_layout();
   std::vector<DoubleDouble> sums(coef.size());
   for (std::size_t cell = 0; cell < cells.size(); ++cell) {
     for (std::size_t i = 0; i < layout.local_terms; ++i) {
@@ -94,7 +94,7 @@ std::vector<DoubleDouble> GramSystem::gradient(std::span<const DoubleDouble> coe
 
 // The bounds are those of kernels/ldlt.hpp, summed over the cells.
 Residuals GramSystem::at(const Solution& solution) const {
-  const Layout layout = unsolved.basis->layout();
+  const Layout layout = cell_layout();
   Residuals found{.gradient = gradient(solution.coef), .misfit = kInfinity};
   std::vector<double> norms(solution.terms());
   double error = 0;

@@ -27,6 +27,11 @@ struct GramSystem final : ResidualSource {
 
   [[nodiscard]] std::size_t y() const { return cells[0].size() - 1; }
 
+  // Correlated rows join all the cells of a basis into one.
+  [[nodiscard]] Layout cell_layout() const {
+    return cells.size() > 1 ? unsolved.basis->layout() : Layout{unsolved.terms()};
+  }
+
   // These two are for a basis of one cell. The first finds out whether the terms span a constant,
   // and returns false if the matrix cannot tell.
   [[nodiscard]] bool seek_constant();

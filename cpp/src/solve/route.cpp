@@ -9,18 +9,18 @@
 namespace leastwise {
 namespace {
 
-std::atomic<Route> forced_route = Route::kAuto;
+std::atomic<Route> chosen_route = Route::kAuto;
 
 }  // namespace
 
-void force_route(Route route) noexcept { forced_route = route; }
+void force_route(Route route) noexcept { chosen_route = route; }
 
 namespace detail {
 namespace {
 
 // Whether sums may be tried, given whether they are likely to be quicker than QR.
 bool may_sum(bool is_quicker) {
-  return forced_route == Route::kAuto ? is_quicker : forced_route != Route::kQr;
+  return chosen_route == Route::kAuto ? is_quicker : chosen_route != Route::kQr;
 }
 
 // A solve in double-double grows with terms³, and with many terms QR is no slower per row.
@@ -39,7 +39,7 @@ const Polynomial* for_streamed_power_sums(const Job& job) {
 const Polynomial* for_power_sums(const Job& job) {
   if (job.method != Method::kSums) {
     const bool applies = job.method == Method::kAuto && job.purpose != Purpose::kRidge &&
-                         forced_route != Route::kGram && may_sum(true);
+                         chosen_route != Route::kGram && may_sum(true);
     return applies ? for_streamed_power_sums(job) : nullptr;
   }
   const Polynomial* const curve = as_univariate_polynomial(job.model, job.inputs);

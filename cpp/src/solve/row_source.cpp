@@ -7,6 +7,7 @@
 #include "solve/from_power_sums.hpp"
 #include "solve/rank.hpp"
 #include "summaries/gram_reducer.hpp"
+#include "summaries/value_sample.hpp"
 
 namespace leastwise::detail {
 
@@ -30,6 +31,12 @@ const ColumnStats& RowSource::stats() {
   return *stats_;
 }
 
+std::vector<double> RowSource::x_sample() {
+  if (inputs > 1 || !has_functions(model)) return {};
+  return reduce(rows_, runner, {2048, 3}, [&] { return ValueSample(rows_.relay != nullptr); })
+      .sorted();
+}
+
 const Rows& RowSource::rows_for(const Basis& basis) {
   if (!tabulated_) tabulated_.emplace(rows_, basis.functions(), runner);
   return tabulated_->rows;
@@ -51,6 +58,7 @@ const GramSystem* RowSource::normal_equations(const Job& job) {
     has_tried_gram_ = true;
     Solution unsolved(stats(), centred_powers(rows_, model, sums_->box(), true));
     const Basis& basis = *unsolved.basis;
+    unsolved.x_sample = x_sample();
     unsolved.y_offset = basis.constant() ? unsolved.y_centre : 0;
     const bool seeks_constant =
         !basis.constant() && as_univariate_polynomial(model, inputs) == nullptr;
@@ -81,7 +89,9 @@ Factored RowSource::factor(Purpose purpose) {
   const QrOptions options{.has_given_terms = !basis->functions().empty(),
                           .seek_constant = as_univariate_polynomial(model, inputs) == nullptr,
                           .always_standardize = !is_plain};
-  return solve_qr(rows_for(*basis), basis, stats(), options, runner);
+  Factored factored = solve_qr(rows_for(*basis), basis, stats(), options, runner);
+  factored.solution.x_sample = x_sample();
+  return factored;
 }
 
 }  // namespace leastwise::detail

@@ -29,6 +29,7 @@ class RowSource final : public Source {
 
  private:
   const ColumnStats& stats();
+  std::vector<double> x_sample();
   const Rows& rows_for(const Basis& basis);
 
   Rows rows_;

@@ -41,6 +41,7 @@ struct ColumnStats {
   Omitted omitted;
   Box box;
   double total_weight = 0;
+  double least_weight = 0;   // zero if it is not known
   DoubleDouble y_squares{};  // Σw·y²
   Bounded centered_tss;      // Σw·(y − ȳ)²
   double y_mean = 0;
@@ -62,6 +63,8 @@ struct Factorization {
   double orthogonality_loss = 0;  // bounds how far A·R⁻¹ is from being orthonormal
   double condition = 1;           // of the columns once scaled to unit length; an upper estimate
   double spared_dof = 0;          // that constraints and a penalty give back
+  // For functions of one input, whose shape is known only where the data are. Sorted.
+  std::vector<double> x_sample;
 };
 
 // One of the user's coefficients that constraints decide alone.

@@ -99,6 +99,8 @@ struct Accumulator::State {
 void Accumulator::State::update(const Inputs& x, const View& y, const Options& options,
                                 NanPolicy nan_policy) {
   Contents& own = *contents;
+  if (options.sigma_x)
+    throw InputError("a fit with sigma_x needs each row, which a stream does not keep");
   Rows rows = Rows::of(x, y, options);
   if (rows.size() == 0) return;
   rows.nan_policy = nan_policy;
@@ -261,6 +263,8 @@ Fit Accumulator::fit(std::optional<std::int64_t> degree, const Adjustments& adju
     throw InputError("ridge='loo' needs each row, which a stream does not keep; give a number");
   if (adjustments.robust != Robust::kNo)
     throw InputError("a robust fit needs each row, which a stream does not keep");
+  if (adjustments.cov_y)
+    throw InputError("a fit with cov_y needs each row, which a stream does not keep");
   const Contents contents = state_->snapshot();
   if (!contents.summary) throw InputError("the accumulator is empty: there are 0 rows to fit");
   auto state = std::make_shared<FitState>(FitSpec(*contents.summary->spec()), Solved{});

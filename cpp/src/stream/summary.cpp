@@ -17,6 +17,7 @@ StreamSummary::StreamSummary(std::shared_ptr<const FitSpec> spec)
                                                                               : 0) {
   if (curve_ != nullptr) distinct_.reserve(terms_of(*curve_));
   if (curve_ == nullptr || curve_->degree() > sums_.degree()) gram_.emplace(spec_);
+  if (spec_->inputs == 1 && has_functions(spec_->model)) x_sample_.emplace();
 }
 
 std::size_t StreamSummary::least_words(const FitSpec& spec) {
@@ -38,6 +39,7 @@ BlockingPlan StreamSummary::blocking(const Rows& rows) const {
 void StreamSummary::clear_like(const StreamSummary& other) {
   sums_.clear();
   distinct_.clear();
+  if (x_sample_) x_sample_->clear();
   if (gram_) gram_->clear_like(*other.gram_);
 }
 
@@ -60,6 +62,7 @@ void StreamSummary::add(const Block& block) {
   if (gram_) gram_->inspect(block);
   sums_.add(block);
   if (gram_) gram_->add(block, sums_);
+  if (x_sample_) x_sample_->add(block);
   if (curve_ == nullptr) return;
   const double* const x = block.x[0].values;
   for (std::size_t i = 0; i < block.rows && distinct_.size() < terms_of(*curve_); ++i) {
@@ -83,6 +86,7 @@ void StreamSummary::merge(const StreamSummary& other) {
   }
   const DoubleDouble step = two_sum(theirs.axis(0).origin, -spec_->units.axis(0).origin);
   for (const double x : other.distinct_) note_value(rounded(sloppy_add(to_dd(x), step)));
+  if (x_sample_) x_sample_->merge(*other.x_sample_, step.hi);
   if (gram_) gram_->merge(*other.gram_, sums_);
 }
 
@@ -92,6 +96,7 @@ void StreamSummary::serialize(Archive& archive) {
   archive.require(distinct_.size() <= (curve_ == nullptr ? 0 : std::min(terms_of(*curve_), rows())),
                   "a count");
   if (gram_) gram_->serialize(archive, sums_);
+  if (x_sample_ && archive.version() >= 2) archive(*x_sample_);
 }
 
 void StreamSummary::check_counts(const Model& model) const {
@@ -118,6 +123,7 @@ GramSystem StreamSummary::system(const Model& model, Purpose purpose) const {
                                          sums_)
                          : from_power_sums();
   found.unsolved.y_origin = units.y_origin();
+  if (x_sample_) found.unsolved.x_sample = x_sample_->sorted();
   return found;
 }
 

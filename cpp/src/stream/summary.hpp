@@ -10,6 +10,7 @@
 #include "data/fit_spec.hpp"
 #include "solve/source.hpp"
 #include "stream/gram_stream.hpp"
+#include "summaries/value_sample.hpp"
 
 namespace leastwise::detail {
 
@@ -53,6 +54,7 @@ class StreamSummary {
   PowerSums sums_;
   std::vector<double> distinct_;  // up to one value of x for each of the curve's terms
   std::optional<GramStream> gram_;
+  std::optional<ValueSample> x_sample_;  // for functions of one input
 };
 
 // A finished summary, as the solvers see it.

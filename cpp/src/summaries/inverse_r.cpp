@@ -14,6 +14,16 @@ void InverseR::append_reversed(std::span<const double> row) {
   entries_.insert(entries_.end(), row.rbegin(), row.rend());
 }
 
+InverseR InverseR::as_banded() const {
+  InverseR banded;
+  for (std::size_t j = 0; j < terms_; ++j) {
+    std::vector<double> reversed(row(j) + first(j), row(j) + j + 1);
+    std::ranges::reverse(reversed);
+    banded.append_reversed(reversed);
+  }
+  return banded;
+}
+
 void InverseR::serialize(Archive& archive) {
   std::size_t terms = terms_;
   bool banded = is_banded();

@@ -27,6 +27,9 @@ class InverseR {
   // The other way to build one: row by row, each given from its diagonal backwards.
   void append_reversed(std::span<const double> row);
 
+  // The same in that form, which a spline needs.
+  [[nodiscard]] InverseR as_banded() const;
+
   void serialize(Archive& archive);
 
   [[nodiscard]] std::size_t terms() const { return terms_; }

@@ -3,6 +3,7 @@
 #include "summaries/modular_rank.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -27,8 +28,8 @@ std::uint64_t power_modulo(std::uint64_t base, std::uint64_t exponent) {
 
 // Of value·2^1126, which is an integer. Scaling a column changes no rank.
 std::uint64_t residue(double value) {
-  static const std::vector<std::uint64_t> kPowersOfTwo = [] {
-    std::vector<std::uint64_t> powers(2098, 1);
+  static constexpr auto kPowersOfTwo = [] {
+    std::array<std::uint64_t, 2098> powers{1};
     for (std::size_t k = 1; k < powers.size(); ++k) powers[k] = 2 * powers[k - 1] % kPrime;
     return powers;
   }();

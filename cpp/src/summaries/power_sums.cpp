@@ -133,6 +133,7 @@ void PowerSums::add(const Block& block) {
 
   const Weights weights = block.weights_in(w_exponent_);
   const double max_weight = w.max * weights.scale;
+  least_weight_ = std::min(rows_ > 0 ? least_weight_ : kInfinity, w.min * weights.scale);
   const SumsChunk chunk{
       .rows = block.rows,
       .x = block.x[0].values,
@@ -159,6 +160,7 @@ void PowerSums::merge(const PowerSums& other) {
   for (std::size_t j = 0; j < count(); ++j) sums_[j] = sums_[j] + moved.sums_[j];
   for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] += moved.power_errors_[j];
   add_error(0);
+  least_weight_ = std::min(rows_ > 0 ? least_weight_ : kInfinity, moved.least_weight_);
   rows_ += other.rows_;
 }
 
@@ -172,6 +174,7 @@ void PowerSums::copy_sums(const PowerSums& other) {
   x_scaling_ = other.x_scaling_;
   y_scaling_ = other.y_scaling_;
   w_exponent_ = other.w_exponent_;
+  least_weight_ = other.least_weight_;
   const std::size_t powers = 2 * degree_ + 1;
   std::copy_n(other.powers(), powers, sums_.data());
   std::copy_n(other.products(), degree_ + 1, &sums_[powers]);
@@ -199,7 +202,7 @@ void PowerSums::serialize(Archive& archive) {
   archive(box_, y_range_, w_exponent_, x_scaling_.exponent, x_scaling_.centre, y_scaling_.exponent,
           y_scaling_.centre, std::span(sums_).first(count()),
           std::span(power_errors_).first(2 * degree_ + 1));
-  if (archive.version() >= 2) archive(rounded_.x, rounded_.y);
+  if (archive.version() >= 2) archive(rounded_.x, rounded_.y, least_weight_);
   if (!archive.is_loading()) return;
   for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
   archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");
@@ -268,6 +271,7 @@ void PowerSums::cover(Range x, Range y, int w_exponent) {
   const double ratio = times_power_of_two(1, w_exponent_ - w_exponent);
   for (std::size_t j = 0; j < count(); ++j) sums_[j] = scaled(sums_[j], ratio);
   for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] *= ratio;
+  least_weight_ *= ratio;
   w_exponent_ = w_exponent;
 }
 

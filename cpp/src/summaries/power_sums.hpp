@@ -77,6 +77,9 @@ class PowerSums {
   // Weights count in units of 2^w_exponent, which is even.
   [[nodiscard]] int w_exponent() const { return w_exponent_; }
 
+  // Zero if it is not known.
+  [[nodiscard]] double least_weight() const { return least_weight_; }
+
   [[nodiscard]] const DoubleDouble* powers() const { return sums_.data(); }
   [[nodiscard]] const DoubleDouble* products() const { return powers() + 2 * degree_ + 1; }
   [[nodiscard]] DoubleDouble squares() const { return products()[degree_ + 1]; }
@@ -102,6 +105,7 @@ class PowerSums {
   Scaling x_scaling_{};
   Scaling y_scaling_{};
   int w_exponent_ = 0;
+  double least_weight_ = 0;
   // Fixed in size, so that adding rows allocates nothing. Only the leading entries are set.
   std::array<DoubleDouble, 3 * kMaxSumsDegree + 3> sums_;
   std::array<double, 2 * kMaxSumsDegree + 1> power_errors_;

@@ -8,11 +8,12 @@ import numpy as np
 
 from leastwise import _core
 from leastwise._data.columns import Data
+from leastwise._data.covariance import read_covariance
 from leastwise._data.dataset import copy_rows, read_rows, schema_of
 from leastwise._data.group_keys import read_keys
-from leastwise._data.lazy import gathered
+from leastwise._data.lazy import gathered, in_memory
 from leastwise._data.series import read_series
-from leastwise._data.settings import NanPolicy, as_settings, whole_number
+from leastwise._data.settings import DEFAULTS, NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
 from leastwise._models.adjustments import Ridge, as_adjustments
 from leastwise._models.terms import ModelLike, as_model, native_for
@@ -28,6 +29,8 @@ def fit_many(
     dim: Hashable | None = None,
     weights: Data = None,
     sigma: Data = None,
+    sigma_x: Data = None,
+    cov_y: Data = None,
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
@@ -40,13 +43,18 @@ def fit_many(
     The series run along `dim` or `axis`, or else along the dimension or index that a labelled x
     shares with y, or else along the last axis. x, weights and sigma have one value for each row,
     which all the series share, or y's shape. Several inputs lie along one more axis at the end of
-    x, or are the columns of a frame, unless those have the names of y's columns.
+    x, or are the columns of a frame, unless those have the names of y's columns. All the
+    series share cov_y.
     """
     model = as_model(model)
     settings = as_settings(nan_policy, "auto", time_unit, threads)
-    x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
-    dataset, shape = read_series(x, y, weights, sigma, settings, axis, dim)
-    adjustments = as_adjustments(model, partial(schema_of, dataset), through, bounds, ridge)
+    x, y, weights, sigma, sigma_x = gathered(
+        {"x": x, "y": y, "weights": weights, "sigma": sigma, "sigma_x": sigma_x}
+    )
+    dataset, shape, rows = read_series(x, y, weights, sigma, sigma_x, settings, axis, dim)
+    schema = partial(schema_of, dataset)
+    cov_y = read_covariance(in_memory(cov_y, "cov_y"), rows, (dataset[2] or DEFAULTS).response_unit)
+    adjustments = as_adjustments(model, schema, through, bounds, ridge, cov_y=cov_y)
     native = _core.fit_many(*dataset, native_for(model, dataset[2]), adjustments, math.prod(shape))
     return Fits(native, model, shape)
 
@@ -59,6 +67,7 @@ def fit_groups(
     by: Data,
     weights: Data = None,
     sigma: Data = None,
+    sigma_x: Data = None,
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
@@ -69,10 +78,9 @@ def fit_groups(
     """Fit the rows of each key in `by`, in sorted order. The other options are those of `fit`."""
     model = as_model(model)
     settings = as_settings(nan_policy, "auto", time_unit, threads)
-    x, y, weights, sigma, by = gathered(
-        {"x": x, "y": y, "weights": weights, "sigma": sigma, "by": by}
-    )
-    rows = read_rows(x, y, weights, sigma)
+    given = {"x": x, "y": y, "weights": weights, "sigma": sigma, "sigma_x": sigma_x, "by": by}
+    *columns, sigma_x, by = gathered(given)
+    rows = read_rows(*columns, sigma_x=sigma_x)
     keys, groups = read_keys(by, rows.grid)
     if nan_policy == "raise" and keys.rows_without:
         raise ValueError(
@@ -94,6 +102,7 @@ def fit_rolling(
     window: int,
     weights: Data = None,
     sigma: Data = None,
+    sigma_x: Data = None,
     nan_policy: NanPolicy = "omit",
     time_unit: TimeUnit | None = None,
     threads: int | None = None,
@@ -108,7 +117,9 @@ def fit_rolling(
     if whole_number(window, "window") < 1:
         raise ValueError(f"window must be at least 1, got {window}")
     settings = as_settings(nan_policy, "auto", time_unit, threads)
-    rows = read_rows(*gathered({"x": x, "y": y, "weights": weights, "sigma": sigma}))
+    given = {"x": x, "y": y, "weights": weights, "sigma": sigma, "sigma_x": sigma_x}
+    *columns, sigma_x = gathered(given)
+    rows = read_rows(*columns, sigma_x=sigma_x)
     if len(rows.shape) > 1:
         raise ValueError(
             f"windows need rows in one order, so y must be one-dimensional, got shape {rows.shape}"

@@ -12,13 +12,18 @@ from leastwise.display import AS_TEXT, distinct_rows
 
 
 def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
-    """The inputs and y of as many rows as a picture can tell apart."""
+    """The inputs, y and sigma of as many rows as a picture can tell apart."""
     kept: list[Any] = []
-    for x, y, _, _ in parts:
-        columns = [*x.values(), *y.values()]
+    for x, y, _, sigma in parts:
+        (response,) = y.values()
+        columns = [
+            *x.values(),
+            response,
+            np.full(len(response), np.nan) if sigma is None else sigma,
+        ]
         columns = [np.concatenate(pair) for pair in zip(kept, columns, strict=False)] or columns
-        residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-1])
-        values = [column.astype(np.float64, copy=False) for column in columns]
+        residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-2])
+        values = [column.astype(np.float64, copy=False) for column in columns[:-1]]
         across = values[:-1] if len(x) <= 2 else [values[-1] - residuals]
         rows = np.union1d(distinct_rows(*across, values[-1]), distinct_rows(*across, residuals))
         kept = [column[rows] for column in columns]
@@ -26,15 +31,18 @@ def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
 
 
 def _draw(ax: Any, report: Report, data: list[Any]) -> None:
-    *inputs, y = data
+    *inputs, y, sigma = data
+    sigma = None if np.isnan(sigma).all() else sigma
     x = dict(zip(report.names, inputs, strict=False))
     if len(x) > 1 or not report.points:
-        report.fit.plot(x, y, ax=ax, level=report.level)
+        report.fit.plot(x, y, sigma=sigma, ax=ax, level=report.level)
         return
     (points,) = report.points.values()
     low, high = min(inputs[0].min(), points.min()), max(inputs[0].max(), points.max())
     margin = (high - low) / 20
-    report.fit.plot(x, y, ax=ax, level=report.level, xlim=(low - margin, high + margin))
+    report.fit.plot(
+        x, y, sigma=sigma, ax=ax, level=report.level, xlim=(low - margin, high + margin)
+    )
     ax.plot(points, report.values, "D", color="C3", label="prediction", zorder=4)
     ax.legend(loc="best", fontsize="small")
 
@@ -44,7 +52,7 @@ def save(path: str, panels: dict[str, tuple[Report, list[Any]]]) -> None:
     down = math.ceil(len(panels) / across)
     figure = Figure((6.4 * across, 4.8 * down), layout="tight")
     for k, (title, (report, data)) in enumerate(panels.items(), 1):
-        ax = figure.add_subplot(down, across, k, projection="3d" if len(data) == 3 else None)
+        ax = figure.add_subplot(down, across, k, projection="3d" if len(data) == 4 else None)
         _draw(ax, report, data)
         if title:
             ax.set_title(f"{title}: {report.fit.model}", fontsize="medium", **AS_TEXT)

@@ -16,7 +16,7 @@ from leastwise._data.inputs import (
     inputs_along,
     separate_inputs,
 )
-from leastwise._data.labelled import Labelled
+from leastwise._data.labelled import Axis, Labelled
 from leastwise._data.quantities import in_unit
 from leastwise._data.schema import Schema
 from leastwise._data.settings import DEFAULTS, Settings
@@ -36,6 +36,11 @@ class Rows(NamedTuple):
     sigma: Labelled | None
     grid: Grid
     shape: tuple[int, ...]  # of y as it was given
+    sigma_x: Labelled | None = None
+
+    @property
+    def row_labels(self) -> Axis:
+        return self.grid.axes[0] if len(self.shape) == 1 else Axis()
 
     def dataset(self, settings: Settings | None) -> Dataset:
         size = self.response.values.size
@@ -46,11 +51,13 @@ class Rows(NamedTuple):
 
         arrays = self.inputs.arrays
         x = arrays[0].values if self.inputs.is_matrix else [*map(column, arrays)]
-        weights, sigma = (None if a is None else column(a) for a in (self.weights, self.sigma))
+        weighting = (
+            None if a is None else column(a) for a in (self.weights, self.sigma, self.sigma_x)
+        )
         return (
             x,
             column(self.response),
-            with_labels(settings, self.inputs, self.response, weights, sigma),
+            with_labels(settings, self.inputs, self.response, *weighting),
         )
 
 
@@ -60,12 +67,14 @@ def with_labels(
     response: Labelled,
     weights: Column | None,
     sigma: Column | None,
+    sigma_x: Column | None = None,
 ) -> Settings:
     settings = settings or DEFAULTS
     units = [array.unit for array in inputs.arrays]
     return settings._replace(
         weights=weights,
         sigma=sigma,
+        sigma_x=sigma_x,
         input_names=inputs.names,
         response_name=response.name,
         input_units=units if any(units) else (),
@@ -106,16 +115,29 @@ def read_weighting(weights: Data, sigma: Data, unit: str) -> list[Labelled | Non
     ]
 
 
-def read_rows(x: Data, y: Data, weights: Data, sigma: Data, schema: Schema | None = None) -> Rows:
+def read_sigma_x(sigma_x: Data, unit: str) -> Labelled | None:
+    """For an x in this unit."""
+    return None if sigma_x is None else in_unit(read_real(sigma_x, "sigma_x"), unit, "x", 1)
+
+
+def read_rows(
+    x: Data,
+    y: Data,
+    weights: Data,
+    sigma: Data,
+    schema: Schema | None = None,
+    *,
+    sigma_x: Data = None,
+) -> Rows:
     response = single_column(read_real(y, "y"))
     if schema is not None:
         response = schema.conform_y(response)
     shape = response.shape
     inputs = _inputs_beside(x, response, schema).conformed(schema)
     unit = response.unit if schema is None else schema.response.unit
-    weighting = [
-        None if a is None else single_column(a) for a in read_weighting(weights, sigma, unit)
-    ]
+    x_unit = (inputs.arrays if schema is None else schema.inputs)[0].unit
+    given = [*read_weighting(weights, sigma, unit), read_sigma_x(sigma_x, x_unit)]
+    weighting = [None if a is None else single_column(a) for a in given]
     arrays = [response, *inputs.arrays, *(a for a in weighting if a is not None)]
     grid = Grid(shape or (1,), arrays)
     like = _lazy_grid(arrays, grid) if len(shape) > 1 else None
@@ -126,8 +148,10 @@ def read_rows(x: Data, y: Data, weights: Data, sigma: Data, schema: Schema | Non
     else:
         flat = [flattened(array, grid, like) for array in inputs.arrays]
     response = flattened(response, grid, like)
-    weights, sigma = (None if a is None else flattened(a, grid, like) for a in weighting)
-    return Rows(Inputs(flat, inputs.names, inputs.is_matrix), response, weights, sigma, grid, shape)
+    weights, sigma, sigma_x = (None if a is None else flattened(a, grid, like) for a in weighting)
+    return Rows(
+        Inputs(flat, inputs.names, inputs.is_matrix), response, weights, sigma, grid, shape, sigma_x
+    )
 
 
 def _lazy_grid(arrays: list[Labelled], grid: Grid) -> Any:
@@ -232,9 +256,9 @@ def schema_of(dataset: Dataset) -> Schema:
 def _with_arrays(dataset: Dataset, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Dataset:
     x, y, settings = dataset
     if settings is not None:
-        given = settings.weights, settings.sigma
-        weights, sigma = (None if c is None else changed(c, change) for c in given)
-        settings = settings._replace(weights=weights, sigma=sigma)
+        given = settings.weights, settings.sigma, settings.sigma_x
+        weights, sigma, sigma_x = (None if c is None else changed(c, change) for c in given)
+        settings = settings._replace(weights=weights, sigma=sigma, sigma_x=sigma_x)
     return [changed(column, change) for column in each_column(x)], changed(y, change), settings
 
 

@@ -57,13 +57,33 @@ def read_levels(y: Data, schema: Schema) -> tuple[Column, Grid]:
     return _flat(grid.place(levels)), grid
 
 
+def read_x_values(values: Data, title: str, schema: Schema) -> Column:
+    """A few values of a curve's one input, such as the ends of a range."""
+    return _flat(schema.inputs[0].conform(read_real(values, title)))
+
+
+def _for_each_point(array: Labelled, grid: Grid) -> Labelled:
+    is_labelled = bool(array.dims)
+    array = grid.place(single_column(array) if len(grid.shape) == 1 else array)
+    if array.shape not in ((), grid.shape) and not (is_labelled and len(grid.shape) > 1):
+        raise ValueError(
+            f"{array.title} has shape {array.shape}, where there are {grid.shape} points"
+        )
+    return array
+
+
+def read_counts(readings: Data, grid: Grid) -> Any:
+    """Of how many readings each new value is the mean."""
+    counts = _for_each_point(read_real(readings, "readings"), grid).floats()
+    if (bad := counts[(counts < 1) | (counts != np.floor(counts)) | (counts == np.inf)]).size:
+        raise ValueError(f"readings must be a whole number from 1 up, got {bad[0]:g}")
+    return counts
+
+
 def read_noise(weights: Data, sigma: Data, grid: Grid, schema: Schema) -> Any:
     """Whichever of the two is given for new measurements, as floats that broadcast to the grid."""
     (array,) = (a for a in read_weighting(weights, sigma, schema.response.unit) if a is not None)
-    title, is_labelled = array.title, bool(array.dims)
-    array = grid.place(single_column(array) if len(grid.shape) == 1 else array)
-    if array.shape not in ((), grid.shape) and not (is_labelled and len(grid.shape) > 1):
-        raise ValueError(f"{title} has shape {array.shape}, where there are {grid.shape} points")
+    title, array = array.title, _for_each_point(array, grid)
     values = array.floats()
     if array.dtype.kind == "m" and title == "sigma" and schema.response.kind != "f":
         scale = tick_of(array.dtype) / schema.response.time_unit

@@ -46,7 +46,7 @@ def _converted(array: Labelled, unit: str, power: int) -> Any:
 def in_unit(array: Labelled, unit: str, owner: str, power: int = 0) -> Labelled:
     """The array in the unit of `owner`. Bare numbers stay as they are.
 
-    With a `power`, its values are that power of a difference: 1 for sigma, and −2 for weights.
+    With a `power`, its values are that power of a difference: 1 for sigma, −2 for weights.
     """
     if array.quantity is None or (array.unit == unit and not power):
         return array
@@ -60,7 +60,7 @@ def in_unit(array: Labelled, unit: str, owner: str, power: int = 0) -> Labelled:
     try:
         values = _converted(array, unit, power)
     except (TypeError, ValueError, AttributeError):  # the bases of both packages' errors
-        wanted = f"1/({unit})²" if power < 0 else unit
+        wanted = {-2: f"1/({unit})²", 2: f"({unit})²"}.get(power, unit)
         raise ValueError(
             f"{array.title} is in {array.unit or 'no unit'}, but {owner} is in {unit}; give it "
             f"in a unit that converts to {wanted}"

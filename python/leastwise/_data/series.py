@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from leastwise._data.columns import Column, Data
 from leastwise._data.containers import read, read_real
-from leastwise._data.dataset import Dataset, read_weighting, with_labels
+from leastwise._data.dataset import Dataset, read_sigma_x, read_weighting, with_labels
 from leastwise._data.frames import frame_of
 from leastwise._data.grid import Grid
 from leastwise._data.inputs import Inputs, each_along, separate_inputs
-from leastwise._data.labelled import Labelled
+from leastwise._data.labelled import Axis, Labelled
 from leastwise._data.settings import Settings, whole_number
 
 
@@ -23,16 +23,19 @@ def read_series(
     y: Data,
     weights: Data,
     sigma: Data,
+    sigma_x: Data,
     settings: Settings | None,
     axis: int | None,
     dim: Hashable | None,
-) -> tuple[Dataset, tuple[int, ...]]:
-    """Arrays with the rows on their first axis and any series on a second, and the fits' shape."""
+) -> tuple[Dataset, tuple[int, ...], Axis]:
+    """Arrays with the rows on their first axis and any series on a second, the fits' shape, and
+    the labels of the rows."""
     response = read_real(y, "y")
     shape = response.shape
     weighting = read_weighting(weights, sigma, response.unit)
     separate = _separate_inputs(x, response)
     arrays = separate.arrays if separate else [read(x, "x")]
+    weighting.append(read_sigma_x(sigma_x, arrays[0].unit if arrays else ""))
     grid = Grid(shape, [response, *arrays, *(a for a in weighting if a is not None)])
     grid.place(response)
     along = _chosen_axis(grid, axis, dim)
@@ -52,9 +55,9 @@ def read_series(
         ).column()
 
     columns = [by_series(array, True) for array in inputs.arrays]
-    weights, sigma = (None if array is None else by_series(array) for array in weighting)
-    settings = with_labels(settings, inputs, response, weights, sigma)
-    return (columns, by_series(response), settings), shape[:along] + shape[along + 1 :]
+    given = (None if array is None else by_series(array) for array in weighting)
+    dataset = columns, by_series(response), with_labels(settings, inputs, response, *given)
+    return dataset, shape[:along] + shape[along + 1 :], grid.axes[along]
 
 
 def _separate_inputs(x: Data, y: Labelled) -> Inputs | None:

@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     input_units: Sequence[str] = ()
     response_unit: str = ""
     relay: _core.Relay | None = None
+    sigma_x: Column | None = None
 
 
 DEFAULTS = Settings()

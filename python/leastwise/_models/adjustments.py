@@ -17,6 +17,8 @@ Ridge = float | Literal["loo"] | None
 Robust = Literal["bisquare", "huber"] | None
 Limits = float | list[float]  # one for all the terms, or one for each
 
+MAX_ITERATIONS = 1000
+
 
 class Adjustments(NamedTuple):
     through: tuple[Columns, Column] | None
@@ -25,6 +27,7 @@ class Adjustments(NamedTuple):
     choose_ridge: bool
     robust: str  # empty for none
     max_iterations: int
+    cov_y: Columns | None
 
 
 def _as_bounds(bounds: Data, terms: Callable[[], list[str]]) -> tuple[Limits, Limits]:
@@ -42,9 +45,11 @@ def as_adjustments(
     bounds: Data,
     ridge: Ridge,
     robust: Robust = None,
-    max_iterations: int = 1,
+    max_iterations: int = MAX_ITERATIONS,
+    cov_y: Columns | None = None,
 ) -> Adjustments | None:
-    if through is bounds is ridge is None and robust is None:
+    is_plain = through is bounds is ridge is None and cov_y is None and robust is None
+    if is_plain and max_iterations == MAX_ITERATIONS:
         return None
     choose_ridge = isinstance(ridge, str) and ridge == "loo"
     if not (ridge is None or choose_ridge or (isinstance(ridge, Real) and ridge is not True)):
@@ -59,7 +64,7 @@ def as_adjustments(
     limits = (
         None if bounds is None else _as_bounds(bounds, lambda: model._native.names(schema().names))
     )
-    return Adjustments(points, limits, strength, choose_ridge, robust or "", max_iterations)
+    return Adjustments(points, limits, strength, choose_ridge, robust or "", max_iterations, cov_y)
 
 
 def describe(adjusted: _core.Adjusted) -> list[str]:
@@ -75,7 +80,9 @@ def describe(adjusted: _core.Adjusted) -> list[str]:
         words.append(f"ridge {adjusted.ridge:.6g}")
     if adjusted.robust:
         words.append(f"robust ({adjusted.robust})")
-    return words
+    return (
+        words + ["correlated errors"] * adjusted.has_cov_y + ["errors in x"] * adjusted.has_sigma_x
+    )
 
 
 def why_no_errors(adjusted: _core.Adjusted) -> str | None:

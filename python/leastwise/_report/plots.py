@@ -11,6 +11,7 @@ from leastwise._data.columns import Column, Data, each_column, values_of
 from leastwise._data.containers import read_real
 from leastwise._data.dataset import Dataset
 from leastwise._data.schema import Variable
+from leastwise._data.settings import DEFAULTS
 from leastwise._data.times import DAYS_IN_YEAR, NANOSECONDS, tick_of
 from leastwise._models.terms import Model, ModelLike, Polynomial, Spline, as_model
 from leastwise._report.criteria import INFORMATION_CRITERIA, TITLES
@@ -25,8 +26,9 @@ except ImportError as error:
     raise ImportError("plots need Matplotlib, which the extra `plot` installs") from error
 
 Vector = NDArray[np.float64]
+Bars = tuple[Vector | None, Vector | None]  # in x and in y
 
-_DATA, _CURVE, _OUTSIDE = "0.25", "C0", "C3"
+_DATA, _BARS, _CURVE, _OUTSIDE = "0.25", "0.5", "C0", "C3"
 _CURVE_POINTS = 1000
 
 
@@ -53,11 +55,48 @@ class _Variable(Variable):
             axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
 
 
-def _scatter(ax: Axes, variables: list[_Variable], columns: list[Vector], **style: Any) -> None:
+def _scatter(
+    ax: Axes,
+    variables: list[_Variable],
+    columns: list[Vector],
+    bars: Bars = (None, None),
+    **style: Any,
+) -> None:
     rows = distinct_rows(*columns)
     points = [v.on_axis(column[rows]) for v, column in zip(variables, columns, strict=True)]
-    size = float(np.clip(40 / max(len(rows), 1) ** 0.5, 1.5, 4.5))
-    ax.plot(*points, "o", color=_DATA, ms=size, mew=0, rasterized=len(rows) > 2000, **style)
+    size, is_dense = float(np.clip(40 / max(len(rows), 1) ** 0.5, 1.5, 4.5)), len(rows) > 2000
+    ax.plot(*points, "o", color=_DATA, ms=size, mew=0, rasterized=is_dense, **style)
+    if any(bar is not None for bar in bars):
+        xerr, yerr = (
+            None if bar is None else v.on_axis(column[rows] + bar[rows]) - at
+            for v, column, at, bar in zip(variables, columns, points, bars, strict=True)
+        )
+        ax.errorbar(
+            points[0],
+            points[1],
+            yerr,
+            xerr,
+            "none",
+            color=_BARS,
+            lw=size / 4.5,
+            zorder=1,
+            rasterized=is_dense,
+        )
+
+
+def _error_bars(fit: _core.Fit, dataset: Dataset, variables: list[_Variable]) -> Bars:
+    settings, rows = dataset[2] or DEFAULTS, len(values_of(dataset[1]))
+    bars: list[Vector | None] = []
+    for name, variable in [("sigma_x", variables[0]), ("sigma", variables[-1])]:
+        given = getattr(settings, name)
+        bars.append(bar := None if given is None else variable.counts(given))
+        if bar is not None and (len(bar) != rows or (bar < 0).any()):
+            raise ValueError(
+                f"{name} must have a value that is not negative for each of the {rows} rows"
+            )
+    if bars[1] is None and np.isfinite(fit.common_sigma()):
+        bars[1] = np.full(rows, fit.common_sigma())
+    return bars[0] if fit.inputs() == 1 else None, bars[1]
 
 
 def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vector:
@@ -136,7 +175,9 @@ def plot_fit(
     names = variable_names(fit)
     variables = [_Variable(n, *v[1:]) for n, v in zip(names, fit.variables(), strict=True)]
     data = residuals = None
+    bars: Bars = None, None
     if dataset is not None:
+        bars = _error_bars(fit, dataset, variables)
         residuals = fit.residuals(dataset[0], dataset[1], 0)
         columns = [*each_column(dataset[0]), dataset[1]]
         data = [variable.counts(c) for variable, c in zip(variables, columns, strict=True)]
@@ -155,7 +196,7 @@ def plot_fit(
         data = [data[-1] - residuals, data[-1]]
     ax = bottom = ax or pyplot.figure(layout="tight").add_subplot()
     if data is not None:
-        _scatter(ax, variables, data, label="data")
+        _scatter(ax, variables, data, bars, label="data")
     if grid is not None:
         _draw_curve(ax, fit, variables, grid, level, factor)
     elif data is not None:
@@ -168,7 +209,7 @@ def plot_fit(
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
         ax.tick_params(labelbottom=False)
         ax.xaxis.offsetText.set_visible(False)
-        _scatter(bottom, [variables[0], _Variable()], [data[0], residuals])
+        _scatter(bottom, [variables[0], _Variable()], [data[0], residuals], (None, bars[1]))
         bottom.axhline(0, color=_CURVE, lw=1)
         bottom.set_ylabel("residual")
     variables[0].label(bottom.xaxis)

@@ -13,6 +13,7 @@ from leastwise._report.distributions import critical_value, p_values
 from leastwise.display import span, table
 
 _MOST_TERMS_IN_AN_EQUATION = 30
+_IMPLAUSIBLE = 1e-3
 
 
 class Summary(str):
@@ -114,6 +115,23 @@ def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
     return table([[*header, f"{100 * level:g}% interval"], *rows])
 
 
+def _chi_squared(fit: _core.Fit) -> list[str]:
+    if math.isnan(chance := fit.chi2_p()):
+        return []
+    lines = [f"χ² {fit.chi2():.6g} on {fit.dof()} degrees of freedom, p {chance:.3g}"]
+    if chance < _IMPLAUSIBLE:
+        lines.append(
+            f"The rows scatter {fit.residual_sd():.3g} times as much as their uncertainties say, "
+            "so the model or the uncertainties cannot be right, nor can the standard errors."
+        )
+    elif chance > 1 - _IMPLAUSIBLE:
+        lines.append(
+            "The rows scatter far less than their uncertainties say: these are too large, or "
+            "correlated."
+        )
+    return lines
+
+
 def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
     weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
     lines = [
@@ -126,6 +144,7 @@ def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Sum
         *_estimates(fit, noise_dof, level),
         "",
         f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
+        *_chi_squared(fit),
         f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
     ]
     if fit.adjusted().robust:

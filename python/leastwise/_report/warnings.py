@@ -13,7 +13,7 @@ class AccuracyWarning(UserWarning):
 
 
 class ExtrapolationWarning(UserWarning):
-    """A prediction lies outside the data, where the curve is far less certain than they are."""
+    """A prediction lies away from the data, where the curve is far less certain than they are."""
 
 
 def warn(warning: Warning) -> None:
@@ -38,12 +38,12 @@ def warn_of_few_digits(fit: _core.Fit) -> None:
     warn(AccuracyWarning(f"only {fallen} are certain with method {fit.method()!r}{advice}"))
 
 
-def warn_of_extrapolation(points: Columns, row: int, leverage: float) -> None:
+def warn_of_extrapolation(points: Columns, row: int, leverage: float, name: str = "x") -> None:
     point = ", ".join(str(values_of(column)[row]) for column in each_column(points))
     warn(
         ExtrapolationWarning(
-            f"x = {point} lies outside the data, where the curve is {leverage**0.5:.3g} times as "
-            f"uncertain as a measurement (leverage {leverage:.4g})"
+            f"{name} = {point} lies outside the data, or in a gap between them, where the curve is "
+            f"{leverage**0.5:.3g} times as uncertain as a measurement (leverage {leverage:.4g})"
         )
     )
 

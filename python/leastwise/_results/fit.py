@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
-from leastwise._data.columns import Columns, Data
+from leastwise._data.columns import Data
+from leastwise._data.covariance import read_covariance
 from leastwise._data.dataset import Dataset, are_plain, read_rows
-from leastwise._data.grid import Grid
+from leastwise._data.labelled import Labelled
 from leastwise._data.lazy import gathered, in_memory
-from leastwise._data.points import read_levels, read_noise, read_points
+from leastwise._data.points import read_points
 from leastwise._data.settings import as_settings, thread_count
-from leastwise._models.adjustments import describe, why_no_errors
+from leastwise._models.adjustments import describe
 from leastwise._models.terms import Model, ModelLike, as_model, model_for_bytes, model_of
 from leastwise._report.distributions import critical_value
 from leastwise._report.summary import Summary, summarize
@@ -44,6 +45,18 @@ class Diagnostics(NamedTuple):
     studentized: Vector
     """The same with the noise estimated from the other rows (externally studentised)."""
     cooks_distance: Vector
+
+
+class Harmonics(NamedTuple):
+    """One entry for each wave amplitude·cos(2π·order·x / period − phase)."""
+
+    period: Vector
+    order: NDArray[np.int64]
+    amplitude: Vector
+    phase: Vector
+    """In radians, from −π to π, counted from x = 0 or from 1970 UTC."""
+    amplitude_stderr: Vector
+    phase_stderr: Vector
 
 
 class Omitted(NamedTuple):
@@ -120,8 +133,18 @@ class Fit(CurveMethods):
 
     @property
     def residual_sd(self) -> float:
-        """The square root of `rss / dof`, or a robust fit's scale from its median residual."""
+        """The square root of `rss / dof`, or the scale against which a robust fit weighs rows."""
         return self._native.residual_sd()
+
+    @property
+    def chi2(self) -> float:
+        """χ², if the fit was given `sigma` or `cov_y`. Else NaN."""
+        return self.rss if self._native.weighting() == "sigma" else math.nan
+
+    @property
+    def chi2_p(self) -> float:
+        """The chance of a greater χ², if the model and the uncertainties are right."""
+        return self._native.chi2_p()
 
     @property
     def r2(self) -> float:
@@ -164,60 +187,17 @@ class Fit(CurveMethods):
             return value
         return self._values_at(x, threads)
 
-    def interval(
-        self,
-        x: Data,
-        *,
-        level: float = 0.95,
-        kind: Literal["confidence", "prediction"] = "confidence",
-        weights: Data = None,
-        sigma: Data = None,
-        threads: int | None = None,
-    ) -> tuple[Any, Any]:
-        """The lower and upper ends of an interval for the curve at x, or for a new measurement.
-
-        It uses Student's t, or the normal distribution if the fit was given `sigma`. To predict
-        from a weighted fit, give the new measurement's `weights` or `sigma`.
-        """
-        if kind not in ("confidence", "prediction"):
-            raise ValueError(f"kind must be 'confidence' or 'prediction', got {kind!r}")
-        if kind == "confidence" and not (weights is sigma is None):
-            raise ValueError("weights and sigma describe a new measurement: use kind='prediction'")
-        factor = self._interval_factor(level)
-        x, weights, sigma = gathered({"x": x, "weights": weights, "sigma": sigma})
-        points, grid = read_points(x, self._schema)
-        spread = self._native.curve_errors(points, thread_count(threads)).reshape(grid.shape)
-        if kind == "prediction":
-            spread = np.hypot(spread, self._noise(weights, sigma, grid))
-        centre = self._evaluate(points, thread_count(threads)).reshape(grid.shape)
-        return centre - factor * spread, centre + factor * spread
-
     def coef_interval(self, *, level: float = 0.95) -> tuple[Vector, Vector]:
         """The lower and upper ends of a confidence interval for each coefficient."""
         half_width = self._interval_factor(level) * self._native.stderr()
         return self.coef - half_width, self.coef + half_width
 
-    def inverse_interval(
-        self,
-        y: Data,
-        *,
-        level: float = 0.95,
-        weights: Data = None,
-        sigma: Data = None,
-        threads: int | None = None,
-    ) -> tuple[Any, Any]:
-        """The lower and upper ends of an interval for the x at which y was measured.
-
-        It is the stretch around `inverse(y)` whose prediction intervals hold y, and takes `weights`
-        and `sigma` as they do. An end that the fit cannot bound is infinite.
-        """
-        factor = self._interval_factor(level)
-        y, weights, sigma = gathered({"y": y, "weights": weights, "sigma": sigma})
-        levels, grid = read_levels(y, self._schema)
-        noise = np.broadcast_to(self._noise(weights, sigma, grid), grid.shape).reshape(-1)
-        ends = _core.inverse_interval(self._native, levels, noise, factor, thread_count(threads))
-        lower, upper = self._as_x(ends.reshape(2, *grid.shape))
-        return lower, upper
+    def harmonics(self) -> Harmonics:
+        """The amplitude and phase of every Fourier term, with their standard uncertainties."""
+        if not (found := self._native.harmonics()):
+            raise ValueError(f"harmonics need a model with Fourier terms, got {self._model}")
+        self._check_noise()
+        return Harmonics(*map(np.array, zip(*found, strict=True)))
 
     def leverage(self, x: Data, *, threads: int | None = None) -> Any:
         """The variance of the curve at x, over that of a measurement of the mean weight."""
@@ -266,6 +246,9 @@ class Fit(CurveMethods):
         x: Data = None,
         y: Data = None,
         *,
+        sigma: Data = None,
+        sigma_x: Data = None,
+        cov_y: Data = None,
         ax: "Axes | None" = None,
         level: float = 0.95,
         xlim: tuple[Data, Data] | None = None,
@@ -274,13 +257,23 @@ class Fit(CurveMethods):
         """Draws the data, the curve with its confidence band, and the residuals below.
 
         The curve runs over `xlim`, and is dashed outside the data. Two inputs give a surface, and
-        more give the data against the fitted values. Returns the main axes.
+        more give the data against the fitted values. Error bars show one standard
+        deviation: those given here, or else the one `sigma` that all the rows of the fit had.
+        Returns the main axes.
         """
         from leastwise._report import plots  # needs Matplotlib
 
         if (x is None) != (y is None):
             raise TypeError("give both x and y, or neither")
-        dataset = None if x is None else self._rows(x, y)[0]
+        dataset = None
+        if x is not None:
+            given = {"x": x, "y": y, "sigma": sigma, "sigma_x": sigma_x, "cov_y": cov_y}
+            x, y, sigma, sigma_x, cov_y = gathered(given)
+            rows = read_rows(x, y, None, sigma, self._schema, sigma_x=sigma_x)
+            matrix = read_covariance(cov_y, rows.row_labels, self._schema.response.unit)
+            if matrix is not None:
+                rows = rows._replace(sigma=Labelled(np.sqrt(matrix.diagonal()), "cov_y"))
+            dataset = rows.dataset(None)
         factor = critical_value(level, self._noise_dof)
         return plots.plot_fit(
             self._native, self._model, dataset, ax, level, factor, xlim, residuals
@@ -302,21 +295,8 @@ class Fit(CurveMethods):
             self._as_curve = _core.Curve(self._native)
         return self._as_curve
 
-    def _interval_factor(self, level: float) -> float:
-        if reason := why_no_errors(self._native.adjusted()):
-            raise ValueError(reason)
-        self._check_noise()
-        return critical_value(level, self._noise_dof)
-
-    def _check_noise(self) -> None:
-        if reason := why_no_errors(self._native.adjusted()):
-            warn(AccuracyWarning(reason))
-        elif not self.rss_resolved and self._native.weighting() != "sigma":
-            warn_of_unresolved_rss(self._native)
-
-    @property
-    def _noise_dof(self) -> float:
-        return math.inf if self._native.weighting() == "sigma" else self.dof
+    def _function(self) -> _core.Fit:
+        return self._native
 
     def _rows(
         self, x: Data, y: Data, weights: Data = None, sigma: Data = None, threads: int | None = None
@@ -328,23 +308,6 @@ class Fit(CurveMethods):
         x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})
         rows = read_rows(x, y, weights, sigma, self._schema)
         return rows.dataset(settings), rows.shape
-
-    def _evaluate(self, points: Columns, threads: int) -> Vector:
-        values, leverage, row = self._native.evaluate(points, threads)
-        if leverage:
-            warn_of_extrapolation(points, row, leverage)
-        return values
-
-    def _noise(self, weights: Data, sigma: Data, grid: Grid) -> Any:
-        """The standard deviation of new measurements."""
-        weighting = self._native.weighting()
-        if weights is sigma is None and weighting is None:
-            return self.residual_sd
-        name, given = ("sigma", sigma) if weighting == "sigma" else ("weights", weights)
-        if given is None or not (weights is None or sigma is None):
-            raise ValueError(f"a prediction from this fit needs the new point's {name}= alone")
-        values = read_noise(weights, sigma, grid, self._schema)
-        return values if name == "sigma" else self.residual_sd / np.sqrt(values)
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
         return type(self).from_bytes, (self.to_bytes(), model_for_bytes(self._model))
@@ -369,4 +332,4 @@ class Fit(CurveMethods):
 
 
 # Pickles then name only what is public.
-Diagnostics.__module__ = Omitted.__module__ = "leastwise"
+Diagnostics.__module__ = Harmonics.__module__ = Omitted.__module__ = "leastwise"

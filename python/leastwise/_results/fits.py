@@ -78,6 +78,14 @@ class Fits:
         return self._native.r2().reshape(self.shape)
 
     @cached_property
+    def chi2(self) -> Array:
+        return self._native.chi2().reshape(self.shape)
+
+    @cached_property
+    def chi2_p(self) -> Array:
+        return self._native.chi2_p().reshape(self.shape)
+
+    @cached_property
     def ok(self) -> NDArray[np.bool_]:
         return np.equal(self._native.status(), _OK).reshape(self.shape)
 
@@ -194,4 +202,21 @@ class RollingFits(Fits):
             values[:, k] = _core.fit_rolling(
                 *self._dataset, self.model._native, self._adjustments, self.window, at
             ).values()
+        self._check_reach(points)
         return values
+
+    def _check_reach(self, points: Columns) -> None:
+        """Most windows are far from any one point, so only one beyond all the rows counts."""
+        if not (fitted := np.flatnonzero(self.ok)).size:
+            return
+        ends = [self._fit_at(index) for index in fitted[[0, -1]]]
+        leverage = np.fmin(*(fit.leverage(points, 1) for fit in ends))
+        if not (leverage >= _core.DOUBTFUL_LEVERAGE).any():
+            return
+        is_beyond = np.zeros(len(leverage), bool)
+        for column, data in zip(each_column(points), each_column(self._dataset[0]), strict=True):
+            at, known = values_of(column), values_of(data)
+            is_beyond |= (at < np.fmin.reduce(known)) | (at > np.fmax.reduce(known))
+        row = int(np.argmax(np.where(is_beyond & np.isfinite(leverage), leverage, 0)))
+        if is_beyond[row] and leverage[row] >= _core.DOUBTFUL_LEVERAGE:
+            warn_of_extrapolation(points, row, leverage[row])

@@ -1,14 +1,13 @@
 // M-estimation by iteratively reweighted least squares (Huber, 1981; Holland and Welsch, 1977).
 #pragma once
 
-#include <functional>
-
+#include "estimators/reweighted_rows.hpp"
 #include "fit/fit_state.hpp"
 
 namespace leastwise::detail {
 
-// Sets the state's solution and what it records of a robust fit. `solve` fits rows as weighted.
+// Sets the state's solution and what it records of a robust fit.
 void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustments,
-                  const std::function<Solved(const Rows&)>& solve, ParallelFor& runner);
+                  const SolveRows& solve, ParallelFor& runner);
 
 }  // namespace leastwise::detail

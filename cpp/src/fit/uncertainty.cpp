@@ -1,0 +1,114 @@
+// The uncertainty of a fit's curve and of its harmonics, and the test of its known uncertainties.
+#include <cmath>
+
+#include "fit/fit_state.hpp"
+#include "leastwise/errors.hpp"
+#include "predict/evaluate.hpp"
+#include "support/chi_squared.hpp"
+#include "support/format.hpp"
+#include "support/matrix.hpp"
+
+namespace leastwise {
+
+using namespace detail;
+
+void FitState::standard_errors(const Rows& points, std::span<double> out,
+                               ParallelFor& runner) const {
+  leverages(solution, points, out, runner);
+  const double scale = times_power_of_two(deviation().value, deviation().exponent);
+  for (double& value : out) value = std::sqrt(value) * scale;
+}
+
+std::vector<double> detail::sum_of_outer_products(
+    std::size_t points, std::size_t terms,
+    const std::function<std::vector<double>(std::size_t)>& values_of) {
+  if (points > kMaxCovarianceRows)
+    throw InputError(
+        text("a covariance takes up to ", kMaxCovarianceRows, " points, got ", points));
+  std::vector<double> sum(points * points);
+  for (std::size_t term = 0; term < terms; ++term) {
+    const std::vector<double> values = values_of(term);
+    for (std::size_t i = 0; i < points; ++i)
+      add_multiple(std::span(sum).subspan(i * points, points), values[i], values);
+  }
+  return sum;
+}
+
+double Fit::standard_error(double x) const {
+  double error = 0;
+  standard_errors(View(&x, 1), {&error, 1});
+  return error;
+}
+
+void Fit::standard_errors(const Inputs& x, std::span<double> out,
+                          const Execution& execution) const {
+  ParallelFor runner(execution);
+  state_->standard_errors(state_->adapt(Rows::of_points(x)), out, runner);
+}
+
+std::vector<double> Fit::cov_at(const Inputs& x, const Execution& execution) const {
+  ParallelFor runner(execution);
+  const Rows points = state_->adapt(Rows::of_points(x));
+  const Deviation deviation = state_->deviation();
+  Solution orthonormal_term(ColumnStats{}, state_->solution.basis);
+  orthonormal_term.box = state_->solution.box;
+  orthonormal_term.y_exponent = deviation.exponent;
+  return sum_of_outer_products(points.size(), coef().size(), [&](std::size_t term) {
+    runner.check_cancelled();
+    state_->solution.inverse_r.copy_row(term, orthonormal_term.coef);
+    std::vector<double> values(points.size());
+    detail::evaluate(orthonormal_term, points, values, runner);
+    for (double& value : values) value *= deviation.value;
+    return values;
+  });
+}
+
+double Fit::noise_sd() const noexcept {
+  return adjusted().robust == Robust::kNo ? residual_sd() : state_->robust_noise.noise;
+}
+
+double Fit::common_sigma() const noexcept {
+  const Solution& solution = state_->solution;
+  if (weighting() != Weighting::kSigma || adjusted().has_sigma_x ||
+      !(solution.least_weight > (1 - 1e-12) * solution.mean_weight()))
+    return kNan;
+  return times_power_of_two(1 / std::sqrt(solution.least_weight), -solution.w_exponent / 2);
+}
+
+double Fit::chi2() const noexcept { return weighting() == Weighting::kSigma ? rss() : kNan; }
+
+double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), dof()); }
+
+// a·sin θ + b·cos θ is A·cos(θ − φ) with a = A·sin φ and b = A·cos φ.
+std::vector<Harmonic> Fit::harmonics() const {
+  const Solution& solution = state_->solution;
+  const Deviation deviation = state_->deviation();
+  const double noise = times_power_of_two(deviation.value, deviation.exponent);
+  std::vector<std::size_t> internal(solution.terms());
+  for (std::size_t j = 0; j < internal.size(); ++j) internal[solution.basis->user_position(j)] = j;
+  std::vector<Harmonic> found;
+  std::size_t position = 0;
+  for (const Model::Part& part : model().parts()) {
+    const auto* const fourier = std::get_if<Fourier>(&part);
+    for (std::size_t k = 0; fourier != nullptr && k < fourier->harmonics(); ++k) {
+      const std::size_t sine = position + 2 * k;
+      const double amplitude = std::hypot(coef()[sine], coef()[sine + 1]);
+      const double phase = std::atan2(coef()[sine], coef()[sine + 1]);
+      double along = 0;
+      double across = 0;
+      for (std::size_t j = 0; j < solution.terms(); ++j) {
+        const double a = solution.inverse_r.at(j, internal[sine]).hi;
+        const double b = solution.inverse_r.at(j, internal[sine + 1]).hi;
+        along = std::hypot(along, a * std::sin(phase) + b * std::cos(phase));
+        across = std::hypot(across, a * std::cos(phase) - b * std::sin(phase));
+      }
+      const double unit = fourier->quantity() == Quantity::kNumber ? 1 : state_->units.axis(0).unit;
+      found.push_back({fourier->period() / unit, k + 1, amplitude, phase, along * noise,
+                       across * noise / amplitude});
+    }
+    position += Model(std::vector{part}).terms(inputs());
+  }
+  return found;
+}
+
+}  // namespace leastwise
