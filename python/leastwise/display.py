@@ -1,6 +1,7 @@
 """Helpers for showing results as text and pictures, which the summary and the command share."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,12 @@ from numpy.typing import NDArray
 # For Matplotlib. Names come from users' data, and a `$` in one is not mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_POINTS = 5000
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """With control characters written out, which a terminal would obey and XML forbids."""
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def table(rows: Sequence[Sequence[str]], left: Sequence[int] = (0,)) -> list[str]:

@@ -174,3 +174,63 @@ def test_a_large_file_is_not_held(tmp_path):
     result, kilobytes = subprocess.check_output(words, text=True).splitlines()
     assert json.loads(result)["coef"] == [0, 3]
     assert int(kilobytes) < 500_000
+
+
+def test_a_calibration(command, any_size):
+    x = np.arange(400) / 40
+    y = 2 * x + 0.1 * x * x + np.random.default_rng(0).normal(0, 0.05, 400)
+    options = ["--through", "0,0", "--sigma-value", 0.05, "--inverse", 5, 12, "--predict", 3]
+    found, fit = command.json(csv(x=x, y=y), *options), lw.fit(x, y, 2, sigma=0.05, through=(0, 0))
+    assert exact.digits([*found["coef"], found["chi2"]], [*fit.coef, fit.chi2]) >= 14
+    second = found["inverses"][1]
+    truth = (
+        fit.inverse(12),
+        fit.inverse_stderr(12, sigma=0.05),
+        *fit.inverse_interval(12, sigma=0.05),
+    )
+    assert exact.digits([second["x"], second["stderr"], *second["interval"]], truth) >= 13
+    assert (
+        exact.digits(
+            found["predictions"][0]["prediction"], fit.interval(3, kind="prediction", sigma=0.05)
+        )
+        >= 13
+    )
+    assert command.run(csv(x=x, y=y), *options, "--plot", command.folder / "a.png") == 0
+    assert f"{fit.inverse(12):.6g}" in command.output
+
+
+def test_robust_fits_choose_their_degree_without_the_outliers(command):
+    x = np.arange(30.0)
+    y = 0.01 * x * x + np.random.default_rng(0).normal(0, 0.02, 30) + 300 * (x % 11 == 5)
+    found = command.json(csv(x=x, y=y), "--robust")
+    assert found["degree"] >= 2
+    assert found["coef"] == lw.fit(x, y, found["degree"], robust="bisquare").coef.tolist()
+
+
+def test_splines_and_seasons(command, any_size):
+    t = np.datetime64("2020-01-01") + np.arange(401)
+    y = (
+        np.arange(401) / 100
+        + np.sin(np.arange(401) / 58)
+        + np.random.default_rng(0).normal(0, 0.1, 401)
+    )
+    year, knots = lw.Fourier(np.timedelta64(31556952, "s"), 2), t[::100]
+    for options, model in [
+        (["--season", "1Y", "--harmonics", 2, "--degree", 1], lw.Polynomial(1) + year),
+        (["--season", 365.2425, "--harmonics", 2], None),
+        (["--spline", 5], lw.Spline(knots)),
+        (["--spline", *knots, "--degree", 1], lw.Spline(knots, 1)),
+    ]:
+        picture = ["--predict", "2020-03-01", "--plot", command.folder / "a.png"]
+        found = command.json(csv(t=t, y=y), "--time-unit", "D", *options, *picture)
+        truth = lw.fit(t, y, model or lw.Polynomial(found["degree"]) + year, time_unit="D")
+        assert exact.digits(found["coef"], truth.coef) >= 12
+
+
+def test_export_to_c(command):
+    source = lw.fit(*lw.datasets.census(), 2).to_c("people")
+    assert command.run(CENSUS, "--to-c", "people") == 0
+    assert command.output.strip() == source.strip()
+    assert command.json(CENSUS, "--to-c", command.folder / "people.c")["c"] == source
+    assert (command.folder / "people.c").read_text() == source
+    assert "two words" in command.error(CENSUS, "--to-c", "two words")

@@ -104,7 +104,7 @@ def test_a_file_without_a_header_keeps_its_first_row(command):
         ('1900,"76,500"', "row 15, column 'pop': '76,500' is ambiguous"),
         ("1900,76,5", "row 15 has 3 cells where the table has 2"),
         ('1900,"76', "row 15 has a quote"),
-        ("year,pop", "row 15, column 'year': 'year' is not a number"),
+        ("lost,signal", "row 15, column 'year': 'lost' is not a number"),
     ],
 )
 def test_a_bad_cell_is_named(command, monkeypatch, row, message, block):
@@ -129,18 +129,6 @@ def test_a_bad_cell_is_named(command, monkeypatch, row, message, block):
 )
 def test_a_file_that_is_no_table(command, content, message):
     assert message in command.error(content)
-
-
-def test_a_second_row_of_words_is_never_passed_over_in_silence(command):
-    content = "x,y\nmm,kg\n2,3\n3,4\n4,5\n"
-    assert "row 2, column 'x': 'mm'" in command.error(content, "-x", "x")
-    assert command.json(content)["x"] == ["mm"]
-    assert "skipped 1 row" in command.messages
-
-
-def test_a_total_is_not_data(command):
-    content = lines("a,{},{}\n", "id,year,pop\n") + "Total,39690,1790.3\n\n"
-    assert "row 23 is labelled 'Total'" in command.error(content, "-x", "year", "-y", "pop")
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,14 @@ void add_names(const Polynomial& polynomial, const Names& inputs, Names& names) 
   for (const Monomial& monomial : monomials(polynomial, inputs.size())) {
     std::string name;
     for (const Power& power : monomial) {
-      name += (name.empty() ? "" : "*") + inputs[power.input];
+      // As in R, backticks keep a name from being read as a number or as arithmetic.
+      const std::string& input = inputs[power.input];
+      const bool is_alone = monomial.size() == 1 && power.exponent == 1;
+      const bool is_enclosed =
+          input.starts_with('`') || (input.starts_with('(') && input.ends_with(')'));
+      const bool quotes = input == "1" || (!is_alone && !is_enclosed &&
+                                           input.find_first_of("+-*/^") != std::string::npos);
+      name += (name.empty() ? "" : "*") + (quotes ? '`' + input + '`' : input);
       if (power.exponent > 1) name += text('^', power.exponent);
     }
     names.push_back(monomial.empty() ? "1" : name);

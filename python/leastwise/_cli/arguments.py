@@ -1,7 +1,10 @@
 """The command's options."""
 
 import argparse
+import math
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from leastwise import build_info
 
@@ -19,11 +22,38 @@ def _delimiter(text: str) -> str:
     return delimiter
 
 
+def _header(text: str) -> int:
+    """Zero for none."""
+    if text != "none" and not (text.isdecimal() and int(text) <= 100_000):
+        raise argparse.ArgumentTypeError(
+            f"must be a row's number up to 100000, or none, got {text!r}"
+        )
+    return 0 if text == "none" else int(text)
+
+
+def _rows(text: str) -> tuple[int | None, int | None]:
+    found = re.fullmatch("([1-9][0-9]*)?[-:]([1-9][0-9]*)?", text)
+    first, last = (int(end) if end else None for end in (found.groups() if found else ("", "")))
+    if not found or (first and last and first > last):
+        raise argparse.ArgumentTypeError(f"must be FIRST:LAST, counted from 1, got {text!r}")
+    return first, last
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be positive, got {text}")
+    return float(text)
+
+
 def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument("file", help="CSV, TSV, aligned text, Parquet or xlsx; - is standard input")
 
+    # Before Python 3.14, argparse takes -1e30 and -1,2 for options.
+    fit._negative_number_matcher = re.compile(r"-\.?[0-9]")
+    several: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
+
     add = fit.add_argument_group("columns, by name or by number from 1").add_argument
-    add("-x", action="extend", nargs="+", default=[], metavar="COLUMN", help="the inputs")
+    add("-x", **several, metavar="COLUMN", help="the inputs")
     add("-y", metavar="COLUMN", help="what to predict; two columns need neither -x nor -y")
     add("--weights", metavar="COLUMN", help="relative weights of the squared residuals")
     add("--sigma", metavar="COLUMN", help="known standard deviations of y")
@@ -31,6 +61,13 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
 
     add = fit.add_argument_group("the fit").add_argument
     add("--degree", type=int, metavar="N", help="by default, chosen from 0 to 10 by leave-one-out")
+    add("--spline", **several, metavar="KNOT", help="a spline on these breakpoints, or on so many")
+    add("--season", **several, metavar="PERIOD", help="add waves, such as 12, 24h or 1Y")
+    add("--harmonics", type=int, default=1, metavar="K", help="of each season (default: 1)")
+    add("--through", **several, metavar="X,Y", help="points that the curve must pass through")
+    kinds = ["bisquare", "huber"]
+    add("--robust", nargs="?", const=kinds[0], choices=kinds, help="down-weight outliers")
+    add("--sigma-value", type=_positive, metavar="S", help="the standard deviation of every y")
     add("--omit-missing", action="store_true", help="leave out rows with an empty or NA cell")
     add(
         "--time-unit",
@@ -40,14 +77,24 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
 
     add = fit.add_argument_group("output").add_argument
     points = "where to predict; a point of several inputs is written 1.5,20"
-    add("--predict", action="extend", nargs="+", default=[], metavar="X", help=points)
+    add("--predict", **several, metavar="X", help=points)
+    add("--inverse", **several, metavar="Y", help="find the x of each of these readings")
+    add("--within", nargs=2, metavar=("A", "B"), help="the range in which --inverse seeks")
+    add("--to-c", metavar="NAME", help="print the curve as a C function, or save it as NAME.c")
     add("--level", type=_level, default=0.95, help="of the intervals (default: 0.95)")
     add("--plot", metavar="FILE", help="save a picture, as .png, .svg or .pdf")
     add("--json", action="store_true", help="print one JSON object, at full precision")
 
     add = fit.add_argument_group("for what a file leaves ambiguous").add_argument
+    add(
+        "--missing", **several, metavar="VALUE", help="leave out rows with this gap marker; or none"
+    )
+    add("--header", type=_header, metavar="ROW", help="the row that names the columns, or none")
+    add("--rows", type=_rows, default=(None, None), metavar="FIRST:LAST", help="where the data are")
+    add("--first-year", type=int, metavar="YEAR", help="the earliest that two digits can mean")
+    add("--midnight", choices=["next-day", "same-day"], help="where a clock goes back")
     add("--decimal", choices=".,", metavar="{. or ,}", help="the decimal mark")
-    add("--date-order", choices=["dmy", "mdy", "ymd"], help="of dates such as 03/04/2024")
+    add("--date-order", choices=["dmy", "mdy", "ymd", "none"], help="of dates such as 03/04/2024")
     add("--delimiter", type=_delimiter, help="one character, tab or space")
     add("--encoding", help="such as cp1250 (default: UTF-8, UTF-16 or Windows-1252)")
     add("--sheet", metavar="NAME", help="which sheet of a workbook")
@@ -58,9 +105,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=build_info()["version"])
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("demo", help="forecast the US census, and fit a surface")
-    about = "fit a polynomial to columns of a file"
+    about = "fit a curve or a surface to columns of a file"
     _add_fit_options(commands.add_parser("fit", help=about, description=about.capitalize() + "."))
     arguments = parser.parse_args(words)
-    if arguments.command == "fit" and None not in (arguments.weights, arguments.sigma):
-        parser.error("give --weights or --sigma, not both")
+    given = [getattr(arguments, name, None) for name in ("weights", "sigma", "sigma_value")]
+    if given.count(None) < 2:
+        parser.error("give only one of --weights, --sigma and --sigma-value")
     return arguments

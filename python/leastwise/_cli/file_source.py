@@ -1,6 +1,7 @@
 """The rows of one fit: in memory while they are few, else read again for each pass."""
 
 import math
+from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -40,15 +41,19 @@ def _emptying(held: list[Chunk], unread: Iterator[Chunk]) -> Iterator[Chunk]:
 class Rows:
     """Yields chunks as `fit_chunks` takes them."""
 
-    def __init__(self, chunks: Iterable[Chunk], names: Sequence[str], is_sigma: bool) -> None:
+    def __init__(self, chunks: Iterable[Chunk], names: Sequence[str], options: Namespace) -> None:
         """`names` are those of the inputs and then y's."""
         unread = iter(chunks)
         held, rest = _hold(unread)
         self._chunks = [held] if rest is None else chunks
         self._begun = None if rest is None else _emptying([held, rest], unread)
-        self._names, self._is_sigma = names, is_sigma
+        self._names, self._is_sigma, self._sigma = (
+            names,
+            options.sigma is not None,
+            options.sigma_value,
+        )
         self.are_held = rest is None
-        self.are_times = [column.dtype.kind == "M" for column in held]
+        self.kinds = [column.dtype.kind for column in held]
         self.are_weighted = len(held) > len(names)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
@@ -56,7 +61,7 @@ class Rows:
         for chunk in begun or self._chunks:
             *inputs, y = chunk[: len(self._names)]
             weight = chunk[-1] if self.are_weighted else None
-            weighting = (None, weight) if self._is_sigma else (weight, None)
+            weighting = (None, weight) if self._is_sigma else (weight, self._sigma)
             yield dict(zip(self._names, inputs, strict=False)), {self._names[-1]: y}, *weighting
 
 

@@ -1,74 +1,50 @@
 """`leastwise fit`: from a file to an equation, predictions and a picture."""
 
 import json
+import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 import leastwise as lw
 from leastwise._cli.file_source import Rows, groups
 from leastwise._cli.io.files import opened
 from leastwise._cli.io.messages import say
-from leastwise._cli.io.patterns import BadCell
 from leastwise._cli.io.reader import Chunk, Reader
-from leastwise._cli.io.values import Column
-from leastwise._cli.report import Points, Report
+from leastwise._cli.report import Report
+from leastwise._cli.request import Request
+from leastwise.display import printable
 
 _MOST_PANELS = 36
 
 
-def _points(options: Namespace, inputs: list[Column], are_times: list[bool]) -> Points:
-    count = len(inputs)
-    cells: list[str] = []
-    for word in options.predict:
-        values = word.split(",") if count > 1 else [word]
-        if len(values) not in (1, count):
-            raise ValueError(f"--predict needs {count} values for each point, got {word!r}")
-        cells += values
-    if len(cells) % count:
-        raise ValueError(f"--predict needs {count} values for each point, got {len(cells)} in all")
-    points = {}
-    for k, column in enumerate(inputs[: len(cells)]):
-        own = [cell.strip() for cell in cells[k::count]]
-        try:
-            points[column.name] = column.read_typed(pa.array(own), are_times[k])
-        except BadCell as error:
-            raise ValueError(f"--predict: {own[error.position]!r} {error}") from None
-    return points
+def _is_c_file(name: str) -> bool:
+    return name.endswith((".c", ".h"))
 
 
 class _Job:
     def __init__(self, reader: Reader, options: Namespace) -> None:
         self._reader, self._options = reader, options
-        self._inputs = reader.columns[: len(reader.roles.x)]
-        self._names = [column.name for column in reader.columns[: len(self._inputs) + 1]]
-        self._points: Points | None = None
+        self._columns = reader.columns[: len(reader.roles.x) + 1]
+        self._names = [column.name for column in self._columns]
+        self._request: Request | None = None
         self.panels: dict[str, tuple[Report, list[Any]]] = {}
+        self.sources: list[str] = []
 
-    def load(self, chunks: Iterable[Chunk]) -> Rows:
-        rows = Rows(chunks, self._names, self._options.sigma is not None)
-        if self._points is None:
-            self._points = _points(self._options, self._inputs, rows.are_times)
-        return rows
+    def load(self, chunks: Iterable[Chunk]) -> tuple[Rows, Request]:
+        rows = Rows(chunks, self._names, self._options)
+        self._request = self._request or Request(self._options, self._columns, rows.kinds)
+        return rows, self._request
 
-    def report(self, rows: Rows, title: str = "") -> Report:
+    def report(self, rows: Rows, request: Request, title: str = "") -> Report:
         options = self._options
-        found: lw.Fit | lw.Selection
-        unit, degree = options.time_unit, options.degree
-        if rows.are_held:
-            ((x, y, weights, sigma),) = rows
-            given = {"weights": weights, "sigma": sigma, "time_unit": unit}
-            found = lw.select(x, y, **given) if degree is None else lw.fit(x, y, degree, **given)
-        elif degree is None:
-            found = lw.select_chunks(rows, time_unit=unit)
-        else:
-            found = lw.fit_chunks(rows, degree, time_unit=unit)
-        best, choice = (found, None) if isinstance(found, lw.Fit) else (found.best, found)
-        points = self._points or {}
-        report = Report(best, choice, points, options.level, self._names, rows.are_weighted)
+        report = Report(*request.fit(rows), request, rows.are_weighted)
+        if options.to_c is not None:
+            name = Path(options.to_c).stem if _is_c_file(options.to_c) else options.to_c
+            report.export(name + f"_{len(self.sources) + 1}" * bool(title))
+            self.sources.append(report.source)
         if options.plot is not None:
             from leastwise._cli.plot import thinned  # slow to import
 
@@ -83,10 +59,10 @@ class _Job:
             keys = keys or list(self._reader.keys)
             if self._options.plot is not None and len(keys) > _MOST_PANELS:
                 raise ValueError(f"--plot draws at most {_MOST_PANELS} groups, not {len(keys)}")
-            key, rows = keys[number], self.load(chunks)
+            key, loaded = keys[number], self.load(chunks)
             with warnings.catch_warnings(record=True) as caught:
                 try:
-                    reports[key] = self.report(rows, self.title(key))
+                    reports[key] = self.report(*loaded, self.title(key))
                 except ValueError as error:
                     reports[key] = str(error)
                     say("warning", f"{self.title(key)}: no fit: {error}")
@@ -97,7 +73,7 @@ class _Job:
         return {key: reports.get(key, "all of its rows were left out") for key in _in_order(keys)}
 
     def title(self, key: str) -> str:
-        return f"{self._reader.columns[-1].name} = {key}"
+        return printable(f"{self._reader.columns[-1].name} = {key}")
 
     def heading(self) -> dict[str, Any]:
         options = self._options
@@ -119,7 +95,7 @@ def _in_order(keys: list[str]) -> list[str]:
 
 def _result(job: _Job, reader: Reader, as_json: bool) -> str | dict[str, Any]:
     if reader.roles.by is None:
-        report = job.report(job.load(reader))
+        report = job.report(*job.load(reader))
         return job.heading() | report.json() if as_json else report.text()
     reports = job.group_reports()
     if as_json:
@@ -144,4 +120,9 @@ def fit(options: Namespace) -> None:
         from leastwise._cli.plot import save
 
         save(options.plot, job.panels)
+    if options.to_c is not None and _is_c_file(options.to_c):
+        Path(options.to_c).write_text("\n".join(job.sources), "utf-8")
+    elif options.to_c is not None and not options.json:  # so that the output compiles
+        print(result, file=sys.stderr)
+        result = "\n".join(job.sources).rstrip()
     print(result if isinstance(result, str) else json.dumps(result, allow_nan=False))

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from leastwise._cli.report import Report
+from leastwise._cli.request import NANOSECONDS
 from leastwise.display import AS_TEXT, distinct_rows
 
 
@@ -19,7 +20,7 @@ def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
         columns = [
             *x.values(),
             response,
-            np.full(len(response), np.nan) if sigma is None else sigma,
+            np.broadcast_to(np.nan if sigma is None else sigma, len(response)),
         ]
         columns = [np.concatenate(pair) for pair in zip(kept, columns, strict=False)] or columns
         residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-2])
@@ -33,16 +34,21 @@ def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
 def _draw(ax: Any, report: Report, data: list[Any]) -> None:
     *inputs, y, sigma = data
     sigma = None if np.isnan(sigma).all() else sigma
-    x = dict(zip(report.names, inputs, strict=False))
+    x = dict(zip(report.request.names, inputs, strict=False))
     if len(x) > 1 or not report.points:
         report.fit.plot(x, y, sigma=sigma, ax=ax, level=report.level)
         return
     (points,) = report.points.values()
     low, high = min(inputs[0].min(), points.min()), max(inputs[0].max(), points.max())
-    margin = (high - low) / 20
+    margin = (high - low) / 20 * (not report.request.options.spline)  # which ends at its knots
     report.fit.plot(
         x, y, sigma=sigma, ax=ax, level=report.level, xlim=(low - margin, high + margin)
     )
+    if points.dtype.kind == "m":  # which the axis counts in the time unit
+        points = (
+            points.astype("m8[ns]").astype(float)
+            / NANOSECONDS[report.request.options.time_unit or "s"]
+        )
     ax.plot(points, report.values, "D", color="C3", label="prediction", zorder=4)
     ax.legend(loc="best", fontsize="small")
 

@@ -1,6 +1,7 @@
 """Results as text."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from leastwise._data.schema import Variable
 from leastwise._data.times import unit_words
 from leastwise._models.adjustments import describe, why_no_errors
 from leastwise._report.distributions import critical_value, p_values
-from leastwise.display import span, table
+from leastwise.display import printable, span, table
 
 _MOST_TERMS_IN_AN_EQUATION = 30
 _IMPLAUSIBLE = 1e-3
@@ -35,7 +36,19 @@ def variable_names(fit: _core.Fit) -> list[str]:
     """Those of the inputs, then y's."""
     count = fit.inputs()
     defaults = [*(f"x{i}" if count > 1 else "x" for i in range(count)), "y"]
-    return [given[0] or default for given, default in zip(fit.variables(), defaults, strict=True)]
+    return [
+        printable(given[0]) or default
+        for given, default in zip(fit.variables(), defaults, strict=True)
+    ]
+
+
+def _quoted(name: str) -> str:
+    """In backticks, as in R, if it could be read as a number or as arithmetic."""
+    return f"`{name}`" if re.search(r"[-+*/^=−]|^[0-9.]", name) else name
+
+
+def _term_names(fit: _core.Fit) -> list[str]:
+    return [*map(printable, fit.model().names([*map(_quoted, variable_names(fit)[:-1])]))]
 
 
 def _equation(response: str, coef: Sequence[float], names: Sequence[str], digits: int) -> str:
@@ -56,10 +69,11 @@ def _round_centre(low: float, high: float) -> float:
 
 
 def _equations(fit: _core.Fit) -> list[str]:
-    *inputs, response = variable_names(fit)
+    *plain, response = variable_names(fit)
+    inputs = [*map(_quoted, plain)]
     # Cancellation costs the printed equation as many digits as it costs float64.
     digits = min(17, 6 + math.ceil(16 - fit.equation_digits()))
-    lines = [_equation(response, fit.coef().tolist(), fit.names(), digits)]
+    lines = [_equation(response, fit.coef().tolist(), _term_names(fit), digits)]
     if fit.equation_digits() >= _core.DOUBTFUL_DIGITS:
         return lines
     lines.append(
@@ -84,7 +98,7 @@ def _units(fit: _core.Fit) -> list[str]:
         variable_names(fit), map(Variable._make, fit.variables()), strict=True
     ):
         if variable.kind == "f":
-            lines += [f"{name} is in {variable.unit}."] * bool(variable.unit)
+            lines += [f"{name} is in {printable(variable.unit)}."] * bool(variable.unit)
             continue
         clock = f"of the {variable.calendar} calendar" if variable.calendar else "UTC"
         since = f" since 1970-01-01 {clock}" if variable.kind == "M" else ""
@@ -102,7 +116,7 @@ def _omitted(fit: _core.Fit) -> list[str]:
 
 def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
     coef, stderr, adjusted = fit.coef(), fit.stderr(), fit.adjusted()
-    rows = [[name, f"{c:.10g}"] for name, c in zip(fit.names(), coef, strict=True)]
+    rows = [[name, f"{c:.10g}"] for name, c in zip(_term_names(fit), coef, strict=True)]
     if reason := why_no_errors(adjusted):
         return [*table([["term", "estimate"], *rows]), "", f"{reason.capitalize()}."]
     with np.errstate(all="ignore"):

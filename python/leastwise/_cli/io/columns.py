@@ -26,14 +26,13 @@ def requested(options: Namespace) -> list[str]:
 
 def plain(name: str) -> str:
     """The name, whatever its letter case and spacing."""
-    return (
-        re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
-    )
+    spaced = re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", name))
+    return spaced.lstrip("#% ").strip().casefold()
 
 
 def _listed(names: Sequence[str]) -> str:
     if not any(names):
-        return f"it has no header, and its columns go by number, from 1 to {len(names)}"
+        return f"it has no header (see --header), and its columns go by number, 1 to {len(names)}"
     return "its columns are " + ", ".join(repr(name) for name in names if name)
 
 

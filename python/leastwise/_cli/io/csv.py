@@ -13,20 +13,21 @@ from functools import partial
 from itertools import islice
 from typing import BinaryIO
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
-from leastwise._cli.io.columns import requested
-from leastwise._cli.io.header_detection import SAMPLE_ROWS, Record, find_layout, merit, refuse_total
-from leastwise._cli.io.tables import Batch, batch_of
+from leastwise._cli.io.layout import SAMPLE_ROWS, Layout, find_layout
+from leastwise._cli.io.shapes import COMMENT_MARKS, Record
+from leastwise._cli.io.tables import Batch, batch_of, find_ending
 
 _BLOCK_BYTES = 2**21
 _LONGEST_LINE = 2**24
 _HEAD_BYTES = 2**20
-_TRIAL_ROWS = 100
+_TAIL_BYTES = 2**16
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # Aligned columns are parted by any spaces, or by two or more where cells have spaces in them.
 _GAPS = {" ": r"[ \t]+", "  ": r"[ \t]{2,}|\t"}
 _DELIMITERS = ["\t", ";", ",", "|", *_GAPS]
@@ -39,18 +40,19 @@ def _delimited(text: str, delimiter: str) -> tuple[str, str]:
     if delimiter not in _GAPS:
         return text, delimiter
     text = "\n".join([line.strip() for line in text.split("\n")])
-    text = re.sub("^# +", "# ", text, flags=re.MULTILINE) if "#" in text else text
-    if '"' not in text and "#" not in text:
+    if "# " in text and '"' not in text:
+        text = re.sub(r"(?m)(?<=[0-9])[ \t]+# .*", "", text)
+    if '"' not in text:
         return re.sub(_GAPS[delimiter], "\t", text), "\t"
-    kept = f'("[^"\n]*"|^# )|{_GAPS[delimiter]}'
-    return re.sub(kept, lambda found: found[1] or "\t", text, flags=re.MULTILINE), "\t"
+    return re.sub(f'("[^"\n]*")|{_GAPS[delimiter]}', lambda found: found[1] or "\t", text), "\t"
 
 
 def _lone_records(lines: Sequence[str], delimiter: str) -> list[Record]:
     """One for each line, so that a quote in a title cannot swallow the table."""
     text, separator = _delimited("".join(lines), delimiter)
     readers = (
-        csv.reader([line], delimiter=separator, skipinitialspace=True) for line in text.split("\n")
+        csv.reader([line], delimiter=separator, skipinitialspace=True)
+        for line in text.split("\n")[: len(lines)]
     )
     return [[cell.strip() for cell in next(reader, [])] for reader in readers]
 
@@ -76,7 +78,7 @@ def _regular_batch(
 ) -> Batch | None:
     """None unless each line is one row of data, as wide as the table."""
     has_quotes = b'"' in block
-    if (b"#" in block and re.search(b"(?m)^ *#", block)) or (has_quotes and b' "' in block):
+    if has_quotes and b' "' in block:
         return None
     names = [str(j) for j in range(width)]
     used = dict.fromkeys((names[j] for j in columns), pa.string())
@@ -110,11 +112,10 @@ def _has_blank(cells: Sequence[pa.Array]) -> bool:
 def _in_utf8(file: BinaryIO, encoding: str | None, stack: ExitStack) -> BinaryIO:
     """The file with lines that end in LF or CRLF, and without a byte-order mark."""
     head = file.read(_HEAD_BYTES)
-    # A character that is cut in two would count against its encoding.
-    head = head if len(head) < _HEAD_BYTES else head.rstrip(bytes(range(128, 256)))
-    found = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    found = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)["encoding"]
     try:
-        encoding = codecs.lookup(encoding or getattr(found, "encoding", "utf-8")).name
+        encoding = codecs.lookup(encoding or found or "utf-8").name
+        encoding = "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding
         file.seek(3 * head.startswith(codecs.BOM_UTF8))
         if encoding == "utf-8" and not re.search(b"\r[^\n]", head):
             return file
@@ -129,7 +130,7 @@ def _in_utf8(file: BinaryIO, encoding: str | None, stack: ExitStack) -> BinaryIO
 
 
 def _decoded(lines: bytes) -> str:
-    return lines.decode().replace("\r\n", "\n")
+    return lines.decode().replace("\r\n", "\n").replace("\ufeff", "").replace("\x1a", "")
 
 
 def _count(lines: bytes, character: str) -> int:
@@ -137,46 +138,97 @@ def _count(lines: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(lines, np.uint8) == ord(character)))
 
 
+def _layout_by(delimiter: str, lines: Sequence[str], options: Namespace) -> Layout:
+    # Unquoted, a number before a comma may be half of a decimal.
+    may_number_rows = delimiter != "," or all(line[0] == '"' for line in lines[-3:-1])
+    return find_layout(
+        _lone_records(lines, delimiter), options, delimiter in _GAPS, may_number_rows
+    )
+
+
 class Text:
     def __init__(self, file: BinaryIO, options: Namespace, stack: ExitStack) -> None:
         self._file = _in_utf8(file, options.encoding, stack)
-        self._size, top = os.fstat(self._file.fileno()).st_size, self._file.tell()
-        head = [*islice(iter(self._line, b""), SAMPLE_ROWS)]
+        self._top = self._file.tell()
+        head = [*islice(iter(self._line, b""), SAMPLE_ROWS + (options.header or 0))]
         if any(b"\0" in line for line in head):
             raise ValueError("the file is not a table, or is text whose --encoding must be given")
-        lines, wanted = [*map(_decoded, head)], requested(options)
-        self.delimiter = options.delimiter or max(
-            _DELIMITERS, key=lambda d: merit(_lone_records(lines[:_TRIAL_ROWS], d), wanted)
+        # Fewer of a wide table's rows will do.
+        head = head[
+            : max(
+                50 + (options.header or 0),
+                int(np.searchsorted(np.cumsum([*map(len, head)]), 2 * _TAIL_BYTES)),
+            )
+        ]
+        lines, whole = [*map(_decoded, head)], b"".join(head)
+        present = [d for d in _DELIMITERS if d.encode() in whole] or [","]
+        layouts = {
+            d: _layout_by(d, lines, options)
+            for d in ([options.delimiter] if options.delimiter else present)
+        }
+        self.delimiter = max(layouts, key=lambda d: layouts[d].merit)
+        self.layout = layouts[self.delimiter]
+        first, last = options.rows
+        self._first_row = max(self.layout.start + 1, first or 0)
+        self._start = self._offset_of(self._first_row)
+        self._end = self._file.seek(0, os.SEEK_END) if last is None else self._offset_of(last + 1)
+        self._file.seek(begin := max(self._start, self._end - _TAIL_BYTES))
+        tail = io.BytesIO(self._file.read(max(self._end - begin, 0))).readlines()[
+            begin > self._start :
+        ]
+        records = _lone_records(
+            [_decoded(line.decode(errors="replace").encode()) for line in tail], self.delimiter
         )
-        self.layout = find_layout(_lone_records(lines, self.delimiter), wanted)
-        self._start = top + sum(map(len, head[: self.layout.start]))
+        self.ending = find_ending(records, self.layout)
+        kept = self.ending.kept
+        while (
+            kept < len(tail) and b"".join(tail[max(self.ending.kept - 1, 0) : kept]).count(b'"') % 2
+        ):
+            kept += 1  # the last row goes on inside its quotes
+        self._end -= sum(map(len, tail[kept:]))
+        self._repeated = [
+            line.strip()
+            for line in head[: self.layout.start][-5:]
+            if re.search(b"[A-Za-z]|[0-9]{4}", line)
+        ]
+
+    def _offset_of(self, row: int) -> int:
+        self._file.seek(self._top)
+        return self._top + sum(map(len, islice(iter(self._line, b""), row - 1)))
 
     def batches(self, columns: Sequence[int]) -> Iterator[tuple[Callable[[], Batch], float]]:
         self._file.seek(self._start)
-        row, last = self.layout.start + 1, (b"", 0)
         # The first block is short because its cells get a slow, close look.
-        size = _BLOCK_BYTES // 8
-        while block := self._block(size):
+        row, size = self._first_row, _BLOCK_BYTES // 8
+        while self._file.tell() < self._end:
+            block = self._block(size)
             rows, size = range(row, row := row + _count(block, "\n")), _BLOCK_BYTES
-            if filled := (tail := block[-10000:]).rstrip(b" \t\r\n,;|"):
-                last = filled.rpartition(b"\n")[2], row - tail[len(filled) :].count(b"\n")
-            yield partial(self._batch, block, columns, rows), self._file.tell() / self._size
-        record = _lone_records([last[0].decode(errors="replace")], self.delimiter)[0]
-        refuse_total(record, self.layout.sample[0], last[1])
+            yield partial(self._batch, block, columns, rows), self._file.tell() / self._end
 
     def _batch(self, block: bytes, columns: Sequence[int], rows: range) -> Batch:
         separator, width = self.delimiter, len(self.layout.names)
-        if separator == " " and (batch := _regular_batch(block, " ", width, columns, rows)):
+        is_plain = not self._has_other_rows(block)
+        if (
+            is_plain
+            and separator == " "
+            and (batch := _regular_batch(block, " ", width, columns, rows))
+        ):
             return batch
         if separator in _GAPS:
             text, separator = _delimited(_decoded(block), separator)
             block = text.encode()
-        return _regular_batch(block, separator, width, columns, rows) or batch_of(
-            _records(_decoded(block), separator, rows[0]),
-            columns,
-            width,
-            self.delimiter not in _GAPS,
-        )
+        if is_plain and (batch := _regular_batch(block, separator, width, columns, rows)):
+            return batch
+        return batch_of(_records(_decoded(block), separator, rows[0]), columns, self.layout)
+
+    def _has_other_rows(self, block: bytes) -> bool:
+        """Whether it may hold a comment, a rule or the header again."""
+        marks = [
+            m for m in COMMENT_MARKS.replace(self.delimiter, "") + "=\x1a" if m.encode() in block
+        ]
+        if marks and re.search(f"\n *[{''.join(marks)}]".encode(), b"\n" + block):
+            return True
+        return any(line[:1] in block and line in block for line in self._repeated)
 
     def _line(self) -> bytes:
         line = self._file.readline(_LONGEST_LINE)
@@ -192,4 +244,5 @@ class Text:
             parts.append(line)
             quotes += line.count(b'"')
         block = b"".join(parts)
+        block = block[: len(block) - max(self._file.tell() - self._end, 0)]
         return block if block[-1:] in (b"", b"\n") else block + b"\n"

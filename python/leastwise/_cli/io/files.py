@@ -12,6 +12,13 @@ import pyarrow as pa
 
 from leastwise._cli.io.tables import Table
 
+_CODECS = {
+    "gzip": b"\x1f\x8b",
+    "bz2": b"BZh",
+    "zstd": b"\x28\xb5\x2f\xfd",
+    "lz4": b"\x04\x22\x4d\x18",
+}
+
 
 @contextmanager
 def opened(options: Namespace) -> Iterator[Table]:
@@ -24,14 +31,20 @@ def opened(options: Namespace) -> Iterator[Table]:
             source, file = file, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(source, file)
             file.seek(0)
-        start = file.read(4)
-        file.seek(0)
-        # Each of these is slow to import.
         try:
+            start = file.read(4)
+            file.seek(0)
+            if codec := next((c for c, magic in _CODECS.items() if start.startswith(magic)), None):
+                packed, file = file, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(pa.CompressedInputStream(packed, codec), file)
+                file.seek(0)
+                start = file.read(4)
+                file.seek(0)
+            # Each of these is slow to import.
             if start == b"PAR1":
                 from leastwise._cli.io.parquet import Parquet
 
-                yield Parquet(file)
+                yield Parquet(file, options)
             elif start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
                 from leastwise._cli.io.workbook import Workbook
 

@@ -8,7 +8,9 @@ T = TypeVar("T")
 
 
 def say(kind: str, message: object) -> None:
-    print(f"leastwise: {kind}: {message}", file=sys.stderr)
+    from leastwise.display import printable  # loads NumPy
+
+    print(f"leastwise: {kind}: {printable(str(message))}", file=sys.stderr)
 
 
 def counted(count: int, thing: str) -> str:

@@ -1,8 +1,9 @@
 """What numbers, dates and gaps look like as text. Python and Arrow both read these patterns."""
 
+import math
 import re
 
-GAP = r"(?i)^(|[-–—?.]|na|n/a|#n/a|n\.a\.|[-+]?nan|nat|null|none|<na>|missing|\\n)$"
+GAP = r"(?i)^(|[-–—?.*]+|na|n/a|#n/a|n\.a\.|[-+]?nan|nat|null|none|<na>|missing|\\n)$"
 
 _THOUSANDS = "'’ \u00a0\u202f\u2009"
 
@@ -26,6 +27,12 @@ DATE = (
     r" ?(?P<zone>Z|UTC|GMT|[-+](?P<zone_hour>[0-2][0-9]):?(?P<zone_minute>[0-5][0-9])?)?)?$"
 )
 
+CLOCK = (
+    r"(?i)^(?P<hour>[0-9]{1,4}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9]))?"
+    r"(?:[.,](?P<fraction>[0-9]{1,9}))? ?(?P<half>[ap]m)?$"
+)
+
+is_clock = re.compile(CLOCK).match
 is_gap = re.compile(GAP).match
 _is_number = re.compile(f"{number('.')}|{number(',')}").match
 _date = re.compile(DATE).match
@@ -46,7 +53,15 @@ def is_date(cell: str) -> bool:
 
 
 def is_value(cell: str) -> bool:
-    return bool(_is_number(cell)) or is_date(cell)
+    return bool(_is_number(cell) or is_clock(cell)) or is_date(cell)
+
+
+def as_number(cell: str) -> float:
+    """Roughly, with the last point or comma as the decimal mark. NaN if it is no number."""
+    if not _is_number(cell):
+        return math.nan
+    whole, mark, rest = cell.replace(",", ".").replace("−", "-").lower().rpartition(".")
+    return float(re.sub("[^-+0-9.e]", "", whole.replace(".", "") + mark + rest.replace("d", "e")))
 
 
 class BadCell(ValueError):

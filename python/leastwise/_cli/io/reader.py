@@ -4,9 +4,12 @@ from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import reduce
 from itertools import islice
+from operator import or_
 from threading import Lock
 from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +17,7 @@ from numpy.typing import NDArray
 
 from leastwise import build_info
 from leastwise._cli.io.columns import assign
+from leastwise._cli.io.doubts import Doubts, Midnights
 from leastwise._cli.io.messages import counted, say, with_progress
 from leastwise._cli.io.numbers import likely_mark
 from leastwise._cli.io.patterns import BadCell
@@ -50,12 +54,24 @@ class Reader:
     def __init__(self, table: Table, options: Namespace) -> None:
         layout = table.layout
         self._table, self._options = table, options
+        if not layout.sample:
+            raise ValueError(
+                "the file has no rows of data" if layout.skipped else "the file is empty"
+            )
+        if layout.is_doubtful:
+            raise ValueError(
+                f"row {layout.start + 1} could be a header or data; give --header "
+                f"{layout.start + 1}, or --header none"
+            )
         self.roles = assign(options, layout.names, layout.filled())
         used = self.roles.used()
         measured = used[: len(used) - (self.roles.by is not None)]
         cells = (cell for row in layout.sample for j in measured for cell in row[j : j + 1])
         mark = likely_mark(cells, table.delimiter)
-        self.columns = [Column(layout.names[j] or f"column{j + 1}", options, mark) for j in used]
+        self.columns = [
+            Column(layout.names[j] or f"column{j + 1}", options, mark, j in self.roles.x)
+            for j in used
+        ]
         self.keys: dict[str, int] = {}
         """The number of each group."""
         self._keys_lock = Lock()
@@ -69,16 +85,30 @@ class Reader:
 
     def __iter__(self) -> Iterator[Chunk]:
         size = self.omitted = comments = 0
+        names = [column.name for column in self.columns]
+        doubts = Doubts(len(self.roles.x) + 1)
+        midnights = [Midnights(name, self._options.midnight) for name in names[: len(self.roles.x)]]
         jobs = with_progress(self._table.batches(self.roles.used()))
-        for chunk, omitted, skipped in _in_parallel(self._run, jobs):
+        for chunk, rows, omitted, skipped, noted in _in_parallel(self._run, jobs):
             self.omitted += omitted
             comments += skipped
-            if chunk and len(chunk[0]):
-                size += len(chunk[0])
+            if noted is not None:
+                doubts.merge(noted)
+            for k, clock in enumerate(midnights if len(rows) else []):
+                if self.columns[k].holds_clocks:
+                    chunk[k] = clock.passed(chunk[k], rows)
+            if len(rows):
+                size += len(rows)
                 yield chunk
         if self._size is None:
+            doubts.refuse(self._table, names, self._options)
             if comments:
-                say("note", f"skipped {counted(comments, 'comment')} among the rows")
+                say(
+                    "note",
+                    f"skipped {counted(comments, 'row')} of comments or headers among the data",
+                )
+            if notes := self._table.ending.notes:
+                say("note", f"skipped {counted(notes, 'row')} of text below the data")
             if self.omitted:
                 say("note", f"omitted {counted(self.omitted, 'row')} with a missing value")
             if not size:
@@ -87,14 +117,22 @@ class Reader:
             raise ValueError(f"the file changed from {self._size} to {size} rows as it was read")
         self._size = size
 
-    def _run(self, job: Callable[[], Batch]) -> tuple[Chunk, int, int]:
+    def _run(self, job: Callable[[], Batch]) -> tuple[Chunk, Any, int, int, Doubts | None]:
+        """The usable rows, their numbers, the counts of omitted rows and of comments, and any
+        doubts.
+        """
         batch = job()
-        chunk, omitted = self._checked(batch) if len(batch.rows) else ([], 0)
-        return chunk, omitted, batch.comments
+        if not len(batch.rows):
+            return [], (), 0, batch.comments, None
+        columns, marks = zip(*(self._read(batch, k) for k in range(len(self.columns))), strict=True)
+        chunk, rows, omitted = self._checked(batch, [*columns], reduce(or_, marks))
+        doubts = Doubts(len(self.roles.x) + 1)
+        if self._size is None:
+            doubts.note_all(columns, batch.rows)
+            doubts.note_usable(chunk, rows)
+        return chunk, rows, omitted, batch.comments, doubts
 
-    def _checked(self, batch: Batch) -> tuple[Chunk, int]:
-        """The usable rows, and how many others have a missing value."""
-        chunk = [self._read(batch, k) for k in range(len(self.columns))]
+    def _checked(self, batch: Batch, chunk: Chunk, is_marked: Any) -> tuple[Chunk, Any, int]:
         weight = len(self.roles.x) + 1
         counts: Any = True
         if self.roles.weight is not None:
@@ -107,28 +145,45 @@ class Reader:
                 self._refuse(batch, weight, weights <= 0, "is not positive, as sigma must be")
             counts = weights != 0
         if all(type(v) is np.ndarray and np.isfinite(v).all() for v in chunk) and np.all(counts):
-            return chunk, 0
+            return chunk, batch.rows, 0
         is_kept = np.full(len(batch.rows), counts)
         for k, values in enumerate(chunk):
             is_gap = _gaps(values) & counts
             self._refuse(batch, k, np.isinf(np.asarray(values)) & counts, "is not finite")
             if not self._options.omit_missing:
-                self._refuse(batch, k, is_gap, "is missing; --omit-missing leaves such rows out")
+                self._refuse(
+                    batch,
+                    k,
+                    is_gap & np.logical_not(is_marked),
+                    "is missing; --omit-missing leaves such rows out",
+                )
             is_kept &= ~is_gap
-        return [np.asarray(values)[is_kept] for values in chunk], int(np.sum(counts & ~is_kept))
+        rows = (
+            np.arange(batch.rows.start, batch.rows.stop)
+            if isinstance(batch.rows, range)
+            else np.asarray(batch.rows)
+        )
+        return (
+            [np.asarray(values)[is_kept] for values in chunk],
+            rows[is_kept],
+            int(np.sum(counts & ~is_kept)),
+        )
 
-    def _read(self, batch: Batch, k: int) -> NDArray[Any]:
+    def _read(self, batch: Batch, k: int) -> tuple[NDArray[Any], Any]:
         if self.roles.by is not None and k == len(self.columns) - 1:
-            return self._group_numbers(batch.columns[k])
+            return self._group_numbers(batch.columns[k]), False
         try:
             return self.columns[k].read(batch.columns[k])
         except BadCell as error:
-            raise self._refusal(batch, k, error.position, str(error)) from None
+            remedy = "" if "--" in str(error) else "; see --missing, --header and --rows"
+            raise self._refusal(batch, k, error.position, f"{error}{remedy}") from None
 
     def _group_numbers(self, cells: pa.Array) -> NDArray[Any]:
         """Only an empty key is missing: NA may well be Namibia."""
         coded = cells.dictionary_encode()
-        keys = [key.strip() for key in coded.dictionary.cast(pa.string()).to_pylist()]
+        keys = [
+            normalize("NFC", key.strip()) for key in coded.dictionary.cast(pa.string()).to_pylist()
+        ]
         with self._keys_lock:
             numbers = [self.keys.setdefault(key, len(self.keys)) if key else -1 for key in keys]
         places = np.asarray(coded.indices.cast(pa.int32()).fill_null(-1))
