@@ -14,7 +14,7 @@ PYBIND11_MODULE(_core, module) {
   auto& convergence_error = py::register_local_exception<leastwise::ConvergenceError>(
       module, "ConvergenceError", PyExc_ValueError);
   convergence_error.attr("__module__") = "leastwise";
-  convergence_error.doc() = "A robust fit's weights did not settle.";
+  convergence_error.doc() = "A robust fit, or one with sigma_x, did not settle.";
 
   py::class_<leastwise::Relay>(module, "Relay")
       .def(py::init<std::vector<std::string>, std::vector<std::string>, std::size_t>());
@@ -35,6 +35,10 @@ PYBIND11_MODULE(_core, module) {
                     "eigen"_a = info.eigen, "kernel"_a = info.kernel, "kernels"_a = info.kernels,
                     "threads"_a = info.threads);
   });
+
+  module.def("critical_value", leastwise::critical_value);
+  module.def("two_sided_p",
+             py::vectorize(+[](double t, double dof) { return leastwise::two_sided_p(t, dof); }));
 
   module.def("force_route", [](py::handle name) {
     using leastwise::Route;

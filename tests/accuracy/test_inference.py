@@ -2,12 +2,14 @@
 
 import re
 
+import mpmath
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy.stats import norm
 
 import leastwise as lw
+from leastwise import _core
 from tests import exact
 from tests.exact import digits
 from tests.samples import sample
@@ -232,3 +234,22 @@ def test_a_refit_that_rounding_defeats_warns():
     x = np.c_[k, k + 1e-13 * np.cos(k) + (k == 4)]
     with pytest.warns(lw.AccuracyWarning, match="without row 4 the terms are dependent"):
         lw.fit(x, np.sin(k), 1).diagnostics(x, np.sin(k))
+
+
+@pytest.mark.parametrize("dof", [0.7, 1, 2, 3, 7.5, 19, 20, 61, 1e4, 1e9, np.inf])
+def test_students_t_against_high_precision(dof):
+    def tail(t):
+        t, half = mpmath.mpf(t), mpmath.mpf(0.5)
+        if dof == np.inf:
+            return float(mpmath.erfc(t / mpmath.sqrt(2)))
+        share = t * t / (dof + t * t)
+        central = mpmath.hyp2f1(half, 1 - mpmath.mpf(dof) / 2, 1.5, share) * 2 * mpmath.sqrt(share)
+        return float(1 - central / mpmath.beta(half, mpmath.mpf(dof) / 2))
+
+    with mpmath.workdps(150):
+        for t in (0, 1e-8, 0.3, 1, 1.01, 1.7, 1.75, 3, 15):
+            assert _core.two_sided_p(-t, dof) == pytest.approx(tail(t), rel=1e-13, abs=0)
+        for level in (1e-3, 0.5, 0.68, 0.95, 1 - 1e-12):
+            assert tail(_core.critical_value(level, dof)) == pytest.approx(
+                1 - level, rel=1e-13, abs=0
+            )

@@ -42,6 +42,8 @@ NAMED = {
     "remarks at the ends of rows": "load strain\n" + rows("{} {} # ok\n"),
     "units": "load,strain\nkN,mm/m\n" + rows(),
     "units in brackets": "Rig,Seven\nload,strain\n[kN],(percent)\n" + rows(),
+    "no units": "load,strain\n-,-\n" + rows(),
+    "remarks": "load,strain,remark\n" + rows("{},{},fine\n"),
     "units for some": "load   strain\n       mm\n" + rows("{}   {}\n"),
     "formats": "# notes\nload\tstrain\n5n\t14n\n" + rows("{}\t{}\n"),
     "a marker line": "load,strain\n>>> data <<<\n" + rows(),

@@ -5,6 +5,7 @@
 #include "leastwise/adjustments.hpp"
 #include "leastwise/build_info.hpp"
 #include "leastwise/curve.hpp"
+#include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
 #include "leastwise/fits.hpp"

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "batch/predict.hpp"
+#include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
-#include "support/chi_squared.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -42,7 +42,7 @@ std::vector<double> Fits::chi2_p() const {
   std::vector<double> chances = chi2();
   for (std::size_t index = 0; index < size(); ++index) {
     if (!std::isnan(chances[index]))
-      chances[index] = chi_squared_tail(chances[index], state_->dof_at(index));
+      chances[index] = chi_squared_tail(chances[index], static_cast<double>(state_->dof_at(index)));
   }
   return chances;
 }

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "fit/fit_state.hpp"
+#include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
 #include "predict/evaluate.hpp"
-#include "support/chi_squared.hpp"
 #include "support/format.hpp"
 #include "support/matrix.hpp"
 
@@ -77,7 +77,7 @@ double Fit::common_sigma() const noexcept {
 
 double Fit::chi2() const noexcept { return weighting() == Weighting::kSigma ? rss() : kNan; }
 
-double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), dof()); }
+double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), static_cast<double>(dof())); }
 
 // a·sin θ + b·cos θ is A·cos(θ − φ) with a = A·sin φ and b = A·cos φ.
 std::vector<Harmonic> Fit::harmonics() const {

@@ -151,9 +151,9 @@ def _stacked(arrays: list[Labelled], position: int, axis: Axis, title: str) -> L
         return grid.broadcast(placed)
 
     placed = [*map(conformed, arrays)]
-    stack = first.replace(
-        title=title, name="", values=np.stack([a.values for a in placed], position)
-    )
+    parts = [array.values for array in placed]
+    values = np.stack(parts, position) if len(parts) > 1 else np.expand_dims(parts[0], position)
+    stack = first.replace(title=title, name="", values=values)
     if any(array.mask is not None for array in placed):
         masks = [np.zeros(grid.shape, bool) if a.mask is None else a.mask for a in placed]
         stack.mask = np.stack(masks, position)

@@ -10,7 +10,6 @@ from leastwise import _core
 from leastwise._data.schema import Variable
 from leastwise._data.times import unit_words
 from leastwise._models.adjustments import describe, why_no_errors
-from leastwise._report.distributions import critical_value, p_values
 from leastwise.display import printable, span, table
 
 _MOST_TERMS_IN_AN_EQUATION = 30
@@ -121,8 +120,8 @@ def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
         return [*table([["term", "estimate"], *rows]), "", f"{reason.capitalize()}."]
     with np.errstate(all="ignore"):
         t = coef / stderr
-    factor = critical_value(level, noise_dof)
-    for row, c, s, z, p in zip(rows, coef, stderr, t, p_values(t, noise_dof), strict=True):
+    factor = _core.critical_value(level, noise_dof)
+    for row, c, s, z, p in zip(rows, coef, stderr, t, _core.two_sided_p(t, noise_dof), strict=True):
         tests = [f"{s:.6g}", f"{z:.4g}", f"{p:.3g}", span(c - factor * s, c + factor * s)]
         row.extend(["fixed", "", "", ""] if s == 0 and adjusted.points + adjusted.fixed else tests)
     header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]

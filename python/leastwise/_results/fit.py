@@ -17,7 +17,6 @@ from leastwise._data.points import read_points
 from leastwise._data.settings import as_settings, thread_count
 from leastwise._models.adjustments import describe
 from leastwise._models.terms import Model, ModelLike, as_model, model_for_bytes, model_of
-from leastwise._report.distributions import critical_value
 from leastwise._report.summary import Summary, summarize
 from leastwise._report.warnings import (
     AccuracyWarning,
@@ -274,7 +273,7 @@ class Fit(CurveMethods):
             if matrix is not None:
                 rows = rows._replace(sigma=Labelled(np.sqrt(matrix.diagonal()), "cov_y"))
             dataset = rows.dataset(None)
-        factor = critical_value(level, self._noise_dof)
+        factor = _core.critical_value(level, self._noise_dof)
         return plots.plot_fit(
             self._native, self._model, dataset, ax, level, factor, xlim, residuals
         )

@@ -15,7 +15,6 @@ from leastwise._data.points import read_counts, read_noise, read_points
 from leastwise._data.schema import Schema
 from leastwise._data.settings import thread_count
 from leastwise._models.adjustments import why_no_errors
-from leastwise._report.distributions import critical_value
 from leastwise._report.warnings import (
     AccuracyWarning,
     warn,
@@ -100,7 +99,7 @@ class FittedFunction:
         if reason := why_no_errors(self._native.adjusted()):
             raise ValueError(reason)
         self._check_noise()
-        return critical_value(level, self._noise_dof)
+        return _core.critical_value(level, self._noise_dof)
 
     def _check_noise(self) -> None:
         if reason := why_no_errors(self._native.adjusted()):

@@ -49,7 +49,7 @@ def _find(wanted: str, names: Sequence[str]) -> int:
     raise ValueError(f"the file has no column {wanted!r}; {_listed(names)}")
 
 
-def assign(options: Namespace, names: Sequence[str], filled: Sequence[int]) -> Roles:
+def assign(options: Namespace, names: Sequence[str], filled: Sequence[int], kinds: str) -> Roles:
     """x and y may go unnamed where, of the `filled` columns, there is just one left for each."""
     x = [_find(name, names) for name in options.x]
     y, weights, sigma, by = (
@@ -61,6 +61,11 @@ def assign(options: Namespace, names: Sequence[str], filled: Sequence[int]) -> R
         raise ValueError(f"column {names[repeated[0]] or repeated[0] + 1!r} is given twice")
     free = [j for j in filled if j not in taken]
     needed = (not x) + (y is None)
+    if (
+        len(free) > needed
+        and len(numeric := [j for j in free if kinds[j : j + 1] != "t"]) >= needed
+    ):
+        free = numeric
     if len(free) > needed:  # an index that pandas wrote has no name
         free = [j for j in free if names[j]] or free
     if len(free) < needed:

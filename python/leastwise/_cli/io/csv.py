@@ -135,7 +135,11 @@ def _decoded(lines: bytes) -> str:
 
 def _count(lines: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(lines, np.uint8) == ord(character)))
+    codes, step = np.frombuffer(lines, np.uint8), 2**17
+    return sum(
+        int(np.count_nonzero(codes[k : k + step] == ord(character)))
+        for k in range(0, len(codes), step)
+    )
 
 
 def _layout_by(delimiter: str, lines: Sequence[str], options: Namespace) -> Layout:
@@ -200,8 +204,10 @@ class Text:
         self._file.seek(self._start)
         # The first block is short because its cells get a slow, close look.
         row, size = self._first_row, _BLOCK_BYTES // 8
-        while self._file.tell() < self._end:
+        while (start := self._file.tell()) < self._end:
             block = self._block(size)
+            if self._file.tell() == start:
+                raise ValueError("the file became shorter as it was read")
             rows, size = range(row, row := row + _count(block, "\n")), _BLOCK_BYTES
             yield partial(self._batch, block, columns, rows), self._file.tell() / self._end
 
@@ -238,11 +244,13 @@ class Text:
 
     def _block(self, size: int) -> bytes:
         """Whole lines, which do not end inside a quoted cell."""
-        parts = [self._file.read(size), self._line()]
-        quotes = sum(_count(part, '"') for part in parts if b'"' in part)
-        while quotes % 2 and len(parts) < 1000 and (line := self._line()):
-            parts.append(line)
-            quotes += line.count(b'"')
+        start = self._file.tell()
+        end = self._file.seek(start + size) + len(self._line())
+        self._file.seek(start)
+        parts = [self._file.read(min(end, self._end) - start)]
+        quotes = _count(parts[0], '"') if b'"' in parts[0] else 0
+        while quotes % 2 and len(parts) < 1000 and self._file.tell() < self._end:
+            parts.append(self._line())
+            quotes += parts[-1].count(b'"')
         block = b"".join(parts)
-        block = block[: len(block) - max(self._file.tell() - self._end, 0)]
-        return block if block[-1:] in (b"", b"\n") else block + b"\n"
+        return block if block[-1:] == b"\n" else block + b"\n"

@@ -63,7 +63,7 @@ class Reader:
                 f"row {layout.start + 1} could be a header or data; give --header "
                 f"{layout.start + 1}, or --header none"
             )
-        self.roles = assign(options, layout.names, layout.filled())
+        self.roles = assign(options, layout.names, layout.filled(), layout.shape.kinds)
         used = self.roles.used()
         measured = used[: len(used) - (self.roles.by is not None)]
         cells = (cell for row in layout.sample for j in measured for cell in row[j : j + 1])

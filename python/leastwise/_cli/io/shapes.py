@@ -28,9 +28,11 @@ def kinds_of(record: Record) -> str:
 
 
 def is_filler(record: Record) -> bool:
-    """Blank, or a rule of dashes."""
+    """Blank, a rule, or dashes for units."""
     text = " ".join(record).strip()
-    return not text or (len(text) < 10_000 and not text[-1].isalnum() and bool(_rule(text)))
+    return not text.strip("- ") or (
+        len(text) < 10_000 and not text[-1].isalnum() and bool(_rule(text))
+    )
 
 
 class Shape(NamedTuple):
