@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -26,7 +27,7 @@ double cutoff_for(double members, double outside, double terms) {
   const double dof = std::max(members - terms, 1.0);
   const double rows = members + outside;
   const double needed =
-      members * std::log(rows / members) + outside * std::log(rows / outside) + std::log(10.0);
+      members * std::log(rows / members) + outside * std::log(rows / outside) + std::numbers::ln10;
   double square = 1e-3;
   // A fixed-point iteration for t², which rises to it from below.
   for (int step = 0; step < 40; ++step) {

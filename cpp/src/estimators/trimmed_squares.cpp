@@ -61,7 +61,7 @@ class HalfSearch {
                                                                        : kInfinity;
     const double limit = nth_least(sizes, half_ - 1);
     bool has_changed = false;
-    double squares = static_cast<double>(half_);
+    auto squares = static_cast<double>(half_);
     for (std::size_t i = 0; i < sizes.size(); ++i) {
       const double share = sizes[i] <= limit ? 1 : 0;
       has_changed = std::exchange(data_.shares[i], share) != share || has_changed;

@@ -126,6 +126,7 @@ LstsqResult detail::solve_rank_deficient(const Inputs& a, std::span<const View> 
     MatrixSystem system(span_columns, {}, execution);
     system.checks_rank = false;  // it holds an identity
     std::vector<View> basic;
+    basic.reserve(b.size());
     for (std::size_t k = 0; k < b.size(); ++k) basic.emplace_back(&fits[k * rank], rank);
     result.x = solve_underdetermined(system, basic).x;
     break;

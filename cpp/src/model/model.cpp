@@ -10,6 +10,7 @@
 namespace leastwise {
 namespace {
 
+using detail::count_of;
 using detail::text;
 
 std::size_t checked_degree(std::int64_t degree, std::int64_t limit) {

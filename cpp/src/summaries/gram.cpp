@@ -42,7 +42,9 @@ void Gram::transform(const Gram& other, std::span<const Triplet> change,
       if (to <= j) at(to, j) = at(to, j) + space[j * height + from] * factor;
     }
   }
-  error = other.error + 32 * kDdRoundoff * static_cast<double>(1 + change.size() / size());
+  error = other.error +
+          32 * kDdRoundoff *
+              std::floor(1 + static_cast<double>(change.size()) / static_cast<double>(size()));
 }
 
 NormalBounds<double> Gram::solve(std::span<const std::size_t> columns, double shift,
