@@ -8,11 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 import leastwise as lw
-from bench import calibration, command, many, matrices, polynomials, race, streams, sweep
+from bench import calibration, command, many, matrices, polynomials, race, streams, sweep, tables
 
 TARGETS = [
     case
-    for area in (polynomials, matrices, many, streams, calibration, command)
+    for area in (polynomials, matrices, many, streams, calibration, tables, command)
     for case in area.CASES
 ]
 

@@ -179,8 +179,17 @@ void bind_accumulator(py::module_& module) {
       .def("n", [](Shared& self) { return self.use(0, std::mem_fn(&Accumulator::n)); })
       .def("variables",
            [](Shared& self) { return to_list(self.use(0, std::mem_fn(&Accumulator::variables))); })
-      .def("to_bytes",
-           [](Shared& self) { return py::bytes(self.use(0, std::mem_fn(&Accumulator::to_bytes))); })
+      .def(
+          "to_bytes",
+          [](Shared& self, const std::string& notes) {
+            return py::bytes(self.use(
+                0, [&](const Accumulator& accumulator) { return accumulator.to_bytes(notes); }));
+          },
+          py::arg("notes") = "")
+      .def_static("notes_in",
+                  [](const py::bytes& bytes) {
+                    return py::bytes(Accumulator::notes_in(std::string_view(bytes)));
+                  })
       .def("fit",
            [](Shared& self, std::optional<std::int64_t> degree, py::handle given,
               std::size_t terms) {

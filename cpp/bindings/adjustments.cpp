@@ -9,6 +9,11 @@ namespace {
 const Names<Robust> kRobustKinds = {
     {Robust::kNo, ""}, {Robust::kBisquare, "bisquare"}, {Robust::kHuber, "huber"}};
 
+const Names<CovType> kCovTypes = {{CovType::kClassical, ""},     {CovType::kHc0, "HC0"},
+                                  {CovType::kHc1, "HC1"},        {CovType::kHc2, "HC2"},
+                                  {CovType::kHc3, "HC3"},        {CovType::kHac, "HAC"},
+                                  {CovType::kCluster, "cluster"}};
+
 // One number stands for all the terms.
 void set_limits(py::handle given, double Limits::* side, const char* name,
                 std::span<Limits> bounds) {
@@ -37,7 +42,10 @@ Adjustments adjustments_of(py::handle given, std::size_t terms) {
   Adjustments adjustments{.ridge = given.attr("ridge").cast<double>(),
                           .choose_ridge = given.attr("choose_ridge").cast<bool>(),
                           .robust = named(given.attr("robust"), kRobustKinds),
-                          .max_iterations = given.attr("max_iterations").cast<std::size_t>()};
+                          .max_iterations = given.attr("max_iterations").cast<std::size_t>(),
+                          .cov_type = named(given.attr("cov_type"), kCovTypes),
+                          .lags = given.attr("lags").cast<std::size_t>(),
+                          .drop_dependent = given.attr("drop_dependent").cast<bool>()};
   if (const py::object through = given.attr("through"); !through.is_none()) {
     const auto [x, y] = through.cast<std::pair<py::handle, py::handle>>();
     adjustments.through = {inputs_of(x), view_of(y)};
@@ -63,6 +71,12 @@ void bind_adjustments(py::module_& module) {
           "robust", [](const Adjusted& adjusted) { return name_of(adjusted.robust, kRobustKinds); })
       .def_readonly("has_cov_y", &Adjusted::has_cov_y)
       .def_readonly("has_sigma_x", &Adjusted::has_sigma_x)
+      .def_property_readonly(
+          "cov_type",
+          [](const Adjusted& adjusted) { return name_of(adjusted.cov_type, kCovTypes); })
+      .def_readonly("lags", &Adjusted::lags)
+      .def_readonly("clusters", &Adjusted::clusters)
+      .def_readonly("absorbed", &Adjusted::absorbed)
       .def_readonly("downweighted", &Adjusted::downweighted)
       .def_readonly("has_standard_errors", &Adjusted::has_standard_errors);
   module.def("robust_weights", robust_weights);

@@ -95,6 +95,8 @@ void bind_arrays(py::module_& module);
 void bind_models(py::module_& module);
 void bind_fit(py::module_& module);
 void bind_adjustments(py::module_& module);
+void bind_inference(py::module_& module);
+void bind_keys(py::module_& module);
 void bind_curve(py::module_& module);
 void bind_accumulator(py::module_& module);
 void bind_fits(py::module_& module);

@@ -109,7 +109,13 @@ void bind_fit(py::module_& module) {
       .def("rss", &Fit::rss)
       .def("rss_error", &Fit::rss_error)
       .def("rss_is_resolved", &Fit::rss_is_resolved)
-      .def("to_bytes", [](const Fit& fit) { return py::bytes(fit.to_bytes()); })
+      .def(
+          "to_bytes",
+          [](const Fit& fit, std::string_view notes) { return py::bytes(fit.to_bytes(notes)); },
+          py::arg("notes") = "")
+      .def_static(
+          "notes_in",
+          [](const py::bytes& bytes) { return py::bytes(Fit::notes_in(std::string_view(bytes))); })
       .def_static("from_bytes",
                   [](const py::bytes& bytes, const std::optional<Model>& model) {
                     return Fit::from_bytes(std::string_view(bytes), model);
@@ -121,6 +127,7 @@ void bind_fit(py::module_& module) {
       .def("common_sigma", &Fit::common_sigma)
       .def("harmonics", harmonics)
       .def("cov_at", covariance_at)
+      .def("total_weight", &Fit::total_weight)
       .def("r2", &Fit::r2)
       .def("digits", &Fit::digits)
       .def("curve_digits", &Fit::curve_digits)

@@ -49,6 +49,11 @@ void bind_fits(py::module_& module) {
       .def("r2", results<double, &Fits::r2>)
       .def("values", results<double, &Fits::values>)
       .def("slopes", results<double, &Fits::slopes>)
+      .def("p",
+           [](const Fits& fits) {
+             return to_array(without_gil(100 * fits.size(), [&] { return fits.p_values(); }));
+           })
+      .def("residual_sd", [](const Fits& fits) { return to_array(fits.residual_sd()); })
       .def("chi2", [](const Fits& fits) { return to_array(fits.chi2()); })
       .def("chi2_p", [](const Fits& fits) { return to_array(fits.chi2_p()); })
       .def("terms", &Fits::terms)

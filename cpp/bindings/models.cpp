@@ -55,7 +55,7 @@ Model function_model(std::string name, py::object convert, std::int64_t identity
 }
 
 // The parameters of each built-in part.
-py::list parameters(const Model& model) {
+py::list parameters_of(const Model& model) {
   py::list all;
   for (const Model::Part& part : model.parts()) {
     if (const auto* const polynomial = std::get_if<Polynomial>(&part)) {
@@ -67,6 +67,13 @@ py::list parameters(const Model& model) {
     } else if (const auto* const spline = std::get_if<Spline>(&part)) {
       all.append(py::make_tuple("spline", spline->degree(), kind_of(spline->quantity()),
                                 spline->knots(), spline->knot_rests()));
+    } else if (const auto* const categorical = std::get_if<Categorical>(&part)) {
+      all.append(py::make_tuple("categorical", categorical->levels()));
+    } else if (const auto* const absorbed = std::get_if<Absorbed>(&part)) {
+      all.append(py::make_tuple("absorbed", absorbed->columns, absorbed->levels));
+    } else if (const auto* const composite = std::get_if<Composite>(&part)) {
+      all.append(py::make_tuple("composite", static_cast<int>(composite->kind), composite->models,
+                                composite->positions));
     }
   }
   return all;
@@ -95,14 +102,25 @@ void bind_models(py::module_& module) {
                     return Model(Spline::on(view_of(knots), degree));
                   })
       .def_static("function", function_model)
-      .def_static("sum",
-                  [](const std::vector<Model>& models) {
-                    std::vector<Model::Part> parts;
-                    for (const Model& model : models)
-                      std::ranges::copy(model.parts(), std::back_inserter(parts));
-                    return Model(std::move(parts));
+      .def_static(
+          "categorical",
+          [](std::vector<std::string> levels) { return Model(Categorical(std::move(levels))); })
+      .def_static("absorbed",
+                  [](std::vector<std::size_t> columns, std::vector<std::size_t> levels) {
+                    return Model(Absorbed{std::move(columns), std::move(levels)});
                   })
-      .def("parameters", parameters)
+      .def_static("sum", [](const std::vector<Model>& models) { return sum_of(models); })
+      .def_static("product",
+                  [](std::vector<Model> models, bool first_runs_fastest) {
+                    return Model(Composite{first_runs_fastest ? Composite::Kind::kReversedProduct
+                                                              : Composite::Kind::kProduct,
+                                           std::move(models),
+                                           {}});
+                  })
+      .def("of_columns", of_columns)
+      .def("without", without)
+      .def("term_groups", term_groups)
+      .def("parameters", parameters_of)
       .def("names", &Model::names)
       .def("terms", &Model::terms);
 }

@@ -52,6 +52,8 @@ PYBIND11_MODULE(_core, module) {
   leastwise::python::bind_models(module);
   leastwise::python::bind_fit(module);
   leastwise::python::bind_adjustments(module);
+  leastwise::python::bind_inference(module);
+  leastwise::python::bind_keys(module);
   leastwise::python::bind_curve(module);
   leastwise::python::bind_accumulator(module);
   leastwise::python::bind_fits(module);

@@ -25,7 +25,8 @@ Options options_of(py::handle settings) {
           .input_units = settings.attr("input_units").cast<Labels>(),
           .response_unit = settings.attr("response_unit").cast<std::string>(),
           .relay = settings.attr("relay").cast<Relay*>(),
-          .sigma_x = optional_view("sigma_x")};
+          .sigma_x = optional_view("sigma_x"),
+          .clusters = optional_view("clusters")};
 }
 
 Dataset::Dataset(py::handle inputs, py::handle values, py::handle settings)

@@ -72,9 +72,9 @@ def test_splines_that_the_data_do_not_determine():
     x = np.concatenate([np.linspace(0, 1.9, 50), np.linspace(7.1, 9, 50)])
     with pytest.raises(lw.RankError, match="term B5 is zero"):
         lw.fit(x, x, lw.Spline(range(10)))
-    with pytest.raises(lw.RankError, match="terms 1, B0, B1 and B2 cannot"):
-        lw.fit(x, x, lw.Polynomial(0) + lw.Spline([0, 1, 9], 1))
-    with pytest.raises(lw.RankError, match="two splines"):
+    with pytest.raises(lw.RankError, match="B1 and B2 cannot"):
+        lw.fit(x, x, lw.Polynomial(1) + lw.Spline([0, 1, 9], 1))
+    with pytest.raises(lw.RankError, match="cannot"):
         lw.fit(x, x, lw.Spline([0, 9]) + lw.Spline([0, 1, 9]))
 
 

@@ -59,5 +59,6 @@ def test_columns_from_files(tmp_path):
         0,
         2,
     ]
-    with pytest.raises(TypeError, match="kind holds categories"):
-        lw.fit(dd.from_pandas(local, 2)[["x", "kind"]], frame.y, 1)
+    lazy = lw.fit(dd.from_pandas(local, 2)[["x", "kind", "y"]], "y", 1)
+    assert lazy.names[-1].startswith("kind[")
+    assert lazy.names == lw.fit(local[["x", "kind"]], local.y, 1).names

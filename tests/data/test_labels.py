@@ -166,18 +166,19 @@ def test_a_fit_of_version_1_keeps_its_columns_by_position():
     ],
     ids=lambda column: type(column).__name__,
 )
-def test_categories_are_no_input(column):
-    for call in (
-        lambda: lw.fit(column, K, 1),
-        lambda: lw.select(column, K),
-        lambda: lw.fit_many(column, [K, K], 1),
-        lambda: lw.fit_groups(column, K, 1, by=K > 5),
-        lambda: lw.fit_rolling(column, K, 1, window=5),
+def test_categories_are_never_read_as_numbers(column):
+    refused = [
         lambda: lw.Accumulator(1).update(column, K),
         lambda: lw.polyfit(column, K, 1),
         lambda: lw.lstsq(column, K),
-    ):
-        with pytest.raises(TypeError, match=r"holds categories.*get_dummies"):
+    ]
+    if isinstance(column, xr.DataArray):
+        refused.append(lambda: lw.fit(column, K, 1))
+    else:
+        y = [5, 1, 7] * 4  # which no line in the dose goes through
+        np.testing.assert_allclose(np.ravel(lw.fit(column, y, 1)(column)), y, rtol=1e-14)
+    for call in refused:
+        with pytest.raises((TypeError, ValueError), match=r"holds categories|needs the levels"):
             call()
 
 

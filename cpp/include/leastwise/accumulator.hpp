@@ -58,7 +58,9 @@ class Accumulator {
   [[nodiscard]] NormalEquations normal_equations() const;
 
   // Functions of the caller's own cannot be saved, so a model that has them must be given again.
-  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] std::string to_bytes(std::string_view notes = {}) const;
+  // The caller's own text, which was saved with it.
+  [[nodiscard]] static std::string notes_in(std::string_view bytes);
   [[nodiscard]] static Accumulator from_bytes(std::string_view bytes,
                                               const std::optional<Model>& model = {});
 

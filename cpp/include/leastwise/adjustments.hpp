@@ -19,6 +19,12 @@ inline constexpr std::size_t kMaxCovarianceRows = 10000;
 
 enum class Robust : std::uint8_t { kNo, kBisquare, kHuber };
 
+// How the covariance is estimated. Options::clusters stands for the last.
+enum class CovType : std::uint8_t { kClassical, kHc0, kHc1, kHc2, kHc3, kHac, kCluster };
+
+// A sandwich works on a dense matrix, at a cost of terms³.
+inline constexpr std::size_t kMaxSandwichTerms = 2000;
+
 struct KnownPoints {
   Inputs x;
   View y;
@@ -46,6 +52,11 @@ struct Adjustments {
   std::size_t max_iterations = 1000;  // of a robust fit, or one with Options::sigma_x
   // The known covariance of y, as one view for each of its columns, in place of weights or sigma.
   std::optional<Inputs> cov_y = {};
+  CovType cov_type = CovType::kClassical;
+  std::size_t lags = 0;  // for CovType::kHac, counted in the rows that are kept
+  // Leaves out the terms that earlier ones explain, in place of a RankError. Their coefficients are
+  // NaN.
+  bool drop_dependent = false;
 };
 
 // What was done to a fit.
@@ -64,6 +75,10 @@ struct Adjusted {
   bool has_standard_errors = true;  // they are NaN otherwise
   bool has_cov_y = false;
   bool has_sigma_x = false;
+  CovType cov_type = CovType::kClassical;
+  std::size_t lags = 0;
+  std::size_t clusters = 0;
+  std::size_t absorbed = 0;  // independent effects
 };
 
 }  // namespace leastwise

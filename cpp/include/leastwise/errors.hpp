@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 namespace leastwise {
 
@@ -27,14 +30,23 @@ class ConvergenceError : public InputError {
 // The data cannot tell some of the model's terms apart.
 class RankError : public InputError {
  public:
-  RankError(const std::string& message, std::size_t independent_terms)
-      : InputError(message), independent_terms_(independent_terms) {}
+  RankError(const std::string& message, std::size_t independent_terms,
+            std::vector<std::size_t> dependent = {})
+      : InputError(message),
+        independent_terms_(independent_terms),
+        dependent_(std::make_shared<const std::vector<std::size_t>>(std::move(dependent))) {}
+
+  // Some terms that those before them explain, if any are known.
+  [[nodiscard]] const std::vector<std::size_t>& dependent_terms() const noexcept {
+    return *dependent_;
+  }
 
   // No more than this many of the model's leading terms can be told apart.
   [[nodiscard]] std::size_t independent_terms() const noexcept { return independent_terms_; }
 
  private:
   std::size_t independent_terms_;
+  std::shared_ptr<const std::vector<std::size_t>> dependent_;  // so that a copy cannot throw
 };
 
 }  // namespace leastwise

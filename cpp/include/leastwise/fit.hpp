@@ -108,6 +108,7 @@ class Fit {
   [[nodiscard]] std::size_t dof() const noexcept;
   [[nodiscard]] double rss() const noexcept;
   [[nodiscard]] double residual_sd() const noexcept;
+  [[nodiscard]] double total_weight() const noexcept;
   [[nodiscard]] double r2() const noexcept;
 
   // The standard deviation of a new row of unit weight: `residual_sd`, or for a robust fit that of
@@ -167,7 +168,9 @@ class Fit {
                       const Options& options = {}) const;
 
   // Functions of the caller's own cannot be saved, so a model that has them must be given again.
-  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] std::string to_bytes(std::string_view notes = {}) const;
+  // The caller's own text, which was saved with it.
+  [[nodiscard]] static std::string notes_in(std::string_view bytes);
   [[nodiscard]] static Fit from_bytes(std::string_view bytes,
                                       const std::optional<Model>& model = {});
 

@@ -43,6 +43,8 @@ class Fits {
   [[nodiscard]] std::span<const double> r2() const noexcept;
 
   // As those of Fit.
+  [[nodiscard]] std::vector<double> p_values() const;
+  [[nodiscard]] std::vector<double> residual_sd() const;
   [[nodiscard]] std::vector<double> chi2() const;
   [[nodiscard]] std::vector<double> chi2_p() const;
 

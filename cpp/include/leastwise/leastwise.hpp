@@ -9,6 +9,8 @@
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
 #include "leastwise/fits.hpp"
+#include "leastwise/grouping.hpp"
+#include "leastwise/inference.hpp"
 #include "leastwise/lstsq.hpp"
 #include "leastwise/model.hpp"
 #include "leastwise/options.hpp"

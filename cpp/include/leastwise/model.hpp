@@ -19,6 +19,8 @@ namespace leastwise {
 inline constexpr std::int64_t kMaxDegree = 1000;
 inline constexpr std::int64_t kMaxSplineDegree = 20;
 inline constexpr std::size_t kMaxTerms = 10000;
+// In all the absorbed inputs but the one with the most.
+inline constexpr std::size_t kMaxOtherAbsorbedLevels = 1000;
 
 // 1, x, x², ... With several inputs the terms go by total degree: 1, x0, x1, x0², x0·x1, x1², ...
 class Polynomial {
@@ -143,10 +145,52 @@ class Function {
   std::vector<std::size_t> columns_;
 };
 
+// One indicator for each level. Its input holds the level's number, from zero; see grouping.hpp.
+class Categorical {
+ public:
+  explicit Categorical(std::vector<std::string> levels);
+
+  [[nodiscard]] const std::vector<std::string>& levels() const noexcept { return levels_; }
+
+  bool operator==(const Categorical&) const = default;
+
+ private:
+  std::vector<std::string> levels_;
+};
+
+// An effect for each level of some inputs, which is fitted but not listed. These inputs hold level
+// numbers too. It spans the constant, and must be the first part of a model.
+struct Absorbed {
+  bool operator==(const Absorbed&) const = default;
+
+  std::vector<std::size_t> columns;
+  std::vector<std::size_t> levels;  // how many each has
+};
+
+class Model;
+
+// A part that is made of other models. The functions below Model make these.
+struct Composite {
+  enum class Kind : std::uint8_t {
+    kOfColumns,
+    kProduct,          // in which the last model's terms run fastest
+    kReversedProduct,  // in which the first's do, as in R
+    kWithout,
+    kWithNan,  // the same, but a Fit still lists the terms, with coefficients of NaN
+  };
+
+  bool operator==(const Composite& other) const;
+
+  Kind kind;
+  std::vector<Model> models;
+  std::vector<std::size_t> positions;  // of inputs, or of terms
+};
+
 // The terms of one or more parts, in order. Copies are cheap.
 class Model {
  public:
-  using Part = std::variant<Polynomial, Fourier, Spline, Function>;
+  using Part =
+      std::variant<Polynomial, Fourier, Spline, Function, Categorical, Absorbed, Composite>;
 
   explicit Model(std::vector<Part> parts);
 
@@ -170,6 +214,21 @@ class Model {
   std::size_t size_;
 };
 
+// A sum has one constant: a later part that also spans it loses its first term.
 [[nodiscard]] Model operator+(const Model& a, const Model& b);
+[[nodiscard]] Model sum_of(std::span<const Model> models);
+
+// Every product of a's terms with b's.
+[[nodiscard]] Model operator*(const Model& a, const Model& b);
+
+// The model of the inputs at these positions alone.
+[[nodiscard]] Model of_columns(const Model& model, std::vector<std::size_t> columns);
+
+// The model less the terms at these positions.
+[[nodiscard]] Model without(const Model& model, std::vector<std::size_t> terms);
+
+// For each term, a number that it shares with those that differ only in their levels or B-splines,
+// or in being a sine or a cosine. The constant's is zero.
+[[nodiscard]] std::vector<std::size_t> term_groups(const Model& model, std::size_t inputs);
 
 }  // namespace leastwise

@@ -57,6 +57,9 @@ struct Options {
   Relay* relay = nullptr;  // if these are only some of the rows
   // Known standard deviations of a single input, beside `sigma`, for an orthogonal-distance fit.
   std::optional<View> sigma_x = {};
+  // The number of each row's cluster, from zero, for standard errors that allow for correlation
+  // within each. See grouping.hpp.
+  std::optional<View> clusters = {};
 };
 
 }  // namespace leastwise

@@ -31,7 +31,7 @@ struct Scores {
   bool noise_is_known = false;
 };
 
-// Each row is predicted from all the others.
+// Each row is predicted from all the others, or with Options::clusters from the other clusters.
 [[nodiscard]] Scores leave_one_out(const Inputs& x, const View& y,
                                    std::span<const Model> candidates, const Options& options = {},
                                    const Adjustments& adjustments = {});

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bases/column_basis.hpp"
+#include "bases/composite_basis.hpp"
 #include "bases/concatenated_basis.hpp"
 #include "bases/fourier_basis.hpp"
 #include "bases/linear_basis.hpp"
@@ -18,15 +19,17 @@ using BasisPointer = std::shared_ptr<const Basis>;
 
 // Makes the basis of each part in turn.
 struct PartBuilder {
-  BasisPointer operator()(const Polynomial& polynomial) const {
-    Axes axes = source(polynomial);
+  BasisPointer operator()(const Polynomial& polynomial) {
+    AxisDegrees wanted{polynomial.degrees(), polynomial.intercept()};
+    wanted.degrees.resize(inputs, polynomial.degree());
+    Axes axes = source(wanted);
     if (axes.size() == 1) return axes[0];
     if (polynomial.degree() == 1 && polynomial.degrees().empty())
       return std::make_shared<LinearBasis>(std::move(axes), has_one_part);
     return std::make_shared<MonomialBasis>(monomials(polynomial, inputs), std::move(axes));
   }
 
-  BasisPointer operator()(const Fourier& fourier) const {
+  BasisPointer operator()(const Fourier& fourier) {
     const Axis axis = units.axis(0);
     axis.check_parameter("the period", fourier.quantity(), Quantity::kDuration, units.unit_given);
     return std::make_shared<FourierBasis>(fourier, x_range, axis);
@@ -46,6 +49,9 @@ struct PartBuilder {
     return std::make_shared<ColumnBasis>(inputs + functions.size() - 1, 1);
   }
 
+  // The others make a model composite.
+  BasisPointer operator()(const auto& /*part*/) { return nullptr; }
+
   std::size_t inputs;
   const Units& units;
   Range x_range;
@@ -60,11 +66,11 @@ struct PartBuilder {
 AxisSource each_axis(
     std::size_t inputs,
     std::function<std::shared_ptr<const NewtonBasis>(std::size_t, std::size_t, bool)> make) {
-  return [inputs, make = std::move(make)](const Polynomial& polynomial) {
+  return [inputs, make = std::move(make)](const AxisDegrees& wanted) {
     Axes axes;
     axes.reserve(inputs);
-    for (std::size_t input = 0; input < (polynomial.degree() == 0 ? 1 : inputs); ++input) {
-      axes.push_back(make(input, degree_in(polynomial, input), polynomial.intercept()));
+    for (std::size_t input = 0; input < (wanted.greatest() == 0 ? 1 : inputs); ++input) {
+      axes.push_back(make(input, wanted.degrees[input], wanted.intercept));
     }
     return axes;
   };
@@ -80,6 +86,7 @@ AxisSource axes_from(Archive& archive, std::size_t inputs, const Units& units) {
 
 BasisPointer assemble_basis(const Model& model, std::size_t inputs, const Units& units,
                             Range x_range, const AxisSource& source) {
+  if (is_composite(model)) return std::make_shared<CompositeBasis>(model, inputs, units, source);
   PartBuilder builder{inputs, units, x_range, source, model.parts().size() == 1};
   std::vector<BasisPointer> parts;
   for (const Model::Part& part : model.parts()) parts.push_back(std::visit(builder, part));

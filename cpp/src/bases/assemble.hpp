@@ -13,8 +13,8 @@ namespace leastwise::detail {
 
 using Axes = std::vector<std::shared_ptr<const NewtonBasis>>;
 
-// Gives a polynomial one axis for each input, or a single one if it is a constant.
-using AxisSource = std::function<Axes(const Polynomial&)>;
+// Gives one axis for each input, or a single one if all the degrees are zero.
+using AxisSource = std::function<Axes(const AxisDegrees&)>;
 
 // A source that makes each axis by itself.
 AxisSource each_axis(std::size_t inputs, std::function<std::shared_ptr<const NewtonBasis>(

@@ -100,6 +100,9 @@ class Basis {
   // Each row's cell, if there are several. Throws for a row that lies in none.
   virtual void locate(const Block& /*block*/, std::uint32_t* /*cells*/) const {}
 
+  // Throws for a row at which some term is not defined, unless `locate` does.
+  virtual void check_domain(const Block& /*block*/) const {}
+
   [[nodiscard]] virtual std::size_t scratch_columns() const { return 0; }
 
   // Points `out` at the values of the cell's terms.

@@ -50,6 +50,7 @@ Tiler::Tiler(const Basis& basis, const TilePlan& plan, std::size_t inputs, std::
       terms_(layout_.local_terms) {}
 
 void Tiler::add(const Block& block, TileReducer& reducer) {
+  basis_.check_domain(block);
   gather_columns(block);
   if (layout_.band > 0) {
     sort_into_cells(block, reducer);
@@ -137,7 +138,8 @@ void Tiler::emit(std::size_t cell, std::size_t rows, double weight_scale, TileRe
                .design = {rows, terms_.size(), terms_.data()},
                .y = rest[0],
                .weights = {rest[1], rest[2], weight_scale},
-               .source_rows = rest[3]});
+               .source_rows = rest[3],
+               .inputs = tile_columns_.data()});
 }
 
 }  // namespace leastwise::detail

@@ -34,6 +34,7 @@ struct Tile {
   const double* y;
   Weights weights;
   const double* source_rows;  // where each row stands in the caller's data, if asked for
+  const double* const* inputs = nullptr;
 };
 
 class TileReducer {

@@ -11,6 +11,14 @@
 
 namespace leastwise::detail {
 
+// The bases that a polynomial needs.
+struct AxisDegrees {
+  [[nodiscard]] std::size_t greatest() const { return std::ranges::max(degrees); }
+
+  std::vector<std::size_t> degrees;  // of each input
+  bool intercept;
+};
+
 class NewtonBasis final : public Basis {
  public:
   // Nodes count in units of 2^x_exponent. They are the user's zero, and the scales one, until set.

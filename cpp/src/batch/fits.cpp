@@ -32,6 +32,23 @@ std::size_t Fits::doubtful() const noexcept { return state_->doubtful; }
 std::span<const double> Fits::values() const noexcept { return state_->values; }
 std::span<const double> Fits::slopes() const noexcept { return state_->slopes; }
 
+std::vector<double> Fits::p_values() const {
+  std::vector<double> chances(coef().size(), kNan);
+  for (std::size_t k = 0; k < chances.size(); ++k) {
+    if (status()[k / terms()] == Status::kOk)
+      chances[k] = two_sided_p(coef()[k] / standard_errors()[k], state_->noise_dof_at(k / terms()));
+  }
+  return chances;
+}
+
+std::vector<double> Fits::residual_sd() const {
+  std::vector<double> deviations(size(), kNan);
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (status()[index] == Status::kOk) deviations[index] = state_->residual_sd_at(index);
+  }
+  return deviations;
+}
+
 std::vector<double> Fits::chi2() const {
   if (state_->spec.weighting == Weighting::kSigma) return {rss().begin(), rss().end()};
   std::vector<double> unknown(size(), kNan);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "leastwise/inference.hpp"
 #include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
@@ -19,7 +20,7 @@ FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, boo
                           : nullptr),
       status(count),
       n(count),
-      dof_(purpose == Purpose::kFit ? 0 : count),
+      figures_(purpose == Purpose::kFit ? 0 : count),
       storage_(count * (2 * terms + 2 +
                         (is_rolling                   ? 2
                          : lane_polynomial != nullptr ? record_size()
@@ -43,7 +44,7 @@ void FitsState::record(std::size_t index, const Fit& fit) {
   std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
   rss[index] = fit.rss();
   r2[index] = fit.r2();
-  if (!dof_.empty()) dof_[index] = fit.dof();
+  if (!figures_.empty()) figures_[index] = {fit.dof(), noise_dof(fit), fit.residual_sd()};
   if (fit.is_doubtful()) ++doubtful;
 }
 

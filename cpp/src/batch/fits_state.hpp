@@ -38,7 +38,15 @@ class FitsState {
 
   // Of a fit that succeeded.
   [[nodiscard]] std::size_t dof_at(std::size_t index) const {
-    return dof_.empty() ? static_cast<std::size_t>(n[index]) - terms : dof_[index];
+    return figures_.empty() ? static_cast<std::size_t>(n[index]) - terms : figures_[index].dof;
+  }
+  [[nodiscard]] double noise_dof_at(std::size_t index) const {
+    if (!figures_.empty()) return figures_[index].noise_dof;
+    return spec.weighting == Weighting::kSigma ? kInfinity : static_cast<double>(dof_at(index));
+  }
+  [[nodiscard]] double residual_sd_at(std::size_t index) const {
+    if (!figures_.empty()) return figures_[index].residual_sd;
+    return dof_at(index) > 0 ? std::sqrt(rss[index] / static_cast<double>(dof_at(index))) : kNan;
   }
 
   // About how far y strays from its mean.
@@ -86,7 +94,12 @@ class FitsState {
 
   std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
   std::mutex fits_mutex_;
-  std::vector<std::size_t> dof_;  // empty for plain fits
+  struct Figures {
+    std::size_t dof;
+    double noise_dof;
+    double residual_sd;
+  };
+  std::vector<Figures> figures_;  // empty for plain fits, where they follow from the others
   LargeArray<double> storage_;    // of all the spans, since one block can have large pages
   std::span<double> sums_;        // of those that have no Fit: fields, sums and coefficients
 

@@ -6,6 +6,7 @@
 
 #include "curves/calculus.hpp"
 #include "leastwise/errors.hpp"
+#include "model/expansion.hpp"
 #include "model/terms.hpp"
 #include "predict/evaluate.hpp"
 #include "support/format.hpp"
@@ -110,8 +111,14 @@ void Windows::record_value_and_slope(std::size_t row, const Fit& fit) const {
   ParallelFor alone(whole.options.execution);
   const Rows at = own.adapt(Rows::of_points(point));
   evaluate(own.solution, at, {&state.values[row], 1}, alone);
+  own.add_effects(at, 1, {&state.values[row], 1});
   state.slopes[row] = kNan;
-  if (points.size() > 1 || !std::isfinite(state.values[row])) return;
+  const auto has_levels = [](const Family& family) {
+    return std::holds_alternative<Categorical>(family.part);
+  };
+  if (points.size() > 1 || !std::isfinite(state.values[row]) ||
+      (is_composite(own.model) && std::ranges::any_of(expand(own.model, 1).families, has_levels)))
+    return;
 
   double x = 0;
   at.x[0].read(0, 1, &x);

@@ -4,6 +4,7 @@
 
 #include "constrained/constrained_solver.hpp"
 #include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "summaries/power_sums.hpp"
 #include "support/format.hpp"
 
@@ -30,7 +31,6 @@ Series::Series(const Inputs& inputs, const View& values, Options given, const Ad
       y(values),
       options(std::move(given)),
       adjustments(&adjusted) {
-  if (adjusted.robust != Robust::kNo) throw InputError("many fits cannot be robust");
   if (options.relay != nullptr) throw InputError("many fits need all their rows in one place");
   options.execution = {};
 }
@@ -51,7 +51,10 @@ std::shared_ptr<FitsState> Series::results(const Model& model, std::size_t count
   FitSpec spec = FitSpec::of(Rows::of(inputs, y, options), model, options);
   if (adjustments->cov_y) spec.weighting = Weighting::kSigma;
   check_adjustments(*adjustments, model.terms(x.size()), options.method);
-  const bool is_alone = adjustments->cov_y || options.sigma_x;
+  const bool is_alone = adjustments->cov_y || options.sigma_x || options.clusters ||
+                        adjustments->robust != Robust::kNo ||
+                        adjustments->cov_type != CovType::kClassical ||
+                        adjustments->drop_dependent || absorbed_in(model) != nullptr;
   return std::make_shared<FitsState>(std::move(spec),
                                      is_alone ? Purpose::kConstrained : purpose_of(*adjustments),
                                      count, is_rolling);

@@ -26,8 +26,8 @@ struct Series {
   void for_each_column(const Visit& visit) {
     for (View& column : x) visit(column);
     visit(y);
-    for (std::optional<View>* weights :
-         {&options.weights, &options.sigma, &options.root_weights, &options.sigma_x}) {
+    for (std::optional<View>* weights : {&options.weights, &options.sigma, &options.root_weights,
+                                         &options.sigma_x, &options.clusters}) {
       if (*weights) visit(**weights);
     }
   }

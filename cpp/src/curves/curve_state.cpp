@@ -7,6 +7,7 @@
 #include "bases/concatenated_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "predict/evaluate.hpp"
 #include "support/format.hpp"
 
@@ -33,7 +34,8 @@ CurveState::CurveState(const Fit& of, std::vector<DoubleDouble> coef, int y_expo
   solution.box = fitted.box;
   solution.y_exponent = y_exponent;
   solution.coef = std::move(coef);
-  if (!solution.basis->functions().empty()) return;
+  fit.state().require_listed_terms("a curve");
+  if (!solution.basis->functions().empty() || is_composite(fit.model())) return;
   const auto* const sum = dynamic_cast<const ConcatenatedBasis*>(solution.basis.get());
   if (sum == nullptr) {
     pieces.push_back({solution.basis, solution.coef});
@@ -72,6 +74,9 @@ CurveState CurveState::with(std::vector<Piece> new_pieces, int y_exponent) const
 
 void CurveState::require_pieces(const char* action) const {
   if (!pieces.empty()) return;
+  if (solution.basis->functions().empty())
+    throw InputError(
+        text("cannot ", action, " a model with products, categories or terms left out"));
   throw InputError(text("cannot ", action, " the term ", solution.basis->functions()[0].name(),
                         ", since only its values are known"));
 }

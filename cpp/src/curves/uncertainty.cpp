@@ -21,7 +21,7 @@ std::vector<double> error_term(const CurveState& curve, std::size_t term, std::s
   const FitState& fit = curve.fit.state();
   const Deviation deviation = fit.deviation();
   std::vector<DoubleDouble> coef(fit.solution.terms());
-  fit.solution.inverse_r.copy_row(term, coef);
+  fit.for_errors().inverse_r.copy_row(term, coef);
   CurveState own(curve.fit, std::move(coef), deviation.exponent);
   for (const std::optional<double> start : curve.steps)
     own = start ? integral(own, *start) : derivative(own);
@@ -40,7 +40,7 @@ std::vector<double> detail::standard_errors_at(const CurveState& curve, std::spa
     curve.fit.state().standard_errors(curve.rows_at(points), errors, runner);
     return errors;
   }
-  for (std::size_t term = 0; term < curve.fit.coef().size(); ++term) {
+  for (std::size_t term = 0; term < curve.fit.state().solution.terms(); ++term) {
     const std::vector<double> values = error_term(curve, term, x, runner);
     for (std::size_t i = 0; i < x.size(); ++i) errors[i] = std::hypot(errors[i], values[i]);
   }
@@ -62,9 +62,9 @@ void Curve::standard_errors(const View& x, std::span<double> out,
 
 std::vector<double> Curve::cov_at(const View& x, const Execution& execution) const {
   ParallelFor runner(execution);
-  return sum_of_outer_products(x.size(), state_->fit.coef().size(), [&](std::size_t term) {
-    return error_term(*state_, term, state_->read(x), runner);
-  });
+  return sum_of_outer_products(
+      x.size(), state_->fit.state().solution.terms(),
+      [&](std::size_t term) { return error_term(*state_, term, state_->read(x), runner); });
 }
 
 }  // namespace leastwise

@@ -14,7 +14,7 @@ std::string column_name(const Rows& rows, std::size_t column) {
   if (column < rows.input_names.size()) return rows.input_names[column];
   if (column < rows.x.size()) return rows.x.size() == 1 ? "x" : text("column ", column, " of x");
   if (column == rows.x.size()) return "y";
-  if (column == rows.x.size() + 2) return "sigma_x";
+  if (column > rows.x.size() + 1) return column == rows.x.size() + 2 ? "sigma_x" : "cluster";
   return rows.weighting == Weighting::kSigma ? "sigma" : "weights";
 }
 
@@ -71,6 +71,7 @@ Rows Rows::of(const Inputs& x, const View& y, const Options& options) {
   for (std::size_t column = 0; column < rows.x.size(); ++column) {
     check_length(rows.x[column], column);
   }
+  if (options.clusters) check_length(*options.clusters, rows.x.size() + 3);
   if (options.sigma_x) check_length(*options.sigma_x, rows.x.size() + 2);
   if (rows.weights == nullptr) return rows;
   check_length(*rows.weights, rows.x.size() + 1);

@@ -85,7 +85,7 @@ std::size_t count_row_major(std::span<const View> columns);
 
 void check_output_size(const Rows& rows, std::size_t size);
 
-// For messages. The inputs come first, then y, the weights and sigma_x.
+// For messages. The inputs come first, then y, the weights, sigma_x and the clusters.
 std::string column_name(const Rows& rows, std::size_t column);
 
 }  // namespace leastwise::detail

@@ -1,15 +1,21 @@
 // Checks the adjustments, and sends the rows to the solver that they need.
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "constrained/bounds.hpp"
+#include "estimators/absorbed_rss.hpp"
 #include "estimators/correlated_source.hpp"
 #include "estimators/known_covariance.hpp"
 #include "estimators/orthogonal_distance.hpp"
 #include "estimators/robust.hpp"
+#include "estimators/sandwich.hpp"
 #include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "solve/row_source.hpp"
 #include "support/format.hpp"
+#include "support/iota.hpp"
 
 namespace leastwise {
 namespace {
@@ -55,6 +61,34 @@ void check_sigma_x(const Adjustments& adjustments, const View& sigma_x, const Ro
     throw InputError("a fit with sigma_x moves each row, so it needs them in memory");
 }
 
+void check_sandwich(const Adjustments& adjustments, const Options& options, const Model& model,
+                    std::size_t terms) {
+  const CovType kind = adjustments.cov_type;
+  if (options.clusters ? kind != CovType::kClassical && kind != CovType::kCluster
+                       : kind == CovType::kCluster)
+    throw InputError("clusters have a covariance of their own: give them with no other cov_type");
+  if (adjustments.robust != Robust::kNo || adjustments.cov_y || options.sigma_x ||
+      adjustments.has_ridge())
+    throw InputError(
+        "cov_type and cluster cannot be combined with robust, ridge, cov_y or sigma_x");
+  if (absorbed_in(model) != nullptr && (kind == CovType::kHc2 || kind == CovType::kHc3))
+    throw InputError(
+        "HC2 and HC3 need the leverage of absorbed effects, which is not kept; use HC1 or "
+        "clusters");
+  if (terms > kMaxSandwichTerms)
+    throw InputError(text("cov_type and cluster take up to ", kMaxSandwichTerms,
+                          " terms, but the model has ", terms));
+}
+
+void check_absorbed(const Adjustments& adjustments, const Options& options) {
+  if (purpose_of(adjustments) != Purpose::kFit || adjustments.robust != Robust::kNo ||
+      adjustments.cov_y || options.sigma_x)
+    throw InputError(
+        "absorbed effects cannot be combined with through, bounds, ridge, robust, cov_y or "
+        "sigma_x; fit them as categories");
+  if (options.relay != nullptr) throw InputError("absorbed effects need all the rows in memory");
+}
+
 void fit_correlated(FitState& state, Rows rows, const Adjustments& adjustments,
                     const Inputs& covariance, ParallelFor& runner) {
   const std::vector<double> deviations = deviations_from(covariance.columns(), rows.size());
@@ -73,14 +107,8 @@ void fit_correlated(FitState& state, Rows rows, const Adjustments& adjustments,
   state.adjusted.has_cov_y = true;
 }
 
-}  // namespace
-
-Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
-  return fit(x, y, model, options, {});
-}
-
-Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options,
-        const Adjustments& adjustments) {
+Fit fit_every_term(const Inputs& x, const View& y, const Model& model, const Options& options,
+                   const Adjustments& adjustments) {
   ParallelFor runner(options.execution);
   Rows rows = Rows::of(x, y, options);
   check_adjustments(adjustments, model.terms(rows.x.size()), options.method);
@@ -88,6 +116,9 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   if (adjustments.cov_y) check_cov_y(adjustments, options, rows);
   if (options.sigma_x) check_sigma_x(adjustments, *options.sigma_x, rows);
   if (adjustments.robust != Robust::kNo) check_robust(adjustments, rows);
+  const bool has_sandwich = options.clusters || adjustments.cov_type != CovType::kClassical;
+  if (has_sandwich) check_sandwich(adjustments, options, model, model.terms(rows.x.size()));
+  if (absorbed_in(model) != nullptr) check_absorbed(adjustments, options);
   auto state = std::make_shared<FitState>(FitSpec::of(rows, model, options), Solved{});
   if (options.sigma_x) centre_positions(rows.x[0], state->units);
   rows.read_in(state->units);
@@ -98,7 +129,12 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
                : solve_adjusted(source, *state, adjustments, options.method, state->adjusted);
   };
   state->adjusted.robust = adjustments.robust;
-  if (adjustments.cov_y) {
+  std::vector<LevelEffects> effects;
+  if (absorbed_in(model) != nullptr) {
+    effects = fit_absorbed(*state, rows, runner);
+    if (state->solution.dof() > 0 && !state->solution.rss.is_accurate())
+      sum_residuals_again(state->solution, rows, effects, runner);
+  } else if (adjustments.cov_y) {
     fit_correlated(*state, rows, adjustments, *adjustments.cov_y, runner);
   } else if (options.sigma_x) {
     static_cast<Solved&>(*state) = fit_orthogonal_distance(
@@ -109,7 +145,49 @@ Fit fit(const Inputs& x, const View& y, const Model& model, const Options& optio
   } else {
     static_cast<Solved&>(*state) = solve_rows(rows);
   }
+  if (has_sandwich) add_sandwich(*state, rows, effects, options, adjustments, runner);
+  if (!unfitted_terms(model).empty())
+    state->listed_coef = state->listed(state->coefficients.values);
   return Fit(std::move(state));
+}
+
+// Of each set of dependent terms the last goes, which leaves those that R would keep. With fewer
+// rows than terms, the later terms wait until an earlier one has gone.
+Fit fit_independent_terms(const Inputs& x, const View& y, const Model& given,
+                          const Options& options, const Adjustments& adjustments) {
+  if (!adjustments.bounds.empty())
+    throw InputError("bounds and dropping dependent terms cannot be combined");
+  const Model model = bound_to(given, options.input_names);
+  const std::vector<std::size_t> all = iota(model.terms(x.columns().size()));
+  std::vector<std::size_t> candidates = all;
+  for (std::size_t most = all.size();;) {
+    const std::vector<std::size_t> kept(
+        candidates.begin(),
+        candidates.begin() + static_cast<std::ptrdiff_t>(std::min(most, candidates.size())));
+    Composite reduced{Composite::Kind::kWithNan, {model}, {}};
+    std::ranges::set_difference(all, kept, std::back_inserter(reduced.positions));
+    try {
+      return fit_every_term(x, y, reduced.positions.empty() ? model : reduced, options,
+                            adjustments);
+    } catch (const RankError& error) {
+      for (const std::size_t term : error.dependent_terms()) std::erase(candidates, kept[term]);
+      if (error.dependent_terms().empty())
+        most = error.independent_terms() < kept.size() ? error.independent_terms() : 0;
+      if (most == 0 || candidates.empty()) throw;
+    }
+  }
+}
+
+}  // namespace
+
+Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options) {
+  return fit_every_term(x, y, model, options, {});
+}
+
+Fit fit(const Inputs& x, const View& y, const Model& model, const Options& options,
+        const Adjustments& adjustments) {
+  return (adjustments.drop_dependent ? fit_independent_terms : fit_every_term)(x, y, model, options,
+                                                                               adjustments);
 }
 
 const Adjusted& Fit::adjusted() const noexcept { return state_->adjusted; }

@@ -41,6 +41,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
         "diagnostics hold only for plain least squares, without constraints, ridge, robust "
         "weights, cov_y or sigma_x");
   }
+  state_->require_listed_terms("diagnostics");
   const Solution& solution = state_->solution;
   Rows rows = state_->adapt(Rows::of(x, y, options));
   if (rows.relay != nullptr) throw InputError("diagnostics need all the rows in one place");
@@ -67,7 +68,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   });
 
   const bool noise_is_known = weighting() == Weighting::kSigma;
-  const Deviation deviation = state_->deviation();
+  const Deviation deviation = plain_deviation(solution, weighting());
   const double noise =
       times_power_of_two(deviation.value, deviation.exponent - solution.y_exponent);
   const double rss = solution.rss.value.hi;

@@ -44,7 +44,32 @@ Deviation FitState::residual_deviation() const {
 Deviation FitState::deviation() const {
   if (!adjusted.has_standard_errors) return {kNan, 0};
   if (adjusted.robust != Robust::kNo) return {robust_noise.deviation, -solution.w_exponent / 2};
-  return plain_deviation(solution, weighting);
+  return sandwich ? Deviation{sandwich->scale, solution.y_exponent}
+                  : plain_deviation(solution, weighting);
+}
+
+std::vector<double> FitState::listed(std::vector<double> values) const {
+  for (const std::size_t term : unfitted_terms(model))
+    values.insert(values.begin() + static_cast<std::ptrdiff_t>(term), kNan);
+  return values;
+}
+
+void FitState::require_listed_terms(const char* what) const {
+  if (absorbed_in(model) != nullptr)
+    throw InputError(
+        text("absorbed effects are kept without their uncertainty, so this fit cannot give ", what,
+             "; fit them as categories"));
+}
+
+void FitState::add_effects(const Rows& rows, double sign, std::span<double> out) const {
+  std::vector<double> levels(effects.empty() ? 0 : out.size());
+  for (std::size_t k = 0; k < effects.size(); ++k) {
+    rows.x[absorbed_in(model)->columns[k]].read(0, levels.size(), levels.data());
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      if (!std::isnan(out[i]) && levels[i] < static_cast<double>(effects[k].size()))
+        out[i] += sign * effects[k][static_cast<std::size_t>(levels[i])];
+    }
+  }
 }
 
 Fit::Fit(std::shared_ptr<const FitState> state) noexcept : state_(std::move(state)) {}
@@ -53,7 +78,12 @@ const Model& Fit::model() const noexcept { return state_->model; }
 
 std::size_t Fit::inputs() const noexcept { return state_->inputs; }
 
-std::vector<std::string> Fit::names() const { return state_->term_names(); }
+std::vector<std::string> Fit::names() const {
+  if (unfitted_terms(model()).empty()) return state_->term_names();
+  return std::get<Composite>(model().parts()[0])
+      .models[0]
+      .names(input_names(state_->input_names, inputs()));
+}
 
 Method Fit::method() const noexcept { return state_->solution.method; }
 
@@ -73,16 +103,30 @@ std::vector<double> Fit::coef_about(std::span<const double> centres) const {
     throw InputError(text("the fit has ", count_of(inputs(), "input"), ", but got ",
                           count_of(centres.size(), "centre")));
   }
-  return centred_coefficients(state_->solution, centres);
+  return state_->listed(centred_coefficients(state_->solution, centres));
 }
 
-const std::vector<double>& Fit::coef() const noexcept { return state_->coefficients.values; }
+const std::vector<double>& Fit::coef() const noexcept {
+  return state_->listed_coef.empty() ? state_->coefficients.values : state_->listed_coef;
+}
 
 std::vector<double> Fit::standard_errors() const {
-  return detail::standard_errors(state_->solution, state_->deviation());
+  return state_->listed(detail::standard_errors(state_->for_errors(), state_->deviation()));
 }
 
-std::vector<double> Fit::cov() const { return covariance(state_->solution, state_->deviation()); }
+std::vector<double> Fit::cov() const {
+  std::vector<double> fitted = covariance(state_->for_errors(), state_->deviation());
+  if (state_->listed_coef.empty()) return fitted;
+  const auto terms = static_cast<std::ptrdiff_t>(state_->solution.terms());
+  std::vector<double> all(coef().size() * coef().size(), kNan);
+  auto row = fitted.begin();
+  for (std::size_t j = 0; j < coef().size(); ++j) {
+    if (std::ranges::binary_search(unfitted_terms(model()), j)) continue;
+    std::ranges::copy(state_->listed({row, row + terms}), &all[j * coef().size()]);
+    row += terms;
+  }
+  return all;
+}
 
 std::vector<double> Fit::unscaled_cov() const {
   return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
@@ -115,6 +159,10 @@ double Fit::residual_sd() const noexcept {
   return times_power_of_two(value, exponent + state_->solution.w_exponent / 2);
 }
 
+double Fit::total_weight() const noexcept {
+  return times_power_of_two(state_->solution.total_weight, state_->solution.w_exponent);
+}
+
 double Fit::r2() const noexcept { return state_->solution.r2(); }
 
 double Fit::digits() const noexcept {
@@ -143,7 +191,9 @@ double Fit::operator()(double x) const {
   const Execution execution;
   ParallelFor runner(execution);
   double y = 0;
-  detail::evaluate(state_->solution, state_->adapt(Rows::of_points(point)), {&y, 1}, runner);
+  const Rows rows = state_->adapt(Rows::of_points(point));
+  detail::evaluate(state_->solution, rows, {&y, 1}, runner);
+  state_->add_effects(rows, 1, {&y, 1});
   return y;
 }
 
@@ -151,7 +201,10 @@ Extrapolation Fit::evaluate(const Inputs& x, std::span<double> out,
                             const Execution& execution) const {
   const Rows points = state_->adapt(Rows::of_points(x));
   ParallelFor runner(execution);
-  return predict(state_->solution, points, out, runner);
+  if (state_->effects.empty()) return predict(state_->solution, points, out, runner);
+  detail::evaluate(state_->solution, points, out, runner);
+  state_->add_effects(points, 1, out);
+  return {};
 }
 
 void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
@@ -159,10 +212,12 @@ void Fit::residuals(const Inputs& x, const View& y, std::span<double> out,
   ParallelFor runner(execution);
   const Rows rows = state_->adapt(Rows::of(x, y, {.nan_policy = NanPolicy::kOmit}));
   detail::residuals(state_->solution, rows, out, runner);
+  state_->add_effects(rows, -1, out);
 }
 
 void Fit::leverage(const Inputs& x, std::span<double> out, const Execution& execution) const {
   ParallelFor runner(execution);
+  state_->require_listed_terms("leverages");
   leverages(state_->solution, state_->adapt(Rows::of_points(x)), out, runner);
   for (double& value : out) value *= state_->solution.mean_weight();
 }

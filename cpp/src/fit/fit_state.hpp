@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "data/fit_spec.hpp"
 #include "leastwise/fit.hpp"
@@ -19,6 +20,12 @@ struct RobustNoise {
   double deviation = 0;  // for standard errors
 };
 
+// A covariance that is no multiple of the classical one.
+struct Sandwich {
+  Solution solution;  // with a triangular factor of it in place of R⁻¹
+  double scale = 0;   // of that factor, in the solution's units of y
+};
+
 struct FitState : FitSpec, Solved {
   FitState(FitSpec&& spec, Solved&& solved) : FitSpec(std::move(spec)), Solved(std::move(solved)) {}
 
@@ -27,11 +34,29 @@ struct FitState : FitSpec, Solved {
   // What standard errors are scaled by: the residuals' deviation, unless sigma was given.
   [[nodiscard]] Deviation deviation() const;
 
+  // The solution whose R⁻¹, times that, is a factor of the covariance.
+  [[nodiscard]] const Solution& for_errors() const {
+    return sandwich ? sandwich->solution : solution;
+  }
+
+  // One value for each term that was fitted, with NaN for those that were not.
+  [[nodiscard]] std::vector<double> listed(std::vector<double> values) const;
+
+  // Throws if the model has absorbed effects, saying that `what` cannot be given.
+  void require_listed_terms(const char* what) const;
+
+  // Adds `sign` times the absorbed effects, if there are any.
+  void add_effects(const Rows& rows, double sign, std::span<double> out) const;
+
   // Of the curve.
   void standard_errors(const Rows& points, std::span<double> out, ParallelFor& runner) const;
 
   Adjusted adjusted;
   RobustNoise robust_noise;
+  std::optional<Sandwich> sandwich;
+  std::vector<std::vector<double>>
+      effects;                      // of each absorbed input's levels, beside the internal terms
+  std::vector<double> listed_coef;  // empty unless some terms were not fitted
 };
 
 // The covariance of so many points, from the values there of each independent error.

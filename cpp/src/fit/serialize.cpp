@@ -3,6 +3,7 @@
 #include "bases/assemble.hpp"
 #include "bases/standardized_basis.hpp"
 #include "fit/fit_state.hpp"
+#include "model/terms.hpp"
 #include "support/envelope.hpp"
 
 namespace leastwise {
@@ -46,13 +47,16 @@ void serialize_adjustments(Archive& archive, FitState& state) {
           state.robust_noise.deviation);
   if (archive.version() >= 2) {
     archive(state.robust_noise.noise, adjusted.has_cov_y, adjusted.has_sigma_x,
-            solution.least_weight, solution.x_sample);
+            solution.least_weight, solution.x_sample, solution.log_weights);
+    archive.choice(adjusted.cov_type, CovType::kCluster);
+    archive(adjusted.lags, adjusted.clusters, adjusted.absorbed, state.effects);
   } else {
     state.robust_noise.noise = state.robust_noise.scale;
     if (state.weighting == Weighting::kNone) solution.least_weight = solution.mean_weight();
   }
   const std::size_t terms = solution.terms();
-  archive.require(solution.spared_dof >= 0 && solution.effective_parameters() >= 0 &&
+  archive.require(solution.spared_dof >= -static_cast<double>(adjusted.absorbed) &&
+                      solution.effective_parameters() >= 0 &&
                       solution.effective_parameters() <= static_cast<double>(solution.rows),
                   "the number of rows");
   for (const PinnedCoefficient& pin : solution.pins)
@@ -78,13 +82,38 @@ void serialize(Archive& archive, FitState& state) {
   }
   archive.require(solution.inverse_r.is_banded() == (solution.basis->layout().cells > 1), "a band");
   serialize_adjustments(archive, state);
-  if (archive.is_loading()) solution.y_origin = state.units.y_origin();
+  const Absorbed* const absorbed = absorbed_in(state.model);
+  archive.require(
+      std::ranges::equal(state.effects,
+                         absorbed == nullptr ? std::vector<std::size_t>() : absorbed->levels, {},
+                         &std::vector<double>::size),
+      "the absorbed effects");
+  if (archive.is_loading()) {
+    solution.y_origin = state.units.y_origin();
+    if (!unfitted_terms(state.model).empty())
+      state.listed_coef = state.listed(state.coefficients.values);
+  }
+  if (state.adjusted.cov_type == CovType::kClassical) return;
+  if (archive.is_loading()) {
+    state.sandwich = {solution};
+    state.sandwich->solution.inverse_r = {};
+  }
+  InverseR& factor = state.sandwich->solution.inverse_r;
+  archive(factor, state.sandwich->scale);
+  archive.require(factor.terms() == terms && factor.is_banded() == solution.inverse_r.is_banded(),
+                  "a covariance");
 }
 
 }  // namespace
 
-std::string Fit::to_bytes() const {
-  Archive archive = start_saving(Content::kFit);
+std::string Fit::notes_in(std::string_view bytes) {
+  std::string notes;
+  unseal(bytes, Content::kFit, &notes);
+  return notes;
+}
+
+std::string Fit::to_bytes(std::string_view notes) const {
+  Archive archive = start_saving(Content::kFit, notes);
   save_model(archive, model());
   serialize(archive, const_cast<FitState&>(*state_));  // saving changes nothing
   return seal(std::move(archive));

@@ -4,6 +4,7 @@
 #include "fit/fit_state.hpp"
 #include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
+#include "model/expansion.hpp"
 #include "predict/evaluate.hpp"
 #include "support/format.hpp"
 #include "support/matrix.hpp"
@@ -14,7 +15,8 @@ using namespace detail;
 
 void FitState::standard_errors(const Rows& points, std::span<double> out,
                                ParallelFor& runner) const {
-  leverages(solution, points, out, runner);
+  require_listed_terms("the uncertainty of a prediction");
+  leverages(for_errors(), points, out, runner);
   const double scale = times_power_of_two(deviation().value, deviation().exponent);
   for (double& value : out) value = std::sqrt(value) * scale;
 }
@@ -50,12 +52,13 @@ std::vector<double> Fit::cov_at(const Inputs& x, const Execution& execution) con
   ParallelFor runner(execution);
   const Rows points = state_->adapt(Rows::of_points(x));
   const Deviation deviation = state_->deviation();
+  state_->require_listed_terms("the uncertainty of a prediction");
   Solution orthonormal_term(ColumnStats{}, state_->solution.basis);
   orthonormal_term.box = state_->solution.box;
   orthonormal_term.y_exponent = deviation.exponent;
-  return sum_of_outer_products(points.size(), coef().size(), [&](std::size_t term) {
+  return sum_of_outer_products(points.size(), state_->solution.terms(), [&](std::size_t term) {
     runner.check_cancelled();
-    state_->solution.inverse_r.copy_row(term, orthonormal_term.coef);
+    state_->for_errors().inverse_r.copy_row(term, orthonormal_term.coef);
     std::vector<double> values(points.size());
     detail::evaluate(orthonormal_term, points, values, runner);
     for (double& value : values) value *= deviation.value;
@@ -81,32 +84,37 @@ double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), static_cas
 
 // a·sin θ + b·cos θ is A·cos(θ − φ) with a = A·sin φ and b = A·cos φ.
 std::vector<Harmonic> Fit::harmonics() const {
-  const Solution& solution = state_->solution;
+  const Solution& solution = state_->for_errors();
+  const std::vector<double>& values = state_->coefficients.values;
   const Deviation deviation = state_->deviation();
   const double noise = times_power_of_two(deviation.value, deviation.exponent);
   std::vector<std::size_t> internal(solution.terms());
   for (std::size_t j = 0; j < internal.size(); ++j) internal[solution.basis->user_position(j)] = j;
   std::vector<Harmonic> found;
-  std::size_t position = 0;
-  for (const Model::Part& part : model().parts()) {
-    const auto* const fourier = std::get_if<Fourier>(&part);
+  const Expansion expansion = expand(model(), inputs());
+  for (std::size_t family = 0; family < expansion.families.size(); ++family) {
+    const auto* const fourier = std::get_if<Fourier>(&expansion.families[family].part);
+    const std::vector<std::size_t> positions = expansion.positions_of(family);
     for (std::size_t k = 0; fourier != nullptr && k < fourier->harmonics(); ++k) {
-      const std::size_t sine = position + 2 * k;
-      const double amplitude = std::hypot(coef()[sine], coef()[sine + 1]);
-      const double phase = std::atan2(coef()[sine], coef()[sine + 1]);
+      const std::size_t sine = positions[2 * k];
+      const std::size_t cosine = positions[2 * k + 1];
+      if (std::max(sine, cosine) == values.size()) continue;
+      const double amplitude = std::hypot(values[sine], values[cosine]);
+      const double phase = std::atan2(values[sine], values[cosine]);
       double along = 0;
       double across = 0;
       for (std::size_t j = 0; j < solution.terms(); ++j) {
         const double a = solution.inverse_r.at(j, internal[sine]).hi;
-        const double b = solution.inverse_r.at(j, internal[sine + 1]).hi;
+        const double b = solution.inverse_r.at(j, internal[cosine]).hi;
         along = std::hypot(along, a * std::sin(phase) + b * std::cos(phase));
         across = std::hypot(across, a * std::cos(phase) - b * std::sin(phase));
       }
-      const double unit = fourier->quantity() == Quantity::kNumber ? 1 : state_->units.axis(0).unit;
+      const double unit = fourier->quantity() == Quantity::kNumber
+                              ? 1
+                              : state_->units.axis(expansion.families[family].input).unit;
       found.push_back({fourier->period() / unit, k + 1, amplitude, phase, along * noise,
                        across * noise / amplitude});
     }
-    position += Model(std::vector{part}).terms(inputs());
   }
   return found;
 }

@@ -2,9 +2,11 @@
 #include "leastwise/model.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -155,10 +157,51 @@ bool Model::operator==(const Model& other) const {
   return std::ranges::equal(parts(), other.parts());
 }
 
-Model operator+(const Model& a, const Model& b) {
-  std::vector<Model::Part> parts(a.parts().begin(), a.parts().end());
-  parts.insert(parts.end(), b.parts().begin(), b.parts().end());
+Categorical::Categorical(std::vector<std::string> levels) : levels_(std::move(levels)) {
+  if (levels_.empty()) throw InputError("a category needs at least one level");
+  if (levels_.size() > kMaxTerms)
+    throw InputError(text(levels_.size(), " levels are above the limit of ", kMaxTerms,
+                          " terms; absorb them instead"));
+}
+
+bool Composite::operator==(const Composite& other) const {
+  return kind == other.kind && models == other.models && positions == other.positions;
+}
+
+Model sum_of(std::span<const Model> models) {
+  std::vector<Model::Part> parts;
+  bool has_constant = false;
+  for (const Model& model : models) {
+    for (const Model::Part& part : model.parts()) {
+      const Model alone(std::vector{part});
+      const auto* const polynomial = std::get_if<Polynomial>(&part);
+      const bool spans = std::holds_alternative<Absorbed>(part) || detail::has_constant(alone);
+      if (!spans || !std::exchange(has_constant, true)) {
+        parts.push_back(part);
+      } else if (polynomial == nullptr || polynomial->degree() > 0) {
+        parts.push_back(without(alone, {detail::first_of_constant(alone)}).parts()[0]);
+      }
+    }
+  }
   return Model(std::move(parts));
+}
+
+Model operator+(const Model& a, const Model& b) { return sum_of(std::array{a, b}); }
+
+Model operator*(const Model& a, const Model& b) {
+  return Composite{Composite::Kind::kProduct, {a, b}, {}};
+}
+
+Model of_columns(const Model& model, std::vector<std::size_t> columns) {
+  if (columns.empty()) throw InputError("a model needs at least one column");
+  static_cast<void>(model.terms(columns.size()));
+  return Composite{Composite::Kind::kOfColumns, {model}, std::move(columns)};
+}
+
+Model without(const Model& model, std::vector<std::size_t> terms) {
+  std::ranges::sort(terms);
+  terms.erase(std::ranges::unique(terms).begin(), terms.end());
+  return Composite{Composite::Kind::kWithout, {model}, std::move(terms)};
 }
 
 }  // namespace leastwise

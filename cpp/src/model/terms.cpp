@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "leastwise/errors.hpp"
+#include "model/expansion.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -61,21 +62,62 @@ double count_terms(const Spline& spline, std::size_t inputs) {
 
 double count_terms(const Function& /*function*/, std::size_t /*inputs*/) { return 1; }
 
+double count_terms(const Categorical& categorical, std::size_t inputs) {
+  require_one_input("Categorical", inputs);
+  return static_cast<double>(categorical.levels().size());
+}
+
+void check_columns(std::span<const std::size_t> columns, std::size_t inputs) {
+  for (const std::size_t column : columns) {
+    if (column >= inputs)
+      throw InputError(
+          text("the model takes input ", column, ", but x has ", count_of(inputs, "column")));
+  }
+}
+
+double count_terms(const Absorbed& absorbed, std::size_t inputs) {
+  check_columns(absorbed.columns, inputs);
+  if (absorbed.columns.empty() || absorbed.levels.size() != absorbed.columns.size())
+    throw InputError("absorbed effects need a count of levels for each of their inputs");
+  return 0;
+}
+
+double count_terms(const Model& model, std::size_t inputs);
+
+double count_terms(const Composite& composite, std::size_t inputs) {
+  const auto& [kind, models, positions] = composite;
+  const bool is_product =
+      kind == Composite::Kind::kProduct || kind == Composite::Kind::kReversedProduct;
+  if (models.empty() || (!is_product && models.size() > 1))
+    throw InputError("a part is made of the wrong number of models");
+  if (kind == Composite::Kind::kOfColumns) {
+    check_columns(positions, inputs);
+    return positions.empty() ? 0 : count_terms(models[0], positions.size());
+  }
+  double count = 1;
+  for (const Model& model : models) count *= count_terms(model, inputs);
+  if (count > kMaxTerms || positions.empty()) return count;
+  if (static_cast<double>(positions.back()) >= count ||
+      std::ranges::adjacent_find(positions, std::greater_equal()) != positions.end())
+    throw InputError(text("the terms to leave out must rise, and lie below ", count));
+  return count - static_cast<double>(positions.size());
+}
+
+double count_terms(const Model& model, std::size_t inputs) {
+  double count = 0;
+  for (const Model::Part& part : model.parts())
+    count += std::visit([&](const auto& kind) { return count_terms(kind, inputs); }, part);
+  return count;
+}
+
 using Names = std::vector<std::string>;
 
 void add_names(const Polynomial& polynomial, const Names& inputs, Names& names) {
   for (const Monomial& monomial : monomials(polynomial, inputs.size())) {
     std::string name;
     for (const Power& power : monomial) {
-      // As in R, backticks keep a name from being read as a number or as arithmetic.
-      const std::string& input = inputs[power.input];
-      const bool is_alone = monomial.size() == 1 && power.exponent == 1;
-      const bool is_enclosed =
-          input.starts_with('`') || (input.starts_with('(') && input.ends_with(')'));
-      const bool quotes = input == "1" || (!is_alone && !is_enclosed &&
-                                           input.find_first_of("+-*/^") != std::string::npos);
-      name += (name.empty() ? "" : "*") + (quotes ? '`' + input + '`' : input);
-      if (power.exponent > 1) name += text('^', power.exponent);
+      if (!name.empty()) name += '*';
+      name += name_of_power(inputs[power.input], power.exponent, monomial.size() == 1);
     }
     names.push_back(monomial.empty() ? "1" : name);
   }
@@ -96,6 +138,9 @@ void add_names(const Spline& spline, const Names& /*inputs*/, Names& names) {
 void add_names(const Function& function, const Names& /*inputs*/, Names& names) {
   names.push_back(function.name());
 }
+
+// The others are named as they are expanded.
+void add_names(const auto& /*part*/, const Names& /*inputs*/, Names& /*names*/) {}
 
 template <class Kind>
 bool has_part(const Model& model) {
@@ -136,9 +181,55 @@ std::vector<Monomial> monomials(const Polynomial& polynomial, std::size_t inputs
 
 bool has_constant(const Model& model) {
   return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
-    const auto* const polynomial = std::get_if<Polynomial>(&part);
-    return polynomial != nullptr ? polynomial->intercept() : std::holds_alternative<Spline>(part);
+    if (const auto* const polynomial = std::get_if<Polynomial>(&part))
+      return polynomial->intercept();
+    const auto* const composite = std::get_if<Composite>(&part);
+    if (composite == nullptr)
+      return std::holds_alternative<Spline>(part) || std::holds_alternative<Categorical>(part);
+    const bool drops =
+        composite->kind >= Composite::Kind::kWithout && !composite->positions.empty();
+    return !drops && std::ranges::all_of(composite->models, has_constant);
   });
+}
+
+std::size_t first_of_constant(const Model& model) {
+  const auto* const composite = std::get_if<Composite>(model.parts().data());
+  if (composite == nullptr) return 0;
+  const Expansion expansion = expand(model, least_inputs(model));
+  const std::vector<std::size_t> members = expansion.constant_terms();
+  return members.empty() ? 0 : members[0];
+}
+
+bool is_composite(const Model& model) {
+  return has_part<Composite>(model) || has_part<Categorical>(model) || has_part<Absorbed>(model);
+}
+
+const Absorbed* absorbed_in(const Model& model) {
+  const auto* const composite = std::get_if<Composite>(model.parts().data());
+  return composite != nullptr && composite->kind >= Composite::Kind::kWithout
+             ? absorbed_in(composite->models[0])
+             : std::get_if<Absorbed>(model.parts().data());
+}
+
+std::span<const std::size_t> unfitted_terms(const Model& model) {
+  const auto* const composite = std::get_if<Composite>(model.parts().data());
+  if (model.parts().size() > 1 || composite == nullptr ||
+      composite->kind != Composite::Kind::kWithNan)
+    return {};
+  return composite->positions;
+}
+
+std::string name_of_power(const std::string& input, std::size_t exponent, bool is_alone) {
+  const bool is_enclosed =
+      input.starts_with('`') || (input.starts_with('(') && input.ends_with(')'));
+  const bool quotes = input == "1" || ((exponent > 1 || !is_alone) && !is_enclosed &&
+                                       input.find_first_of("+-*/^") != std::string::npos);
+  return (quotes ? '`' + input + '`' : input) + (exponent > 1 ? text('^', exponent) : "");
+}
+
+std::string period_suffix(const Fourier& fourier) {
+  const bool is_timed = fourier.quantity() == Quantity::kDuration;
+  return text(" (period ", fourier.period() / (is_timed ? 1e9 : 1), is_timed ? " s)" : ")");
 }
 
 bool is_linear(const Model& model) {
@@ -146,9 +237,18 @@ bool is_linear(const Model& model) {
   return polynomial != nullptr && polynomial->degree() == 1;
 }
 
-bool has_spline(const Model& model) { return has_part<Spline>(model); }
+bool is_banded(const Model& model, std::size_t inputs) {
+  return is_composite(model) ? expand(model, inputs).leading_family().has_value()
+                             : has_part<Spline>(model);
+}
 
-bool has_functions(const Model& model) { return has_part<Function>(model); }
+bool has_functions(const Model& model) {
+  return std::ranges::any_of(model.parts(), [](const Model::Part& part) {
+    const auto* const composite = std::get_if<Composite>(&part);
+    return composite != nullptr ? std::ranges::any_of(composite->models, has_functions)
+                                : std::holds_alternative<Function>(part);
+  });
+}
 
 Model bound_to(const Model& model, std::span<const std::string> input_names) {
   if (input_names.empty() || !has_functions(model)) return model;
@@ -167,7 +267,7 @@ const Polynomial* as_univariate_polynomial(const Model& model, std::size_t input
 
 bool leads(const Model& shorter, const Model& longer, std::size_t inputs) {
   // A spline's terms are factored first, wherever it stands.
-  if (has_spline(longer)) return shorter == longer;
+  if (has_part<Spline>(longer) || is_composite(longer)) return shorter == longer;
   const std::size_t last = shorter.parts().size() - 1;
   return last < longer.parts().size() &&
          std::ranges::equal(shorter.parts().first(last), longer.parts().first(last)) &&
@@ -187,10 +287,7 @@ std::vector<std::string> input_names(std::span<const std::string> given, std::si
 std::size_t Model::terms(std::size_t inputs) const {
   const Polynomial* const curve = detail::as_univariate_polynomial(*this, inputs);
   if (curve != nullptr && curve->degrees().empty()) return detail::terms_of(*curve);
-  double count = 0;
-  for (const Part& part : parts()) {
-    count += std::visit([&](const auto& kind) { return detail::count_terms(kind, inputs); }, part);
-  }
+  const double count = detail::count_terms(*this, inputs);
   if (count > kMaxTerms) {
     throw InputError(
         detail::text("the model has ", count, " terms, above the limit of ", kMaxTerms));
@@ -201,16 +298,14 @@ std::size_t Model::terms(std::size_t inputs) const {
 std::vector<std::string> Model::names(const std::vector<std::string>& inputs) const {
   std::vector<std::string> names;
   names.reserve(terms(inputs.size()));
+  if (detail::is_composite(*this)) return detail::expand(*this, inputs.size()).names(inputs);
   const auto is_fourier = [](const Part& part) { return std::holds_alternative<Fourier>(part); };
   const bool several_periods = std::ranges::count_if(parts(), is_fourier) > 1;
   for (const Part& part : parts()) {
     const std::size_t first = names.size();
     std::visit([&](const auto& kind) { detail::add_names(kind, inputs, names); }, part);
     for (std::size_t j = first; several_periods && is_fourier(part) && j < names.size(); ++j) {
-      const auto& fourier = std::get<Fourier>(part);
-      const bool is_timed = fourier.quantity() == Quantity::kDuration;
-      names[j] += detail::text(" (period ", fourier.period() / (is_timed ? 1e9 : 1),
-                               is_timed ? " s)" : ")");
+      names[j] += detail::period_suffix(std::get<Fourier>(part));
     }
   }
   return names;

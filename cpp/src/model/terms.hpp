@@ -33,10 +33,29 @@ inline std::size_t terms_of(const Polynomial& polynomial) {
 // Whether the built-in terms span a constant.
 bool has_constant(const Model& model);
 
+// The first of the terms that add up to it. This is zero unless a factor starts with other terms.
+std::size_t first_of_constant(const Model& model);
+
+// Whether it has categories, absorbed effects or parts that are made of others.
+bool is_composite(const Model& model);
+
+// The model's absorbed effects, or null.
+const Absorbed* absorbed_in(const Model& model);
+
+// The terms that a Fit lists with coefficients of NaN.
+std::span<const std::size_t> unfitted_terms(const Model& model);
+
+// As in R, backticks keep a name from being read as a number or as arithmetic.
+std::string name_of_power(const std::string& input, std::size_t exponent, bool is_alone);
+
+// What tells a Fourier term from those of other periods.
+std::string period_suffix(const Fourier& fourier);
+
 // Whether it is a single polynomial of first degree.
 bool is_linear(const Model& model);
 
-bool has_spline(const Model& model);
+// Whether its basis has cells: those of a spline, or the levels of a large category.
+bool is_banded(const Model& model, std::size_t inputs);
 
 // Whether the model has the caller's functions. It must then be evaluated on the calling thread.
 bool has_functions(const Model& model);

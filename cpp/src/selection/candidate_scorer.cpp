@@ -57,6 +57,8 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
   if (adjustments.cov_y || options.sigma_x)
     throw InputError("fits with cov_y or sigma_x cannot be scored; compare their chi2");
   for (const Model& model : candidates) {
+    if (absorbed_in(model) != nullptr)
+      throw InputError("fits with absorbed effects cannot be scored; compare their aic or bic");
     candidates_.push_back(bound_to(model, options.input_names));
     terms_.push_back(model.terms(rows_.x.size()));
     parameters_.push_back(static_cast<double>(terms_.back()));

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "selection/candidate_scorer.hpp"
+#include "selection/leave_clusters_out.hpp"
 
 namespace leastwise {
 namespace {
@@ -122,6 +122,7 @@ void score_family(CandidateScorer& scorer, const NestedModels& family) {
 Scores leave_one_out(const Inputs& x, const View& y, std::span<const Model> candidates,
                      const Options& options, const Adjustments& adjustments) {
   CandidateScorer scorer(x, y, candidates, options, adjustments);
+  if (options.clusters) return leave_clusters_out(scorer, *options.clusters);
   scorer.train([&](const NestedModels& family) { score_family(scorer, family); });
   return scorer.scores();
 }

@@ -6,25 +6,8 @@
 #include "selection/candidate_scorer.hpp"
 
 namespace leastwise {
-namespace {
 
 using namespace detail;
-
-struct LogWeights {
-  void add(const Block& block) {
-    double part = static_cast<double>(block.rows) * block.w_exponent;
-    for (const double weight : std::span(block.w.values, block.rows)) part += std::log2(weight);
-    total += part;
-  }
-
-  void merge(const LogWeights& other) { total += other.total; }
-
-  void serialize(Archive& archive) { archive(total); }
-
-  double total = 0;  // to base two
-};
-
-}  // namespace
 
 Scores training_errors(const Inputs& x, const View& y, std::span<const Model> candidates,
                        const Options& options, const Adjustments& adjustments) {
@@ -34,11 +17,9 @@ Scores training_errors(const Inputs& x, const View& y, std::span<const Model> ca
   scores.noise_is_known = options.sigma.has_value();
   if (scorer.rows().weights == nullptr || scores.rows == 0) return scores;
   const auto rows = static_cast<double>(scores.rows);
-  const LogWeights logs =
-      reduce(scorer.rows(), scorer.runner(), {2048, 5}, [] { return LogWeights(); });
   scores.log_mean_weight =
       std::log(scorer.whole().total_weight / rows) + std::numbers::ln2 * scorer.whole().w_exponent;
-  scores.mean_log_weight = std::numbers::ln2 * logs.total / rows;
+  scores.mean_log_weight = std::numbers::ln2 * scorer.whole().log_weights / rows;
   return scores;
 }
 

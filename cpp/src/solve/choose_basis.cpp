@@ -11,16 +11,14 @@ namespace leastwise::detail {
 std::shared_ptr<const Basis> choose_basis(const Rows& rows, const Model& model,
                                           const PowerSums& stats, ParallelFor& runner,
                                           bool data_must_decide) {
-  const bool counts_values =
-      data_must_decide && as_univariate_polynomial(model, rows.x.size()) != nullptr;
-  const auto from_data = [&](const Polynomial& polynomial) -> Axes {
-    if (polynomial.degree() == 0)
-      return {std::make_shared<NewtonBasis>(0, true, 0, stats.x_range())};
+  const Polynomial* const counted =
+      data_must_decide ? as_univariate_polynomial(model, rows.x.size()) : nullptr;
+  const auto from_data = [&](const AxisDegrees& wanted) -> Axes {
+    if (wanted.greatest() == 0) return {std::make_shared<NewtonBasis>(0, true, 0, stats.x_range())};
     Axes axes;
-    for (LejaAxis& axis : leja_axes(rows, polynomial, stats.w_exponent(), runner)) {
-      if (counts_values && axis.nonzero_terms < terms_of(polynomial)) {
-        throw_too_few_values(rows.input_names, polynomial, axis.nonzero_terms);
-      }
+    for (LejaAxis& axis : leja_axes(rows, wanted, stats.w_exponent(), runner)) {
+      if (counted != nullptr && axis.nonzero_terms < terms_of(*counted))
+        throw_too_few_values(rows.input_names, *counted, axis.nonzero_terms);
       axes.push_back(std::move(axis.basis));
     }
     return axes;

@@ -11,19 +11,6 @@ namespace {
 // Beyond this many terms, rewriting all of R⁻¹ costs more than a loose bound does.
 constexpr std::size_t kMaxTermsForTightBounds = 64;
 
-// Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
-template <class Visit>
-void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
-  std::vector<DoubleDouble> coef(solution.terms());
-  std::vector<double> unused_bounds(solution.terms());
-  for (std::size_t j = 0; j < count; ++j) {
-    solution.inverse_r.copy_row(j, coef);
-    solution.basis->to_user(coef, unused_bounds, {});
-    for (const PinnedCoefficient& pin : solution.pins) coef[pin.term] = {};
-    visit(coef);
-  }
-}
-
 // The sensitivities of the internal coefficients, times the curve's error. Rewriting these in the
 // user's terms is cheap, but ignores all cancellation.
 void set_loose_bounds(const Solution& solution, std::span<double> bounds) {

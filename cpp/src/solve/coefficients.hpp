@@ -14,6 +14,19 @@ struct UserCoefficients {
   double term_sizes = 0;       // bounds Σ|coefficient·term|, in the solution's units of y
 };
 
+// Calls `visit` with each of the first `count` orthonormal terms, written in the user's terms.
+template <class Visit>
+void for_each_orthonormal_term(const Solution& solution, std::size_t count, const Visit& visit) {
+  std::vector<DoubleDouble> coef(solution.terms());
+  std::vector<double> unused_bounds(solution.terms());
+  for (std::size_t j = 0; j < count; ++j) {
+    solution.inverse_r.copy_row(j, coef);
+    solution.basis->to_user(coef, unused_bounds, {});
+    for (const PinnedCoefficient& pin : solution.pins) coef[pin.term] = {};
+    visit(coef);
+  }
+}
+
 // How far each of the user's coefficients can move when the first `count` orthonormal terms move
 // the curve by one.
 std::vector<double> sensitivities(const Solution& solution, std::size_t count);

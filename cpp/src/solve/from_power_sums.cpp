@@ -22,6 +22,7 @@ ColumnStats stats_of(const PowerSums& sums) {
   stats.w_exponent = sums.w_exponent();
   stats.total_weight = weight.hi;
   stats.least_weight = sums.least_weight();
+  stats.log_weights = sums.log_weights();
   stats.y_squares = sums.squares() + (total + total + weight * y.centre) * y.centre;
   stats.centered_tss = {sums.squares() - total * (total / weight),
                         4 * (sums.error() + 48 * kDdRoundoff * weight.hi) * y.max_abs * y.max_abs};

@@ -126,7 +126,7 @@ void throw_too_few_values(std::span<const std::string> names, const Polynomial& 
            polynomial.degree(), " needs ", terms_of(polynomial), ", so the term ",
            Model(polynomial).names(input)[distinct],
            distinct == 0 ? " is zero" : " cannot be told from the lower ones"),
-      distinct);
+      distinct, {distinct});
 }
 
 void throw_too_few_rows(std::size_t rows, std::size_t terms) {
@@ -167,7 +167,11 @@ void check_rank(const Solution& solution, const RFactor& triangle, const TermNam
   });
   if (norm > 0 && norm < 1) return;  // an overflow leaves zero or NaN
   const std::vector<std::size_t> positions = dependent_terms(solution, sizes, last);
-  throw RankError(complaint(positions, names()), positions.back());
+  std::vector<std::size_t> dependent{positions.back()};
+  for (std::size_t j = last + 1; j < terms; ++j) {
+    if (solution.term_rms[j] == 0) dependent.push_back(solution.basis->user_position(j));
+  }
+  throw RankError(complaint(positions, names()), positions.back(), std::move(dependent));
 }
 
 }  // namespace leastwise::detail

@@ -65,8 +65,8 @@ bool fills_lanes(std::size_t count, std::size_t rows) {
 }
 
 bool tries_gram(const Job& job, std::size_t rows, bool is_summed_already) {
-  if (job.method != Method::kAuto || has_spline(job.model) || job.purpose == Purpose::kScores ||
-      job.purpose == Purpose::kRidge)
+  if (job.method != Method::kAuto || is_banded(job.model, job.inputs) ||
+      job.purpose == Purpose::kScores || job.purpose == Purpose::kRidge)
     return false;
   if (is_summed_already) return may_sum(true);
   if (as_univariate_polynomial(job.model, job.inputs) != nullptr) return may_sum(false);
@@ -75,7 +75,8 @@ bool tries_gram(const Job& job, std::size_t rows, bool is_summed_already) {
   if (job.purpose == Purpose::kConstrained)
     return may_sum(gram_is_quicker(rows + terms * terms, terms));
   // Other models than linear ones are often too ill conditioned, and few rows leave little to gain.
-  return may_sum(gram_is_quicker(rows, terms) && (is_linear(job.model) || rows >= 4096));
+  return may_sum(gram_is_quicker(rows, terms) &&
+                 (is_linear(job.model) || is_composite(job.model) || rows >= 4096));
 }
 
 bool tries_gram_of_matrix(std::size_t rows, std::size_t columns) {

@@ -86,7 +86,7 @@ Factored RowSource::factor(Purpose purpose) {
   const std::shared_ptr<const Basis> basis =
       purpose == Purpose::kRidge ? centred_powers(rows_, model, sums_->box())
                                  : choose_basis(rows_, model, *sums_, runner, is_plain);
-  const QrOptions options{.has_given_terms = !basis->functions().empty(),
+  const QrOptions options{.has_given_terms = !basis->functions().empty() && !is_composite(model),
                           .seek_constant = as_univariate_polynomial(model, inputs) == nullptr,
                           .always_standardize = !is_plain};
   Factored factored = solve_qr(rows_for(*basis), basis, stats(), options, runner);

@@ -41,9 +41,10 @@ struct ColumnStats {
   Omitted omitted;
   Box box;
   double total_weight = 0;
-  double least_weight = 0;   // zero if it is not known
-  DoubleDouble y_squares{};  // Σw·y²
-  Bounded centered_tss;      // Σw·(y − ȳ)²
+  double least_weight = 0;    // zero if it is not known
+  double log_weights = kNan;  // Σ log₂ w in the user's units, if it is known
+  DoubleDouble y_squares{};   // Σw·y²
+  Bounded centered_tss;       // Σw·(y − ȳ)²
   double y_mean = 0;
   double y_centre = 0;      // subtracts exactly from every y
   DoubleDouble y_origin{};  // taken out of y as it was read, in the user's units
@@ -62,7 +63,7 @@ struct Factorization {
   std::vector<double> term_rms;
   double orthogonality_loss = 0;  // bounds how far A·R⁻¹ is from being orthonormal
   double condition = 1;           // of the columns once scaled to unit length; an upper estimate
-  double spared_dof = 0;          // that constraints and a penalty give back
+  double spared_dof = 0;          // that constraints and a penalty give back, less absorbed effects
   // For functions of one input, whose shape is known only where the data are. Sorted.
   std::vector<double> x_sample;
 };
@@ -129,7 +130,7 @@ struct Solution : ColumnStats, Factorization, Estimate {
     if (!(total.hi > 0)) return kNan;
     const double share = rounded((total - rss.value) / total);
     if (spared_dof > 0) return share;  // a constrained curve can do worse than the mean
-    return spans_constant && terms() == 1 ? 0 : max(share, 0.0);
+    return spans_constant && effective_parameters() == 1 ? 0 : max(share, 0.0);
   }
 
   // Σ‖coefficient·term‖, to which the rounding of a residual is in proportion.

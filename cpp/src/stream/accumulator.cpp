@@ -8,7 +8,9 @@
 #include "data/user_functions.hpp"
 #include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
+#include "model/expansion.hpp"
 #include "model/serialize.hpp"
+#include "model/terms.hpp"
 #include "stream/chunk_reducer.hpp"
 #include "stream/compatible.hpp"
 #include "support/envelope.hpp"
@@ -101,6 +103,9 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
   Contents& own = *contents;
   if (options.sigma_x)
     throw InputError("a fit with sigma_x needs each row, which a stream does not keep");
+  if (options.clusters || absorbed_in(own.model) != nullptr)
+    throw InputError(
+        "clusters and absorbed effects need each row again, which a stream does not keep");
   Rows rows = Rows::of(x, y, options);
   if (rows.size() == 0) return;
   rows.nan_policy = nan_policy;
@@ -126,10 +131,11 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
   }
   StreamSummary& summary = first ? *first : *own.summary;
   if (!functions_were_tried && rows.size() > 1) {
-    for (const Model::Part& part : summary.spec()->model.parts()) {
-      if (const auto* const function = std::get_if<Function>(&part)) {
+    for (const Family& family : has_functions(own.model)
+                                    ? expand(summary.spec()->model, rows.x.size()).families
+                                    : std::vector<Family>()) {
+      if (const auto* const function = std::get_if<Function>(&family.part))
         check_elementwise({function, 1}, summary.spec()->adapt(rows));
-      }
     }
     functions_were_tried = true;
   }
@@ -263,6 +269,9 @@ Fit Accumulator::fit(std::optional<std::int64_t> degree, const Adjustments& adju
     throw InputError("ridge='loo' needs each row, which a stream does not keep; give a number");
   if (adjustments.robust != Robust::kNo)
     throw InputError("a robust fit needs each row, which a stream does not keep");
+  if (adjustments.cov_type != CovType::kClassical || adjustments.drop_dependent)
+    throw InputError(
+        "cov_type and dependent need each row again, which a stream does not keep; use fit_chunks");
   if (adjustments.cov_y)
     throw InputError("a fit with cov_y needs each row, which a stream does not keep");
   const Contents contents = state_->snapshot();
@@ -287,9 +296,15 @@ NormalEquations Accumulator::normal_equations() const {
   return {std::vector<double>(terms * terms), std::vector<double>(terms)};
 }
 
-std::string Accumulator::to_bytes() const {
+std::string Accumulator::notes_in(std::string_view bytes) {
+  std::string notes;
+  unseal(bytes, Content::kAccumulator, &notes);
+  return notes;
+}
+
+std::string Accumulator::to_bytes(std::string_view notes) const {
   Contents contents = state_->snapshot();
-  Archive archive = start_saving(Content::kAccumulator);
+  Archive archive = start_saving(Content::kAccumulator, notes);
   save_model(archive, contents.model);
   archive(contents);
   return seal(std::move(archive));

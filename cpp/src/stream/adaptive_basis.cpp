@@ -83,12 +83,51 @@ void for_each_divisor(std::span<const Power> rest, const Changes& changes, Monom
   }
 }
 
+// Banded terms stay as they are. A constant that is no dense term goes to the column of ones.
+void express_composite(const CompositeBasis& to, const CompositeBasis& from,
+                       std::vector<Triplet>& change) {
+  const Layout layout = to.layout();
+  std::map<Term, std::size_t> columns;
+  for (std::size_t local = 0; local < layout.local_terms; ++local) {
+    if (local < layout.band)
+      change.push_back({local, local, to_dd(1)});
+    else
+      columns.emplace(to.internal_terms()[layout.term(0, local)], local);
+  }
+  columns.emplace(Term(), layout.local_terms);
+  std::vector<std::vector<std::vector<DoubleDouble>>> changes;
+  for (std::size_t local = layout.band; local < layout.local_terms; ++local) {
+    Term members;
+    Monomial monomial;
+    for (const Factor& factor : to.internal_terms()[layout.term(0, local)]) {
+      if (!factor.is_power) {
+        members.push_back(factor);
+        continue;
+      }
+      monomial.push_back({factor.source, factor.index});
+      changes.resize(std::max(changes.size(), factor.source + 1));
+      if (changes[factor.source].empty())
+        changes[factor.source] = change_of_axis(*from.axis(factor.source), *to.axis(factor.source));
+    }
+    Monomial start;
+    for_each_divisor(
+        monomial, changes, start, to_dd(1), [&](const Monomial& divisor, DoubleDouble factor) {
+          Term term = members;
+          for (const auto [input, exponent] : divisor) term.push_back({true, input, exponent});
+          if (const auto found = columns.find(term); found != columns.end())
+            change.push_back({local, divisor == monomial ? local : found->second, factor});
+        });
+  }
+}
+
 }  // namespace
 
 AdaptiveBasis::AdaptiveBasis(const Model& model, const FitSpec& spec, Range x_range,
                              const AxisSource& source)
     : basis_(assemble_basis(model, spec.inputs, spec.units, x_range, source)) {
   basis_->list_axes(axes_);
+  composite_ = dynamic_cast<const CompositeBasis*>(basis_.get());
+  if (composite_ != nullptr) return;
   std::size_t column = 0;
   std::size_t axis = 0;
   for (; column < basis_->layout().band; ++column) fixed_columns_.push_back(column);
@@ -123,19 +162,25 @@ AxisSource AdaptiveBasis::user_powers(const Box& box, const FitSpec& spec) {
 
 // Within this margin, no term grows more than about thirtyfold.
 bool AdaptiveBasis::is_outgrown_by(const Box& box) const {
+  const auto is_outgrown = [&](std::size_t axis, std::size_t input) {
+    const auto degree = static_cast<double>(axes_[axis]->form().degree);
+    const Range laid = axes_[axis]->x_range();
+    const double margin = (laid.max / 2 - laid.min / 2) * (8 / (degree * degree + 3));
+    return degree > 0 && !Range{laid.min - margin, laid.max + margin}.contains(box[input]);
+  };
+  for (std::size_t input = 0; composite_ != nullptr && input < axes_.size(); ++input) {
+    if (is_outgrown(input, input)) return true;
+  }
   for (const PolynomialPart& part : polynomials_) {
     for (std::size_t input = 0; input < part.axes; ++input) {
-      const auto degree = static_cast<double>(degree_in(part.polynomial, input));
-      const Range laid = axes_[part.first_axis + input]->x_range();
-      const double margin = (laid.max / 2 - laid.min / 2) * (8 / (degree * degree + 3));
-      if (degree > 0 && !Range{laid.min - margin, laid.max + margin}.contains(box[input]))
-        return true;
+      if (is_outgrown(part.first_axis + input, input)) return true;
     }
   }
   return false;
 }
 
 void AdaptiveBasis::express_in(const AdaptiveBasis& other, std::vector<Triplet>& change) const {
+  if (composite_ != nullptr) return express_composite(*composite_, *other.composite_, change);
   for (const std::size_t column : fixed_columns_) change.push_back({column, column, to_dd(1)});
   for (std::size_t k = 0; k < polynomials_.size(); ++k) {
     const PolynomialPart& part = polynomials_[k];

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "bases/assemble.hpp"
+#include "bases/composite_basis.hpp"
 #include "data/fit_spec.hpp"
 #include "summaries/gram.hpp"
 
@@ -46,6 +46,8 @@ class AdaptiveBasis {
   };
 
   std::shared_ptr<const Basis> basis_;
+  const CompositeBasis* composite_ =
+      nullptr;  // the same, if it is one; the lists below are then empty
   std::vector<const NewtonBasis*> axes_;
   std::vector<PolynomialPart> polynomials_;
   std::vector<std::size_t> function_columns_;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "leastwise/errors.hpp"
+#include "model/terms.hpp"
 #include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
@@ -73,6 +75,7 @@ void GramStream::clear_like(const GramStream& other) {
 }
 
 void GramStream::inspect(const Block& block) {
+  prototype_->check_domain(block);
   if (layout_.band > 0) {
     cells_.resize(block.rows);
     prototype_->locate(block, cells_.data());
@@ -165,7 +168,7 @@ void GramStream::cover(const PowerSums& stats) {
     next.basis = std::make_shared<AdaptiveBasis>(spec_->model, *spec_, stats.x_range(),
                                                  AdaptiveBasis::spread_over(stats.box(), *spec_));
   }
-  for (std::size_t f = 0; f < function_ranges_.size(); ++f) {
+  for (std::size_t f = 0; f < next.basis->function_columns().size(); ++f) {
     next.changes[f] = change_for(function_ranges_[f], next.changes[f]);
   }
   next.changes.back() = change_for(stats.y_range(), next.changes.back());
@@ -187,7 +190,10 @@ void GramStream::cover(const PowerSums& stats) {
 const Gram& GramStream::transformed(const Gram& gram) {
   spare_.transform(gram, change_, space_);
   const double most = 256 * spare_.norms[layout_.local_terms];
-  for (double& norm : spare_.norms) norm = std::min(norm, most);
+  // Functions within a composite model are not scaled.
+  if (function_ranges_.size() == columns_.basis->function_columns().size()) {
+    for (double& norm : spare_.norms) norm = std::min(norm, most);
+  }
   return spare_;
 }
 
@@ -210,7 +216,7 @@ void GramStream::list_change(const ColumnBases& from, const ColumnBases& to, Dou
   };
   const std::vector<std::size_t>& functions = to.basis->function_columns();
   for (std::size_t f = 0; f < functions.size(); ++f) rescale(functions[f], functions[f], f, {});
-  rescale(ones + 1, old_ones + 1, functions.size(), y_step);
+  rescale(ones + 1, old_ones + 1, from.changes.size() - 1, y_step);
   for (Triplet& entry : change)
     entry.factor =
         scaled(entry.factor, times_power_of_two(1, (from.w_exponent - to.w_exponent) / 2));
@@ -274,7 +280,7 @@ GramSystem GramStream::system(const Model& model, const AxisSource& axes,
   ColumnBases columns = columns_;
   columns.basis = std::make_shared<AdaptiveBasis>(model, *spec_, stats.x_range(), axes);
   std::shared_ptr<const Basis> basis = columns.basis->basis();
-  if (!function_ranges_.empty()) {
+  if (!columns.basis->function_columns().empty()) {
     const auto term_of = [&](std::size_t f) {
       return layout_.term(0, columns.basis->function_columns()[f]);
     };
@@ -303,6 +309,10 @@ GramSystem GramStream::system(const Model& model, const AxisSource& axes,
 }
 
 NormalEquations GramStream::normal_equations(const PowerSums& stats) const {
+  if (is_composite(spec_->model) && layout_.band > 0)
+    throw InputError(
+        "a stream keeps a large category or spline of a composite model in a form of its own, and "
+        "has no normal equations to show");
   ColumnBases columns = columns_;
   columns.basis = std::make_shared<AdaptiveBasis>(spec_->model, *spec_, stats.x_range(),
                                                   AdaptiveBasis::user_powers(stats.box(), *spec_));
@@ -319,7 +329,7 @@ NormalEquations GramStream::normal_equations(const PowerSums& stats) const {
   std::vector<UserTerm> described(terms);
   basis.describe(unused, described);
   basis.to_user(factors, unused, {});
-  for (std::size_t f = 0; f < function_ranges_.size(); ++f) {
+  for (std::size_t f = 0; f < columns.basis->function_columns().size(); ++f) {
     described[layout_.term(0, columns.basis->function_columns()[f])].exponent =
         -columns.changes[f].exponent;
   }

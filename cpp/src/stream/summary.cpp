@@ -21,6 +21,8 @@ StreamSummary::StreamSummary(std::shared_ptr<const FitSpec> spec)
 }
 
 std::size_t StreamSummary::least_words(const FitSpec& spec) {
+  if (is_composite(spec.model) && is_banded(spec.model, spec.inputs))
+    return spec.model.terms(spec.inputs);
   std::size_t width = spec.model.terms(spec.inputs);
   std::size_t cells = 1;
   for (const Model::Part& part : spec.model.parts()) {

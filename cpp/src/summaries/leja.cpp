@@ -145,10 +145,9 @@ LejaAxis Pool::axis() {
 
 class Nominees {
  public:
-  Nominees(const Polynomial& polynomial, const Rows& rows, int w_exponent)
-      : w_exponent_(w_exponent) {
+  Nominees(const AxisDegrees& wanted, const Rows& rows, int w_exponent) : w_exponent_(w_exponent) {
     for (std::size_t input = 0; input < rows.x.size(); ++input) {
-      pools.emplace_back(degree_in(polynomial, input), polynomial.intercept(), rows.axis(input));
+      pools.emplace_back(wanted.degrees[input], wanted.intercept, rows.axis(input));
     }
   }
 
@@ -180,14 +179,14 @@ class Nominees {
 
 }  // namespace
 
-std::vector<LejaAxis> leja_axes(const Rows& rows, const Polynomial& polynomial, int w_exponent,
+std::vector<LejaAxis> leja_axes(const Rows& rows, const AxisDegrees& wanted, int w_exponent,
                                 ParallelFor& runner) {
   const std::size_t inputs = rows.x.size();
   const BlockingPlan blocking{
       block_rows_for(inputs, 2048),
-      static_cast<double>(inputs) * (0.5 + 0.1 * static_cast<double>(polynomial.degree()))};
+      static_cast<double>(inputs) * (0.5 + 0.1 * static_cast<double>(wanted.greatest()))};
   Nominees nominees =
-      reduce(rows, runner, blocking, [&] { return Nominees(polynomial, rows, w_exponent); });
+      reduce(rows, runner, blocking, [&] { return Nominees(wanted, rows, w_exponent); });
   std::vector<LejaAxis> axes;
   axes.reserve(inputs);
   for (Pool& pool : nominees.pools) axes.push_back(pool.axis());

@@ -17,7 +17,7 @@ struct LejaAxis {
 };
 
 // One basis for each input, in one pass.
-std::vector<LejaAxis> leja_axes(const Rows& rows, const Polynomial& polynomial, int w_exponent,
+std::vector<LejaAxis> leja_axes(const Rows& rows, const AxisDegrees& wanted, int w_exponent,
                                 ParallelFor& runner);
 
 }  // namespace leastwise::detail

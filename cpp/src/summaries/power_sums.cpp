@@ -1,6 +1,7 @@
 #include "summaries/power_sums.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "leastwise/errors.hpp"
@@ -119,6 +120,32 @@ void PowerSums::inspect(const Block& block, std::size_t rows_read) {
   rounded_.y = rounded_.y || is_rounded(source.y, block.y);
 }
 
+namespace {
+
+// Σ log₂ w, from products of as many weights as cannot leave the range of float64.
+double sum_of_logs(const Block& block) {
+  if (block.w.values == nullptr) return 0;
+  constexpr std::size_t kProducts = 8;
+  const int unit = exponent_above(block.w.extent.max);
+  const double scale = power_of_two(-unit);
+  const int bits = std::clamp(unit + 1 - exponent_above(block.w.extent.min), 1, 1000);
+  const std::size_t step = kProducts * static_cast<std::size_t>(1000 / bits);
+  const std::size_t whole = bits < 1000 ? block.rows / kProducts * kProducts : 0;
+  double sum =
+      static_cast<double>(block.rows) * block.w_exponent + static_cast<double>(whole) * unit;
+  for (std::size_t first = 0; first < whole; first += step) {
+    std::array<double, kProducts> products{1, 1, 1, 1, 1, 1, 1, 1};
+    for (std::size_t i = first; i < std::min(first + step, whole); i += kProducts) {
+      for (std::size_t k = 0; k < kProducts; ++k) products[k] *= block.w.values[i + k] * scale;
+    }
+    for (const double product : products) sum += std::log2(product);
+  }
+  for (std::size_t i = whole; i < block.rows; ++i) sum += std::log2(block.w.values[i]);
+  return sum;
+}
+
+}  // namespace
+
 void PowerSums::add(const Block& block) {
   const Extent& w = block.w.extent;
   // Unit weights stay unscaled, which the kernel counts on.
@@ -134,6 +161,7 @@ void PowerSums::add(const Block& block) {
   const Weights weights = block.weights_in(w_exponent_);
   const double max_weight = w.max * weights.scale;
   least_weight_ = std::min(rows_ > 0 ? least_weight_ : kInfinity, w.min * weights.scale);
+  log_weights_ = (rows_ > 0 ? log_weights_ : 0) + sum_of_logs(block);
   const SumsChunk chunk{
       .rows = block.rows,
       .x = block.x[0].values,
@@ -161,6 +189,7 @@ void PowerSums::merge(const PowerSums& other) {
   for (std::size_t j = 0; j <= 2 * degree_; ++j) power_errors_[j] += moved.power_errors_[j];
   add_error(0);
   least_weight_ = std::min(rows_ > 0 ? least_weight_ : kInfinity, moved.least_weight_);
+  log_weights_ = (rows_ > 0 ? log_weights_ : 0) + other.log_weights_;
   rows_ += other.rows_;
 }
 
@@ -175,6 +204,7 @@ void PowerSums::copy_sums(const PowerSums& other) {
   y_scaling_ = other.y_scaling_;
   w_exponent_ = other.w_exponent_;
   least_weight_ = other.least_weight_;
+  log_weights_ = other.log_weights_;
   const std::size_t powers = 2 * degree_ + 1;
   std::copy_n(other.powers(), powers, sums_.data());
   std::copy_n(other.products(), degree_ + 1, &sums_[powers]);
@@ -202,7 +232,7 @@ void PowerSums::serialize(Archive& archive) {
   archive(box_, y_range_, w_exponent_, x_scaling_.exponent, x_scaling_.centre, y_scaling_.exponent,
           y_scaling_.centre, std::span(sums_).first(count()),
           std::span(power_errors_).first(2 * degree_ + 1));
-  if (archive.version() >= 2) archive(rounded_.x, rounded_.y, least_weight_);
+  if (archive.version() >= 2) archive(rounded_.x, rounded_.y, least_weight_, log_weights_);
   if (!archive.is_loading()) return;
   for (std::size_t i = 0; i < box_.size(); ++i) archive.require(box_[i] != Range{}, "a range");
   archive.require(y_range_ != Range{} && w_exponent_ % 2 == 0 && sums_[0].hi > 0, "a sum");

@@ -78,6 +78,7 @@ class PowerSums {
   [[nodiscard]] int w_exponent() const { return w_exponent_; }
 
   // Zero if it is not known.
+  [[nodiscard]] double log_weights() const { return log_weights_; }
   [[nodiscard]] double least_weight() const { return least_weight_; }
 
   [[nodiscard]] const DoubleDouble* powers() const { return sums_.data(); }
@@ -106,6 +107,7 @@ class PowerSums {
   Scaling y_scaling_{};
   int w_exponent_ = 0;
   double least_weight_ = 0;
+  double log_weights_ = kNan;
   // Fixed in size, so that adding rows allocates nothing. Only the leading entries are set.
   std::array<DoubleDouble, 3 * kMaxSumsDegree + 3> sums_;
   std::array<double, 2 * kMaxSumsDegree + 1> power_errors_;

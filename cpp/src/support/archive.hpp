@@ -51,6 +51,8 @@ class Archive {
     if (is_loading_) value = static_cast<Enum>(number);
   }
 
+  std::size_t depth = 0;  // of records within records, which forged bytes could make endless
+
  private:
   std::uint64_t word(std::uint64_t value);
 

@@ -44,10 +44,11 @@ std::string checksum(std::string_view bytes) {
 
 }  // namespace
 
-Archive start_saving(Content content) {
+Archive start_saving(Content content, std::string_view notes) {
   Archive archive;
   archive.bytes().append(kSignature).push_back(static_cast<char>(content));
   archive.save(kFormatVersion);
+  archive.save(std::string(notes));
   return archive;
 }
 
@@ -56,7 +57,7 @@ std::string seal(Archive&& archive) {
   return std::move(archive.bytes());
 }
 
-Archive unseal(std::string_view bytes, Content content) {
+Archive unseal(std::string_view bytes, Content content, std::string* notes) {
   if (!kSignature.starts_with(bytes.substr(0, kSignature.size()))) {
     throw FormatError("these bytes were not saved by leastwise: its signature is missing");
   }
@@ -78,7 +79,10 @@ Archive unseal(std::string_view bytes, Content content) {
     throw FormatError(content == Content::kFit ? "the saved bytes hold an accumulator, not a fit"
                                                : "the saved bytes hold a fit, not an accumulator");
   }
-  return Archive(body.substr(kHeaderBytes), version);
+  Archive archive(body.substr(kHeaderBytes), version);
+  std::string unwanted;
+  if (version >= 2) archive(notes == nullptr ? unwanted : *notes);
+  return archive;
 }
 
 }  // namespace leastwise::detail

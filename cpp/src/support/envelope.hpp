@@ -10,10 +10,10 @@ namespace leastwise::detail {
 
 enum class Content : char { kAccumulator = 'A', kFit = 'F' };
 
-Archive start_saving(Content content);
+Archive start_saving(Content content, std::string_view notes);
 std::string seal(Archive&& archive);
 
 // Throws a FormatError unless the bytes are whole, and of this kind and a known version.
-Archive unseal(std::string_view bytes, Content content);
+Archive unseal(std::string_view bytes, Content content, std::string* notes = nullptr);
 
 }  // namespace leastwise::detail

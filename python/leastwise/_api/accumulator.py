@@ -1,5 +1,6 @@
 """Fits of rows that arrive in chunks."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, Self
@@ -9,21 +10,29 @@ from numpy.typing import NDArray
 
 from leastwise import _core
 from leastwise._api.fit import checked
+from leastwise._backends.sources import Call
+from leastwise._data.coding import Coding
 from leastwise._data.columns import Column, Data
 from leastwise._data.containers import read_bare
 from leastwise._data.dataset import are_plain, read_dataset
 from leastwise._data.lazy import is_lazy
 from leastwise._data.schema import Schema, Variable
-from leastwise._data.settings import DEFAULTS, NanPolicy, as_settings, whole_number
+from leastwise._data.settings import DEFAULTS, NanPolicy, Settings, as_settings, whole_number
 from leastwise._data.times import TimeUnit
-from leastwise._models.adjustments import Ridge, as_adjustments
+from leastwise._models.adjustments import CovType, Ridge, as_adjustments
+from leastwise._models.bound import Bound
+from leastwise._models.callables import with_parameters
+from leastwise._models.matching import Matching, column_named
+from leastwise._models.saved import notes_of, opened
 from leastwise._models.terms import (
+    Functions,
     Model,
     ModelLike,
     Polynomial,
+    Spline,
     as_model,
+    leaves,
     model_for_bytes,
-    model_of,
     native_for,
 )
 from leastwise._results.fit import Fit
@@ -56,6 +65,7 @@ class Accumulator:
                 weights=_one_number(weights, "weights"), sigma=_one_number(sigma, "sigma")
             )
         self._model = as_model(model)
+        self._model = _for_stream(self._model)
         self._native = _core.Accumulator(self._model._native, settings)
         self._threads = threads
         self._holds_numbers = False  # true once rows are known to have come, without times
@@ -69,7 +79,7 @@ class Accumulator:
 
     @property
     def model(self) -> Model:
-        return self._model
+        return self._model._shown
 
     @property
     def n(self) -> int:
@@ -96,11 +106,18 @@ class Accumulator:
         settings = as_settings(
             policy, "auto", time_unit, self._threads if threads is None else threads
         )
+        if (
+            isinstance(self._model, Bound)
+            or isinstance(y, str)
+            or isinstance(weights, str)
+            or isinstance(sigma, str)
+        ):
+            x, y, weights, sigma, settings = self._from_table(Call(x, y, weights, sigma), settings)
         schema = None
         is_plain = self._holds_numbers and weights is sigma is None and are_plain(x, y)
         if not is_plain and (variables := native.variables()):
             schema = Schema(variables, is_stream=True)
-            self._holds_numbers = schema.takes_numbers
+            self._holds_numbers = schema.takes_numbers and not isinstance(self._model, Bound)
         if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
             from leastwise._backends.dask import accumulate  # needs Dask
 
@@ -110,6 +127,26 @@ class Accumulator:
         dataset = read_dataset(x, y, weights, sigma, settings, schema)
         native_for(self._model, dataset[2])
         native.update(*dataset)
+
+    def _from_table(self, call: Call, settings: Settings | None) -> tuple[Any, ...]:
+        table, model = call.table(), self._model
+        if isinstance(model, Bound):
+            names = [*table.columns]
+            # Columns that the model takes by position have the names of a matrix's.
+            by_position = all(
+                name not in names and re.fullmatch("x[0-9]*", name) for name in model.inputs
+            )
+            x = {
+                name: table.columns[
+                    column_named(int(name[1:] or 0) if by_position else name, names)
+                ]
+                for name in model.inputs
+            }
+            coding = Coding(dict(zip(model.inputs, model.codes, strict=True)), model.inputs, False)
+            settings = (settings or DEFAULTS)._replace(coding=coding)
+        else:
+            x = {name: table.columns[name] for name in table.defaults}
+        return x, table.given["y"], table.given["weights"], table.given["sigma"], settings
 
     def merge(self, other: "Accumulator") -> None:
         """Adds the rows of another accumulator, which stays as it is."""
@@ -126,15 +163,20 @@ class Accumulator:
         through: Data = None,
         bounds: Data = None,
         ridge: Ridge = None,
+        cov_type: CovType = None,
+        lags: int | None = None,
     ) -> Fit:
         """The fit to the rows so far. A polynomial can also be fitted at any lower degree.
 
-        The other options are those of `fit`, but a ridge must be a number.
+        The other options are those of `fit`, but a ridge must be a number, and a `cov_type` is
+        refused, since it needs a second pass.
         """
         model, variables = self._model, self._native.variables() or [Variable(), Variable()]
         if degree is not None and isinstance(model, Polynomial):
             model = Polynomial(whole_number(degree, "degree"), intercept=model.intercept)
-        adjustments = as_adjustments(model, partial(Schema, variables), through, bounds, ridge)
+        adjustments = as_adjustments(
+            model, partial(Schema, variables), through, bounds, ridge, cov_type=cov_type, lags=lags
+        )
         terms = 0 if bounds is None else model._native.terms(len(variables) - 1)
         return checked(self._native.fit(degree, adjustments, terms), model)
 
@@ -151,16 +193,12 @@ class Accumulator:
 
     def to_bytes(self) -> bytes:
         """The state, in a versioned and checksummed format that is the same on every machine."""
-        return self._native.to_bytes()
+        return self._native.to_bytes(notes_of(self._model))
 
     @classmethod
     def from_bytes(cls, data: bytes, model: ModelLike | None = None) -> Self:
         """Opens saved state. A model with `Functions` must be given again."""
-        given = None if model is None else as_model(model)
-        native = _core.Accumulator.from_bytes(
-            bytes(memoryview(data)), given._native if given else None
-        )
-        return cls._of(native, given or model_of(native.model(), native.variables()))
+        return cls._of(*opened(_core.Accumulator, data, model))
 
     def __add__(self, other: "Accumulator") -> Self:
         if not isinstance(other, Accumulator):
@@ -184,6 +222,51 @@ class Accumulator:
 
     def __repr__(self) -> str:
         return f"Accumulator({self._model}, n={self.n})"
+
+
+def _for_stream(model: Model) -> Model:
+    """A stream has no rows to look at, so its inputs are the columns that its model names."""
+    if not model._needs_table:
+        return model
+    parts = [leaf for leaf in leaves(model) if leaf != Polynomial(0)]
+    for leaf in parts:
+        if leaf._is_open and not getattr(leaf, "levels", None):
+            raise ValueError(
+                "an Accumulator needs the "
+                f"{'breakpoints' if isinstance(leaf, Spline) else 'levels'} of {leaf!r}, "
+                "since it cannot look ahead"
+            )
+    named = [
+        [
+            *(
+                leaf.of
+                or (with_parameters(leaf.functions[0])[1] if isinstance(leaf, Functions) else ())
+            )
+        ]
+        for leaf in parts
+    ]
+    given = [
+        *dict.fromkeys(
+            column
+            for leaf, own in zip(parts, named, strict=True)
+            for column in own
+            if any(part.of for part in parts)
+        )
+    ]
+    if given and not all(named):
+        raise ValueError(
+            "in an Accumulator, every part of the model must give its columns with of= if any does"
+        )
+    by_position = [k for k in given if isinstance(k, int)]
+    if by_position and (len(by_position) < len(given) or min(by_position) < 0):
+        raise ValueError("an Accumulator takes its columns all by name, or all by position from 0")
+    names = (
+        [f"x{k}" for k in range(max(by_position) + 1)]
+        if by_position
+        else [*map(str, given)] or ["x"]
+    )
+    matching = Matching([model], names, names, lambda name: False, is_positional=bool(by_position))
+    return matching.bound(matching.given, {})[0]
 
 
 def _one_number(given: Data, name: str) -> Column | None:

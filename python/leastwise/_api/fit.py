@@ -1,15 +1,19 @@
 """The `fit` call."""
 
 from leastwise import _core
-from leastwise._backends.chunks import Chunked, Chunks
-from leastwise._backends.in_memory import InMemory, Source
+from leastwise._backends.sources import Call, as_source
 from leastwise._data.columns import Data
-from leastwise._data.covariance import read_covariance
-from leastwise._data.dataset import are_plain, read_dataset, read_rows
-from leastwise._data.lazy import gathered, in_memory, is_lazy
-from leastwise._data.settings import Method, NanPolicy, Settings, as_settings
+from leastwise._data.dataset import are_plain
+from leastwise._data.settings import Method, NanPolicy, as_settings
 from leastwise._data.times import TimeUnit
-from leastwise._models.adjustments import MAX_ITERATIONS, Ridge, Robust, as_adjustments
+from leastwise._models.adjustments import (
+    MAX_ITERATIONS,
+    CovType,
+    Dependent,
+    Ridge,
+    Robust,
+    as_adjustments,
+)
 from leastwise._models.terms import Model, ModelLike, as_model
 from leastwise._report.warnings import warn_of_few_digits
 from leastwise._results.fit import Fit
@@ -33,6 +37,11 @@ def fit(
     ridge: Ridge = None,
     robust: Robust = None,
     max_iterations: int = MAX_ITERATIONS,
+    cov_type: CovType = None,
+    lags: int | None = None,
+    cluster: Data = None,
+    absorb: Data = None,
+    dependent: Dependent = "raise",
 ) -> Fit:
     """Fit a model to y by least squares.
 
@@ -55,6 +64,13 @@ def fit(
             which leaves the constant free. "loo" chooses it by leave-one-out.
         robust: "bisquare" or "huber", to down-weight outliers.
         max_iterations: The most that a robust fit, or one with sigma_x, may take.
+        cov_type: "HC0" to "HC3" for errors of unequal size, or "HAC" for those that are also
+            correlated over up to `lags` rows.
+        cluster: A key for each row. Errors may then be correlated within each key's rows.
+        absorb: One or more columns of keys, whose effects are fitted but not listed.
+        dependent: "drop" leaves out the terms that earlier ones explain, with a `coef` of NaN.
+
+    If x is a frame, a string for y, weights, sigma, cluster or absorb names one of its columns.
 
     Raises:
         RankError: The data cannot tell the model's terms apart.
@@ -64,34 +80,38 @@ def fit(
     settings = as_settings(nan_policy, method, time_unit, threads)
     model = as_model(model)
     if (
-        through is bounds is ridge is weights is sigma is sigma_x is cov_y is None
-        and robust is None
+        through
+        is bounds
+        is ridge
+        is weights
+        is sigma
+        is sigma_x
+        is cov_y
+        is cluster
+        is absorb
+        is None
+        and (robust, cov_type, lags, dependent) == (None, None, None, "raise")
+        and not model._needs_table
         and are_plain(x, y)
     ):
         # The same as below with fewer calls, which would double the time of a small fit.
         return checked(_core.fit(x, y, settings, model._native, None), model)
-    if sigma_x is cov_y is None:
-        source = as_source(x, y, weights, sigma, settings)
-    else:
-        given = {"x": x, "y": y, "weights": weights, "sigma": sigma, "sigma_x": sigma_x}
-        *columns, sigma_x = gathered(given)
-        rows = read_rows(*columns, sigma_x=sigma_x)
-        cov_y = read_covariance(in_memory(cov_y, "cov_y"), rows.row_labels, rows.response.unit)
-        source = InMemory(rows.dataset(settings))
+    call = Call(x, y, weights, sigma, sigma_x, cluster, absorb)
+    source, (model,), cov_y = as_source(call, [model], settings, cov_y)
     adjustments = as_adjustments(
-        model, source.schema, through, bounds, ridge, robust, max_iterations, cov_y
+        model,
+        source.schema,
+        through,
+        bounds,
+        ridge,
+        robust,
+        max_iterations,
+        cov_y,
+        cov_type,
+        lags,
+        dependent,
     )
     return checked(source.fit(model, adjustments), model)
-
-
-def as_source(x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None) -> Source:
-    if isinstance(x, Chunks):
-        return Chunked(x, settings)
-    if is_lazy(x) or is_lazy(y) or is_lazy(weights) or is_lazy(sigma):
-        from leastwise._backends.dask import Partitioned  # needs Dask
-
-        return Partitioned(x, y, weights, sigma, settings)
-    return InMemory(read_dataset(x, y, weights, sigma, settings))
 
 
 def checked(native: _core.Fit, model: Model) -> Fit:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from leastwise._api.fit import as_source, checked
+from leastwise._api.fit import checked
 from leastwise._backends.in_memory import Scoring
+from leastwise._backends.sources import Call, as_source
 from leastwise._data.columns import Data
 from leastwise._data.settings import NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
@@ -64,8 +65,8 @@ class Selection:
 
 
 def _default_degrees(inputs: int, rows: int) -> list[int]:
-    if inputs == 1:
-        return list(_DEFAULT_DEGREES)
+    if inputs <= 1:
+        return list(_DEFAULT_DEGREES) if inputs else [0, 1]
     most = min(_MOST_DEFAULT_TERMS, rows - 1)
     return [d for d in _DEFAULT_DEGREES if d <= 1 or math.comb(inputs + d, d) <= most]
 
@@ -93,6 +94,7 @@ def select(
     folds: int = 10,
     seed: int = 0,
     min_train: int | None = None,
+    groups: Data = None,
     weights: Data = None,
     sigma: Data = None,
     nan_policy: NanPolicy = "raise",
@@ -116,6 +118,7 @@ def select(
         parsimony: Take the fewest terms within one standard error of the lowest score.
         folds: How many folds "kfold" deals the rows into, at random from `seed`.
         min_train: How many rows "forecast" starts from. By default half, rounded up.
+        groups: A key for each row. "loo" and "kfold" then hold out whole groups.
     """
     if criterion not in criteria.TITLES:
         raise ValueError(
@@ -123,12 +126,22 @@ def select(
         )
     if not isinstance(candidates, Iterable | None):
         raise TypeError(f"candidates must be a list of models or degrees, got {candidates!r}")
-    rows = as_source(x, y, weights, sigma, as_settings(nan_policy, "auto", time_unit, threads))
-    size, inputs = rows.shape()
-    listed = _default_degrees(inputs, size) if candidates is None else candidates
-    models = {candidate: as_model(candidate) for candidate in listed}
-    if not models:
+    if groups is not None and criterion not in ("loo", "kfold"):
+        raise ValueError(f"groups are held out by 'loo' and 'kfold', not by {criterion!r}")
+    listed: list[ModelLike] = (
+        [*_DEFAULT_DEGREES] if candidates is None else [*dict.fromkeys(candidates)]
+    )
+    if not listed:
         raise ValueError("candidates is empty")
+    settings = as_settings(nan_policy, "auto", time_unit, threads)
+    rows, matched, _ = as_source(
+        Call(x, y, weights, sigma, cluster=groups), [*map(as_model, listed)], settings
+    )
+    size, inputs = rows.shape()
+    models = dict(zip(listed, matched, strict=True))
+    if candidates is None:
+        numeric = inputs - sum(code is not None for code in matched[0]._codes)
+        models = {degree: models[degree] for degree in _default_degrees(numeric, size)}
     listed_models = list(models.values())
     terms = [model._native.terms(inputs) for model in listed_models]
     simplest = listed_models[terms.index(min(terms))]
@@ -153,6 +166,8 @@ def select(
     winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
+    if groups is not None:
+        rows = rows.without_clusters()
     chosen = models[parsimonious if parsimony else winner]
     return Selection(
         best=checked(rows.fit(chosen, adjustments), chosen),

@@ -1,7 +1,7 @@
 """Rows that are read again, one chunk after another, for each pass of a call."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from leastwise._backends.multipass import MultiPassJob, Outcome, Replayed, row_count
@@ -26,7 +26,19 @@ class Chunks:
             )
         if given := {"weights", "sigma"}.intersection(options):
             raise TypeError(f"give {given.pop()} in each chunk: (x, y, weights, sigma)")
-        self.read = source if callable(source) else lambda: source
+        self._read = source if callable(source) else lambda: source
+        self._begun: Iterator[tuple[Any, ...]] | None = None
+
+    def first(self) -> Any:
+        """A look at the first chunk, which the next reading still starts with."""
+        unread = iter(self._read())
+        ahead = [*islice(unread, 1)]
+        self._begun = chain(ahead, unread)
+        return ahead[0] if ahead else None
+
+    def read(self) -> Iterable[tuple[Any, ...]]:
+        begun, self._begun = self._begun, None
+        return begun or self._read()
 
 
 class Chunked(Replayed):

@@ -57,7 +57,11 @@ class Partitioned(Replayed):
     def __init__(
         self, x: Data, y: Data, weights: Data, sigma: Data, settings: Settings | None
     ) -> None:
-        self._partitions = Partitions.of_rows(x, y, weights, sigma, None)
+        given = {"x": x, "y": y, "weights": weights, "sigma": sigma}
+        has_keys = settings is not None and settings.coding is not None
+        self._partitions = (
+            Partitions(given) if has_keys else Partitions.of_rows(x, y, weights, sigma, None)
+        )
         self._settings = _one_thread_each(settings)
         empty: Part = self._partitions.empty()
         self._empty = read_dataset(*empty, self._settings)
@@ -97,6 +101,18 @@ class Partitioned(Replayed):
             job = job.after(outcome)
 
 
+def _visited(visit: Callable[[Part], Any], part: Part) -> Any:
+    x, *others = part
+    return visit((dict(zip(x.names, x.columns, strict=True)), *others))  # type: ignore[arg-type]
+
+
+def for_each_part(visit: Callable[[Part], Any], rows: Part) -> list[Any]:
+    """x is a dict of columns."""
+    partitions = Partitions(dict(zip(("x", "y", "weights", "sigma"), rows, strict=True)))
+    task = dask.delayed(partial(_visited, visit))
+    return [*dask.compute(*map(task, partitions.aligned()[0]))]
+
+
 def _saved_rows(
     model: Model, start: bytes, settings: Settings, schema: Schema | None, data: Part
 ) -> bytes:
@@ -122,7 +138,10 @@ def accumulate(
     schema: Schema | None,
 ) -> _core.Accumulator:
     """The rows, each partition of which is added to a copy of the empty `start`."""
-    partitions = Partitions.of_rows(*rows, schema, is_read_once=True)
+    if settings is not None and settings.coding is not None:
+        partitions = Partitions(dict(zip(("x", "y", "weights", "sigma"), rows, strict=True)), True)
+    else:
+        partitions = Partitions.of_rows(*rows, schema, is_read_once=True)
     shared, *options = (
         dask.delayed(v, traverse=False) for v in (model, _one_thread_each(settings), schema)
     )

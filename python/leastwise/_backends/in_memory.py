@@ -9,6 +9,7 @@ from leastwise import _core
 from leastwise._data.columns import count_columns, each_column, values_of
 from leastwise._data.dataset import Dataset, schema_of, take_rows
 from leastwise._data.schema import Schema
+from leastwise._data.settings import DEFAULTS
 from leastwise._models.adjustments import Adjustments
 from leastwise._models.terms import Model, native_for
 
@@ -27,6 +28,7 @@ class Source(Protocol):
     def shape(self) -> tuple[int, int]:
         """The numbers of rows, as far as they have been read, and of inputs."""
 
+    def without_clusters(self) -> "Source": ...
     def fit(self, model: Model, adjustments: Adjustments | None) -> _core.Fit: ...
     def score(
         self, models: Sequence[Model], adjustments: Adjustments | None, scoring: Scoring
@@ -49,6 +51,10 @@ class InMemory:
     def shape(self) -> tuple[int, int]:
         return len(values_of(self._dataset[1])), count_columns(self._dataset[0])
 
+    def without_clusters(self) -> "InMemory":
+        x, y, settings = self._dataset
+        return InMemory((x, y, (settings or DEFAULTS)._replace(clusters=None)), self._first_row)
+
     def fit(self, model: Model, adjustments: Adjustments | None) -> _core.Fit:
         return _core.fit(*self._dataset, native_for(model, self._dataset[2]), adjustments)
 
@@ -69,6 +75,9 @@ class InMemory:
     def _assign_folds(self, folds: int, seed: Any) -> Any:
         """A random fold for each usable row, in equal shares."""
         usable = _core.usable_rows(*self._dataset)
+        settings = self._dataset[2]
+        if settings is not None and settings.clusters is not None:
+            return self._folds_of_groups(folds, seed, values_of(settings.clusters), usable)
         rows = int(np.count_nonzero(usable))
         if self._first_row is None:
             check_folds(folds, rows)
@@ -76,6 +85,25 @@ class InMemory:
         labels = np.zeros(len(usable), np.int32)
         labels[usable] = (rng.permutation(rows) + (self._first_row or 0)) % folds
         return labels
+
+    def _folds_of_groups(self, folds: int, seed: Any, groups: Any, usable: Any) -> Any:
+        coding = (self._dataset[2] or DEFAULTS).coding
+        present = (
+            np.unique(groups[usable])
+            if coding is None
+            else np.arange(len([*coding.codes.values()][-1].values))
+        )
+        if not 2 <= folds <= len(present):
+            raise ValueError(
+                f"folds must be from 2 to the number of groups, {len(present)}, got {folds}"
+            )
+        if (groups[usable] < 0).any():
+            raise ValueError(
+                f"groups has a missing value at row {np.argmax(usable & (groups < 0))}"
+            )
+        labels = np.zeros(max(present[-1], groups.max(initial=0)) + 1, np.int32)
+        labels[present] = np.random.default_rng(seed).permutation(len(present)) % folds
+        return labels[groups]
 
     def _in_order(self, min_train: int | None) -> tuple[Dataset, int]:
         """The usable rows in the order in which they are forecast, and the first of those to be."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from leastwise import _core
 from leastwise._backends.in_memory import InMemory, Scoring, check_folds
@@ -47,6 +47,7 @@ class MultiPassJob:
         self.empty, self.models = empty, models
         self.adjustments, self.scoring = adjustments, scoring
         self.finished: list[bytes] = []
+        self.has_clusters = True
 
     def after(self, summary: bytes) -> "MultiPassJob":
         later = copy(self)
@@ -57,6 +58,7 @@ class MultiPassJob:
         x, y, settings = dataset
         relay = _core.Relay(self.finished, parts, first_row)
         rows = InMemory((x, y, (settings or DEFAULTS)._replace(relay=relay)), first_row)
+        rows = rows if self.has_clusters else rows.without_clusters()
         try:
             if self.scoring is None:
                 return Result(rows.fit(self.models[0], self.adjustments).to_bytes())
@@ -85,6 +87,7 @@ class Replayed(ABC):
     """A source of rows that are never gathered."""
 
     _empty: Dataset
+    _has_clusters = True
 
     @abstractmethod
     def _run(self, job: MultiPassJob) -> Outcome: ...
@@ -95,8 +98,14 @@ class Replayed(ABC):
         return schema_of(self._empty)
 
     def fit(self, model: Model, adjustments: Adjustments | None) -> _core.Fit:
-        saved = self._value(MultiPassJob(self._empty, [model], adjustments))
-        return _core.Fit.from_bytes(saved, model._native)
+        job = MultiPassJob(self._empty, [model], adjustments)
+        job.has_clusters = self._has_clusters
+        return _core.Fit.from_bytes(self._value(job), model._native)
+
+    def without_clusters(self) -> Self:
+        other = copy(self)
+        other._has_clusters = False
+        return other
 
     def score(
         self, models: Sequence[Model], adjustments: Adjustments | None, scoring: Scoring

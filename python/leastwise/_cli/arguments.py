@@ -58,8 +58,11 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     add("--weights", metavar="COLUMN", help="relative weights of the squared residuals")
     add("--sigma", metavar="COLUMN", help="known standard deviations of y")
     add("--by", metavar="COLUMN", help="make one fit for each value in this column")
+    add("--cluster", metavar="COLUMN", help="errors may be correlated within each of its values")
+    add("--absorb", **several, metavar="COLUMN", help="take out a fixed effect of each value")
 
     add = fit.add_argument_group("the fit").add_argument
+    add("--formula", help='in place of -x and -y, such as "log(wage) ~ educ + C(job) * age"')
     add("--degree", type=int, metavar="N", help="by default, chosen from 0 to 10 by leave-one-out")
     add("--spline", **several, metavar="KNOT", help="a spline on these breakpoints, or on so many")
     add("--season", **several, metavar="PERIOD", help="add waves, such as 12, 24h or 1Y")
@@ -67,6 +70,8 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     add("--through", **several, metavar="X,Y", help="points that the curve must pass through")
     kinds = ["bisquare", "huber"]
     add("--robust", nargs="?", const=kinds[0], choices=kinds, help="down-weight outliers")
+    add("--cov-type", choices=["HC0", "HC1", "HC2", "HC3", "HAC"], help="robust standard errors")
+    add("--lags", type=int, metavar="L", help="how many rows apart HAC lets errors correlate")
     add("--sigma-value", type=_positive, metavar="S", help="the standard deviation of every y")
     add("--omit-missing", action="store_true", help="leave out rows with an empty or NA cell")
     add(
@@ -111,4 +116,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     given = [getattr(arguments, name, None) for name in ("weights", "sigma", "sigma_value")]
     if given.count(None) < 2:
         parser.error("give only one of --weights, --sigma and --sigma-value")
+    for name in ("x", "y", "degree", "spline", "season"):
+        if getattr(arguments, "formula", None) and getattr(arguments, name) not in (None, []):
+            parser.error(f"--formula gives the columns and terms, so it takes no option for {name}")
     return arguments

@@ -32,6 +32,10 @@ def _hold(chunks: Iterator[Chunk]) -> tuple[Chunk, Chunk | None]:
     return [column[:size] for column in held], None
 
 
+def needs_all_rows(options: Namespace) -> bool:
+    return bool(options.formula or options.cluster or options.absorb or options.cov_type)
+
+
 def _emptying(held: list[Chunk], unread: Iterator[Chunk]) -> Iterator[Chunk]:
     while held:
         yield held.pop(0)
@@ -44,7 +48,10 @@ class Rows:
     def __init__(self, chunks: Iterable[Chunk], names: Sequence[str], options: Namespace) -> None:
         """`names` are those of the inputs and then y's."""
         unread = iter(chunks)
-        held, rest = _hold(unread)
+        if needs_all_rows(options):
+            held, rest = [*map(np.concatenate, zip(*unread, strict=True))], None
+        else:
+            held, rest = _hold(unread)
         self._chunks = [held] if rest is None else chunks
         self._begun = None if rest is None else _emptying([held, rest], unread)
         self._names, self._is_sigma, self._sigma = (

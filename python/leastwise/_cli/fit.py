@@ -35,7 +35,9 @@ class _Job:
 
     def load(self, chunks: Iterable[Chunk]) -> tuple[Rows, Request]:
         rows = Rows(chunks, self._names, self._options)
-        self._request = self._request or Request(self._options, self._columns, rows.kinds)
+        self._request = self._request or Request(
+            self._options, self._columns, rows.kinds, self._reader.roles
+        )
         return rows, self._request
 
     def report(self, rows: Rows, request: Request, title: str = "") -> Report:
@@ -78,7 +80,7 @@ class _Job:
     def heading(self) -> dict[str, Any]:
         options = self._options
         return {
-            "x": self._names[:-1],
+            "x": self._names[: -1 - self._reader.roles.is_cluster_apart],
             "y": self._names[-1],
             "time_unit": options.time_unit or "s",
             "level": options.level,

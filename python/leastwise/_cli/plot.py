@@ -16,7 +16,7 @@ def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
     """The inputs, y and sigma of as many rows as a picture can tell apart."""
     kept: list[Any] = []
     for x, y, _, sigma in parts:
-        (response,) = y.values()
+        x, (response,) = report.request.inputs_and_clusters(x)[0], y.values()
         columns = [
             *x.values(),
             response,

@@ -15,6 +15,8 @@ from leastwise.display import digits_to_show, printable, span, table
 def _plain(values: Any) -> Any:
     """JSON has no NaN or infinity, so they become null."""
     array = np.asarray(values)
+    if array.dtype.kind == "U":
+        return array.tolist()
     if array.dtype.kind == "M":
         return np.datetime_as_string(array, "auto").tolist()
     if array.dtype.kind == "m":
@@ -48,6 +50,8 @@ class Report:
         reading = {"kind": "prediction", "sigma": request.options.sigma_value}
         self._kinds: dict[str, dict[str, Any]] = {"confidence": {"kind": "confidence"}}
         self._kinds |= {} if self.is_weighted else {"prediction": reading}
+        if request.options.absorb:  # whose effects have no standard errors
+            self._kinds = {}
         self._intervals: dict[str, tuple[Any, Any]] = {}
         self.values = fit(self.points) if self.points else np.empty(0)
         self._inverses = (
@@ -75,7 +79,8 @@ class Report:
             for i, value in enumerate(self.values):
                 at = [_shown(column[i]) for column in self.points.values()]
                 ends = [(low[i], high[i]) for low, high in self._intervals.values()]
-                rows.append([*at, _rounded(value, ends[0])[0], *(span(*pair) for pair in ends)])
+                shown = _rounded(value, ends[0])[0] if ends else f"{value:.6g}"
+                rows.append([*at, shown, *(span(*pair) for pair in ends)])
             parts.append("\n".join(table(rows)))
         if len(self._inverses):
             rows = [[y, *inputs, "std error", kinds[-1]]]
@@ -90,6 +95,8 @@ class Report:
         figures = (
             "coef",
             "stderr",
+            "t",
+            "p",
             "n",
             "dof",
             "rss",
@@ -100,7 +107,7 @@ class Report:
             "digits",
         )
         return {
-            "degree": self.degrees[fit.model],
+            "degree": self.degrees.get(fit.model),
             "names": fit.names,
             **{name: _plain(getattr(fit, name)) for name in figures},
             "coef_intervals": _plain(np.transpose(fit.coef_interval(level=self.level))),

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 import leastwise as lw
 from leastwise._cli.file_source import Rows
+from leastwise._cli.io.columns import Roles
+from leastwise._cli.io.labels import Labels
 from leastwise._cli.io.patterns import BadCell
 from leastwise._cli.io.values import Column
 
@@ -22,14 +24,33 @@ NANOSECONDS |= {"d": 86400e9, "W": 7 * 86400e9, "Y": 365.2425 * 86400e9, "y": 36
 
 
 class Request:
-    def __init__(self, options: Namespace, columns: Sequence[Column], kinds: Sequence[str]) -> None:
-        """The columns are the inputs and then y, and `kinds` are those of their dtypes."""
+    def __init__(
+        self,
+        options: Namespace,
+        columns: Sequence[Column | Labels],
+        kinds: Sequence[str],
+        roles: Roles,
+    ) -> None:
+        """The columns are those of `roles.x` and then y, and `kinds` are those of their dtypes."""
+        name_at = {j: column.name for j, column in zip(roles.x, columns, strict=False)}
+        self._labels = {column.name: column for column in columns if isinstance(column, Labels)}
+        self._absorb = [name_at[j] for j in roles.absorb]
+        self._cluster = None if roles.cluster is None else name_at[roles.cluster]
+        kept = [*range(len(roles.x) - roles.is_cluster_apart), len(roles.x)]
+        columns, kinds = [columns[k] for k in kept], [kinds[k] for k in kept]
         self.options, self._columns, self._kinds = options, columns, kinds
         self.names = [column.name for column in columns]
         *inputs, y = range(len(columns))
         for name in ("spline", "season", "inverse", "to_c"):
-            if len(inputs) > 1 and getattr(options, name):
+            if len(inputs) - len(self._absorb) * (name in ("spline", "season")) > 1 and getattr(
+                options, name
+            ):
                 raise ValueError(f"--{name.replace('_', '-')} needs one input, got {len(inputs)}")
+        is_transformed = (
+            options.formula and options.formula.partition("~")[0].strip(" `") != self.names[-1]
+        )
+        if options.plot and (is_transformed or self._absorb or {*self._labels} & {*self.names}):
+            raise ValueError("--plot needs numeric inputs, and a response that is a plain column")
         self.points = dict(zip(self.names, self._typed("predict", inputs), strict=False))
         self.levels = next(iter(self._typed("inverse", [y])), np.empty(0))
         self.within = next(map(tuple, self._typed("within", [0])), None)
@@ -42,9 +63,11 @@ class Request:
         """The fit, the choice that led to it if there was one, and each candidate's degree."""
         options, candidates = self.options, self._candidates(rows)
         given: dict[str, Any] = {"time_unit": options.time_unit, "through": self._through or None}
-        is_open = options.degree is None and not options.spline
+        is_open = options.degree is None and not options.spline and not self._absorb
         among = [*candidates] if options.season else None
         if not rows.are_held:
+            if options.lags is not None:
+                raise ValueError("--lags needs --cov-type HAC")
             if options.robust:
                 raise ValueError(
                     "--robust needs all the rows in memory, and these are too many; see --rows"
@@ -54,19 +77,32 @@ class Request:
             choice = lw.select_chunks(rows, among, **given)
             return choice.best, choice, candidates
         ((x, y, weights, sigma),) = rows
+        x, cluster = self.inputs_and_clusters(x)
         given |= {"weights": weights, "sigma": sigma}
+        final: dict[str, Any] = given | {"robust": options.robust, "absorb": self._absorb or None}
+        final |= {"cluster": cluster, "cov_type": options.cov_type, "lags": options.lags}
+        if options.formula:
+            return lw.regress(options.formula, y | x, **final), None, {}
         if not is_open:
-            return lw.fit(x, y, *candidates, robust=options.robust, **given), None, candidates
-        choice = lw.select(x, y, among, **given)
-        if not options.robust:
-            return choice.best, choice, candidates
+            return lw.fit(x, y, *candidates, **final), None, candidates
+        choice = lw.select(x, y, among, groups=cluster, **given)
         # Outliers hide a curve's shape, so the degree is chosen again with robust weights.
-        for _ in range(2):
+        for _ in range(2 if options.robust else 0):
             fit = lw.fit(x, y, choice.best.model, robust=options.robust, **given)
             kept = fit.robust_weights(x, y, weights=weights) * (1 if weights is None else weights)
             reweighted: dict[str, Any] = given | {"weights": kept}
-            choice = lw.select(x, y, among, **reweighted)
-        return lw.fit(x, y, choice.best.model, robust=options.robust, **given), choice, candidates
+            choice = lw.select(x, y, among, groups=cluster, **reweighted)
+        if options.robust or options.cov_type or options.cluster or options.lags is not None:
+            return lw.fit(x, y, choice.best.model, **final), choice, candidates
+        return choice.best, choice, candidates
+
+    def inputs_and_clusters(self, x: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+        """From the columns of some rows, in which labels are numbers."""
+        inputs = {
+            name: self._labels[name].decoded(x[name]) if name in self._labels else x[name]
+            for name in self.names[:-1]
+        }
+        return inputs, None if self._cluster is None else x[self._cluster]
 
     def _candidates(self, rows: Rows) -> dict[Any, int]:
         options = self.options
@@ -74,7 +110,8 @@ class Request:
         if options.spline:
             degree = 3 if options.degree is None else options.degree
             return {reduce(add, waves, lw.Spline(self._knots(rows), degree)): degree}
-        degrees = range(_MOST_DEGREE + 1) if options.degree is None else [options.degree]
+        usual = [1] if self._absorb else range(_MOST_DEGREE + 1)
+        degrees = usual if options.degree is None else [options.degree]
         return {reduce(add, waves, lw.Polynomial(degree)): degree for degree in degrees}
 
     def _period(self, text: str) -> Any:

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from leastwise._data.coding import coded
 from leastwise._data.columns import Column, Columns, Data, changed, each_column, values_of
 from leastwise._data.containers import read, read_real
+from leastwise._data.frames import frame_of
 from leastwise._data.grid import Grid
 from leastwise._data.inputs import (
     Inputs,
@@ -91,9 +93,44 @@ def read_dataset(
     schema: Schema | None = None,
 ) -> Dataset:
     """Rows in memory, to be fitted, or with a schema to be matched to a fit."""
+    if settings is not None and (coding := settings.coding) is not None:
+        frame = frame_of(x, "x")
+        columns = dict(zip(frame.names, frame.columns, strict=True)) if frame else {}
+        x = Inputs(
+            [
+                coded(columns[name], code, name, name in coding.strict)
+                for name, code in coding.codes.items()
+            ],
+            [*coding.codes],
+        )
+        dataset = read_rows(x, y, weights, sigma).dataset(settings)
+        return with_clusters(dataset) if coding.has_clusters else dataset
     if are_plain(x, y) and weights is sigma is None and (schema is None or schema.takes_numbers):
         return x, y, settings
     return read_rows(x, y, weights, sigma, schema).dataset(settings)
+
+
+def with_clusters(dataset: Dataset) -> Dataset:
+    """The last input becomes the clusters. A row without one is left out, or else is an error."""
+    x, y, settings = dataset
+    settings, (*inputs, clusters) = settings or DEFAULTS, each_column(x)
+    if isinstance(clusters, tuple) and settings.omit_missing:
+        gaps = clusters[1].reshape(len(clusters[1]), *[-1] * (values_of(y).ndim - 1))
+        y = (
+            values_of(y),
+            np.broadcast_to(gaps | y[1] if isinstance(y, tuple) else gaps, values_of(y).shape),
+        )
+    names = settings.input_names[:-1]
+    is_unnamed = [*names] == ["x"]
+    return (
+        inputs,
+        y,
+        settings._replace(
+            clusters=clusters,
+            input_names=() if is_unnamed else names,
+            input_units=settings.input_units[:-1],
+        ),
+    )
 
 
 def are_plain(x: Data, y: Data) -> bool:
@@ -133,7 +170,7 @@ def read_rows(
     if schema is not None:
         response = schema.conform_y(response)
     shape = response.shape
-    inputs = _inputs_beside(x, response, schema).conformed(schema)
+    inputs = inputs_beside(x, response, schema).conformed(schema)
     unit = response.unit if schema is None else schema.response.unit
     x_unit = (inputs.arrays if schema is None else schema.inputs)[0].unit
     given = [*read_weighting(weights, sigma, unit), read_sigma_x(sigma_x, x_unit)]
@@ -186,7 +223,7 @@ def single_column(array: Labelled) -> Labelled:
     return array.along(array.ndim - 1, 0, names[0]).replace(title=array.title)
 
 
-def _inputs_beside(x: Data, y: Labelled, schema: Schema | None) -> Inputs:
+def inputs_beside(x: Data, y: Labelled, schema: Schema | None) -> Inputs:
     rank = y.ndim
     if inputs := separate_inputs(x, schema):
         if inputs.is_table and rank > 1:
@@ -256,9 +293,13 @@ def schema_of(dataset: Dataset) -> Schema:
 def _with_arrays(dataset: Dataset, change: Callable[[NDArray[Any]], NDArray[Any]]) -> Dataset:
     x, y, settings = dataset
     if settings is not None:
-        given = settings.weights, settings.sigma, settings.sigma_x
-        weights, sigma, sigma_x = (None if c is None else changed(c, change) for c in given)
-        settings = settings._replace(weights=weights, sigma=sigma, sigma_x=sigma_x)
+        given = settings.weights, settings.sigma, settings.sigma_x, settings.clusters
+        weights, sigma, sigma_x, clusters = (
+            None if c is None else changed(c, change) for c in given
+        )
+        settings = settings._replace(
+            weights=weights, sigma=sigma, sigma_x=sigma_x, clusters=clusters
+        )
     return [changed(column, change) for column in each_column(x)], changed(y, change), settings
 
 

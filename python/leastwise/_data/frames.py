@@ -17,8 +17,6 @@ from leastwise._data.labelled import Axis, Labelled, column_names, library_of
 from leastwise._data.quantities import read_quantity
 
 TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "modin", "cudf", "narwhals")
-# For so few, a dictionary of Python objects is quicker than three queries of a library.
-_FEW_ROWS = 2500
 
 
 class Frame(NamedTuple):
@@ -182,28 +180,3 @@ def read_series(values: Data, title: str) -> Labelled:
     if mask is not None:
         array.mask = np.broadcast_to(mask, found.shape[::-1]).T
     return array
-
-
-def factorize_text(values: Data) -> tuple[NDArray[Any], NDArray[Any]] | None:
-    """A column's distinct keys and each row's number among them, or −1, without Python objects.
-
-    None for numbers and times, which NumPy sorts as quickly.
-    """
-    library = library_of(values)
-    if not is_column(values) or len(values) < _FEW_ROWS:
-        return None
-    if library == "pandas":
-        if values.dtype.kind not in "OU":
-            return None
-        codes, distinct = values.factorize()
-        return distinct, codes
-    import narwhals as nw
-
-    series = _as_series(values)
-    if series.dtype not in (nw.String, nw.Categorical, nw.Enum):
-        return None
-    if library == "pyarrow" and series.dtype != nw.String:  # each chunk has its own dictionary
-        return factorize_text(values.cast(values.type.value_type))
-    distinct = series.drop_nulls().unique()
-    numbers = series.replace_strict(distinct.to_list(), range(len(distinct)), default=-1)
-    return distinct, numbers.fill_null(-1).to_numpy()

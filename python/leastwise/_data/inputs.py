@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leastwise import _core
+from leastwise._data.coding import coded
 from leastwise._data.columns import Data
 from leastwise._data.containers import read
 from leastwise._data.frames import frame_of, is_column, matrix_in_place
@@ -19,11 +20,22 @@ class Inputs(NamedTuple):
     names: Sequence[str] = ()
     is_matrix: bool = False  # its last axis, which has no `Axis`, then runs over the inputs
     is_table: bool = False
+    is_coded: bool = False  # whether keys have been replaced by their numbers
 
     def conformed(self, schema: Schema | None) -> "Inputs":
         """As real numbers or times: in the units of a fit, or else ready to be fitted."""
+        if schema is not None and schema.codes and not self.is_coded and not self.is_matrix:
+            return (
+                _coded(self.arrays, self.names, schema)
+                ._replace(is_table=self.is_table)
+                .conformed(schema)
+            )
         for array in self.arrays if schema is None else ():
             refuse_categories(array)
+        if self.is_matrix and schema is not None and schema.codes:
+            return each_along(self.arrays[0], self.arrays[0].ndim - 1, None, self.names).conformed(
+                schema
+            )
         arrays = [*map(as_real, self.arrays)]
         if self.is_matrix:
             if _is_bare(arrays[0]) and (schema is None or schema.takes_numbers):
@@ -32,7 +44,18 @@ class Inputs(NamedTuple):
         # Where their number is wrong, the core says so.
         if schema is not None and len(arrays) == len(schema.inputs):
             arrays = [v.conform(array) for v, array in zip(schema.inputs, arrays, strict=True)]
-        return Inputs(arrays, self.names)
+        return Inputs(arrays, self.names, is_coded=self.is_coded)
+
+
+def _coded(columns: Sequence[Data], names: Sequence[str], schema: Schema) -> Inputs:
+    if len(columns) != len(schema.codes):
+        raise ValueError(
+            f"the model was fitted to {len(schema.codes)} inputs, but x has {len(columns)}"
+        )
+    is_lazy = [isinstance(c, Labelled) and type(c.values) is not np.ndarray for c in columns]
+    if any(is_lazy):  # each block is coded as it is computed
+        return Inputs([*map(read, columns, schema.names)], names, is_coded=True)
+    return Inputs([*map(coded, columns, schema.codes, schema.names)], names, is_coded=True)
 
 
 def _is_bare(array: Labelled) -> bool:
@@ -43,8 +66,9 @@ def refuse_categories(array: Labelled) -> None:
     if array.is_category:
         name = array.name if array.name and array.title == "x" else array.title
         raise TypeError(
-            f"{name} holds categories, which one slope would misread; make an "
-            "indicator for each level, as pandas.get_dummies does, or cast the column to numbers"
+            f"{name} holds categories, which a curve would misread; use Categorical, with levels "
+            "in "
+            "a stream, or cast the column to numbers"
         )
 
 
@@ -80,6 +104,9 @@ def separate_inputs(x: Data, schema: Schema | None) -> Inputs | None:
         order = (schema and schema.positions_in(names)) or range(len(names))
         if not order:
             raise ValueError("x has no columns")
+        if schema is not None and schema.codes:
+            found = _coded([frame.columns[k] for k in order], [names[k] for k in order], schema)
+            return found._replace(is_table=frame.is_table)
         arrays = [read(frame.columns[k], names[k]) for k in order]
         return Inputs(arrays, [names[k] for k in order], is_table=frame.is_table)
     takes_several = schema is None or len(schema.inputs) > 1

@@ -52,7 +52,7 @@ def _on_arrays(curve: Curve, x: Data, schema: Schema) -> Any:
     inputs, _ = place_points(x, schema)
     check_pairing(inputs.arrays)
     templates = [a.replace(values=None, mask=None, axes=(), quantity=None) for a in inputs.arrays]
-    at = partial(_on_blocks, curve, inputs._replace(arrays=templates))
+    at = partial(_on_blocks, curve, inputs._replace(arrays=templates, is_coded=False))
     arrays = [da.asarray(masked_in_dask(array).values) for array in inputs.arrays]
     if not inputs.is_matrix:
         return da.map_blocks(

@@ -13,6 +13,7 @@ from leastwise._data.containers import read
 from leastwise._data.dataset import read_rows
 from leastwise._data.frames import Frame, frame_of
 from leastwise._data.inputs import Inputs, holds_columns
+from leastwise._data.keys import holds_keys
 from leastwise._data.labelled import Labelled, library_of
 from leastwise._data.lazy import is_lazy
 from leastwise._data.pairing import Pieces, is_dataframe, paired
@@ -161,7 +162,7 @@ class Partitions:
             if _collection_in(array) is not None:
                 arrays[k], templates[k] = masked_in_dask(array), _template(array)
             elif array.shape:
-                rows = as_real(array) if array.ndim == 1 else array
+                rows = as_real(array) if array.ndim == 1 and not holds_keys(array) else array
                 self._columns[k] = Pieces([rows], [len(rows)], rows[0:0])
             else:
                 templates[k] = array

@@ -49,8 +49,14 @@ class Variable(NamedTuple):
 
 
 class Schema:
-    def __init__(self, variables: Sequence[tuple[Any, ...]], is_stream: bool = False) -> None:
-        """The inputs come first, and then y."""
+    def __init__(
+        self,
+        variables: Sequence[tuple[Any, ...]],
+        is_stream: bool = False,
+        codes: Sequence[Any] = (),
+    ) -> None:
+        """The inputs come first, and then y. `codes` say which inputs are keys, or are ignored."""
+        self.codes = codes if any(code is not None for code in codes) else ()
         *self.inputs, self.response = map(Variable._make, variables)
         count = len(self.inputs)
         given = [variable.name for variable in self.inputs]
@@ -61,7 +67,7 @@ class Schema:
         # A fit predicts times as bare numbers, so it takes those back. A stream has no cause to.
         self._takes_bare_y = not is_stream
         checked = [*self.inputs, self.response] if is_stream else self.inputs
-        self.takes_numbers = all(variable.kind == "f" for variable in checked)
+        self.takes_numbers = not self.codes and all(variable.kind == "f" for variable in checked)
 
     def conform_y(self, y: Labelled) -> Labelled:
         return self.response.conform(y, self._takes_bare_y)

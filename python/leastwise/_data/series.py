@@ -62,6 +62,8 @@ def read_series(
 
 def _separate_inputs(x: Data, y: Labelled) -> Inputs | None:
     """A frame's columns, unless they have the names of y's, and so are each series' own x."""
+    if isinstance(x, Inputs):
+        return x
     if type(x) in (np.ndarray, list, tuple) or (frame := frame_of(x, "x")) is None:
         return None
     if y.axes and y.axes[-1].role == "columns" and set(frame.keys) == set(y.axes[-1].labels):

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, SupportsIndex
+from typing import Any, Literal, NamedTuple, SupportsIndex
 
 from leastwise import _core
 from leastwise._data.columns import Column
@@ -26,6 +26,8 @@ class Settings(NamedTuple):
     response_unit: str = ""
     relay: _core.Relay | None = None
     sigma_x: Column | None = None
+    clusters: Column | None = None
+    coding: Any = None  # a Coding, for rows that have yet to be read
 
 
 DEFAULTS = Settings()

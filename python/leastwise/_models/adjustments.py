@@ -15,6 +15,8 @@ from leastwise._models.terms import Model
 
 Ridge = float | Literal["loo"] | None
 Robust = Literal["bisquare", "huber"] | None
+CovType = Literal["HC0", "HC1", "HC2", "HC3", "HAC"] | None
+Dependent = Literal["raise", "drop"]
 Limits = float | list[float]  # one for all the terms, or one for each
 
 MAX_ITERATIONS = 1000
@@ -28,6 +30,9 @@ class Adjustments(NamedTuple):
     robust: str  # empty for none
     max_iterations: int
     cov_y: Columns | None
+    cov_type: str  # empty for the classical one
+    lags: int
+    drop_dependent: bool
 
 
 def _as_bounds(bounds: Data, terms: Callable[[], list[str]]) -> tuple[Limits, Limits]:
@@ -47,10 +52,36 @@ def as_adjustments(
     robust: Robust = None,
     max_iterations: int = MAX_ITERATIONS,
     cov_y: Columns | None = None,
+    cov_type: CovType = None,
+    lags: int | None = None,
+    dependent: Dependent = "raise",
 ) -> Adjustments | None:
     is_plain = through is bounds is ridge is None and cov_y is None and robust is None
-    if is_plain and max_iterations == MAX_ITERATIONS:
+    if is_plain and (max_iterations, cov_type, lags, dependent) == (
+        MAX_ITERATIONS,
+        None,
+        None,
+        "raise",
+    ):
         return None
+    if cov_type not in (None, "HC0", "HC1", "HC2", "HC3", "HAC"):
+        raise ValueError(
+            f"cov_type must be 'HC0' to 'HC3' or 'HAC', got {cov_type!r}; for clusters give "
+            "cluster="
+        )
+    if (cov_type == "HAC") == (lags is None) or (
+        lags is not None and whole_number(lags, "lags") < 0
+    ):
+        raise ValueError(
+            f"cov_type='HAC' and lags, from 0 up, go together; got {cov_type!r} and {lags}"
+        )
+    if dependent not in ("raise", "drop"):
+        raise ValueError(f"dependent must be 'raise' or 'drop', got {dependent!r}")
+
+    def coded_schema() -> Schema:
+        found = schema()
+        return Schema([*found.inputs, found.response], codes=model._codes)
+
     choose_ridge = isinstance(ridge, str) and ridge == "loo"
     if not (ridge is None or choose_ridge or (isinstance(ridge, Real) and ridge is not True)):
         kind = ValueError if isinstance(ridge, str) else TypeError
@@ -59,12 +90,23 @@ def as_adjustments(
         raise ValueError(f"robust must be 'bisquare' or 'huber', got {robust!r}")
     if whole_number(max_iterations, "max_iterations") < 1:
         raise ValueError(f"max_iterations must be at least 1, got {max_iterations}")
-    points = None if through is None else read_known_points(through, schema())
+    points = None if through is None else read_known_points(through, coded_schema())
     strength = 0.0 if choose_ridge else float(ridge or 0)
     limits = (
         None if bounds is None else _as_bounds(bounds, lambda: model._native.names(schema().names))
     )
-    return Adjustments(points, limits, strength, choose_ridge, robust or "", max_iterations, cov_y)
+    return Adjustments(
+        points,
+        limits,
+        strength,
+        choose_ridge,
+        robust or "",
+        max_iterations,
+        cov_y,
+        cov_type or "",
+        lags or 0,
+        dependent == "drop",
+    )
 
 
 def describe(adjusted: _core.Adjusted) -> list[str]:
@@ -76,6 +118,14 @@ def describe(adjusted: _core.Adjusted) -> list[str]:
         (adjusted.active_bounds, "{} active bound{}"),
     ]
     words = [form.format(count, "s" * (count > 1)) for count, form in counts if count]
+    if adjusted.absorbed:
+        words.append(f"{adjusted.absorbed} absorbed effects")
+    if adjusted.cov_type:
+        detail = {
+            "HAC": f"HAC errors with {adjusted.lags} lags",
+            "cluster": f"errors in {adjusted.clusters} clusters",
+        }
+        words.append(detail.get(adjusted.cov_type, f"{adjusted.cov_type} errors"))
     if adjusted.ridge:
         words.append(f"ridge {adjusted.ridge:.6g}")
     if adjusted.robust:

@@ -13,7 +13,7 @@ from leastwise._data.dataset import Dataset
 from leastwise._data.schema import Variable
 from leastwise._data.settings import DEFAULTS
 from leastwise._data.times import DAYS_IN_YEAR, NANOSECONDS, tick_of
-from leastwise._models.terms import Model, ModelLike, Polynomial, Spline, as_model
+from leastwise._models.terms import Model, ModelLike, Polynomial, Spline, as_model, leaves
 from leastwise._report.criteria import INFORMATION_CRITERIA, TITLES
 from leastwise._report.summary import variable_names
 from leastwise.display import AS_TEXT, distinct_rows
@@ -103,7 +103,7 @@ def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vecto
     low, high = fit.range(0)
     if xlim is not None:
         start, end = sorted(x.counts(x.conform(read_real(xlim, "xlim")).column()))
-    elif any(isinstance(part, Spline) for part in model._parts):
+    elif any(isinstance(part, Spline) for part in leaves(model._shown)):
         start, end = low, high
     else:
         start, end = low - (high - low) / 20, high + (high - low) / 20
@@ -181,19 +181,20 @@ def plot_fit(
         residuals = fit.residuals(dataset[0], dataset[1], 0)
         columns = [*each_column(dataset[0]), dataset[1]]
         data = [variable.counts(c) for variable, c in zip(variables, columns, strict=True)]
-    if fit.inputs() == 2:
+    has_keys = any(code is not None for code in model._codes)
+    if fit.inputs() == 2 and not has_keys:
         ax = ax or pyplot.figure().add_subplot(projection="3d")
         _draw_surface(ax, fit, variables, data)
         return ax
 
     grid = None
-    if fit.inputs() == 1:
+    if fit.inputs() == 1 and not has_keys:
         grid = _curve_grid(fit, model, variables[0], xlim)
     elif data is None or residuals is None:
         raise TypeError(f"a fit of {fit.inputs()} inputs is drawn against its data: give x and y")
     else:
         variables = [variables[-1]._replace(name=f"fitted {names[-1]}"), variables[-1]]
-        data = [data[-1] - residuals, data[-1]]
+        data, bars = [data[-1] - residuals, data[-1]], (None, bars[1])
     ax = bottom = ax or pyplot.figure(layout="tight").add_subplot()
     if data is not None:
         _scatter(ax, variables, data, bars, label="data")

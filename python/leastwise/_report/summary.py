@@ -47,7 +47,8 @@ def _quoted(name: str) -> str:
 
 
 def _term_names(fit: _core.Fit) -> list[str]:
-    return [*map(printable, fit.model().names([*map(_quoted, variable_names(fit)[:-1])]))]
+    names = fit.model().names([*map(_quoted, variable_names(fit)[:-1])])
+    return [*map(printable, names if len(names) == len(fit.coef()) else fit.names())]
 
 
 def _equation(response: str, coef: Sequence[float], names: Sequence[str], digits: int) -> str:
@@ -55,6 +56,8 @@ def _equation(response: str, coef: Sequence[float], names: Sequence[str], digits
         return f"{response} = the sum of the {len(coef)} terms below"
     text = ""
     for value, name in zip(coef, names, strict=True):
+        if math.isnan(value):  # it was dropped
+            continue
         sign = (" - " if value < 0 else " + ") if text else "-" * bool(value < 0)
         text += f"{sign}{abs(value):.{digits}g}{'' if name == '1' else f'*{name}'}"
     return f"{response} = {text}"
@@ -73,7 +76,8 @@ def _equations(fit: _core.Fit) -> list[str]:
     # Cancellation costs the printed equation as many digits as it costs float64.
     digits = min(17, 6 + math.ceil(16 - fit.equation_digits()))
     lines = [_equation(response, fit.coef().tolist(), _term_names(fit), digits)]
-    if fit.equation_digits() >= _core.DOUBTFUL_DIGITS:
+    lines[0] += " + the absorbed effects" * bool(fit.adjusted().absorbed)
+    if fit.equation_digits() >= _core.DOUBTFUL_DIGITS or fit.adjusted().absorbed:
         return lines
     lines.append(
         "These terms cancel, so in float64 the equation gives the curve to only "
@@ -81,7 +85,7 @@ def _equations(fit: _core.Fit) -> list[str]:
     )
     centres = [_round_centre(*fit.range(i)) for i in range(len(inputs))]
     centred = fit.coef_about(centres)
-    if not np.array_equal(centred, fit.coef()):
+    if not np.array_equal(centred, fit.coef()) and not np.isnan(centred).any():
         shifted = [
             f"({name} {'+' if centre < 0 else '-'} {abs(centre)!r})" if centre else name
             for name, centre in zip(inputs, centres, strict=True)
@@ -123,7 +127,12 @@ def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
     factor = _core.critical_value(level, noise_dof)
     for row, c, s, z, p in zip(rows, coef, stderr, t, _core.two_sided_p(t, noise_dof), strict=True):
         tests = [f"{s:.6g}", f"{z:.4g}", f"{p:.3g}", span(c - factor * s, c + factor * s)]
-        row.extend(["fixed", "", "", ""] if s == 0 and adjusted.points + adjusted.fixed else tests)
+        is_fixed = s == 0 and adjusted.points + adjusted.fixed
+        row.extend(
+            ["dropped" if np.isnan(c) else "fixed", "", "", ""]
+            if is_fixed or np.isnan(c)
+            else tests
+        )
     header = ["term", "estimate", "std error", "z" if noise_dof == math.inf else "t", "p"]
     return table([[*header, f"{100 * level:g}% interval"], *rows])
 

@@ -174,12 +174,12 @@ class Curve(CurveMethods):
     """A derivative or an integral of a fit. Call it for its values."""
 
     __module__ = "leastwise"
-    __slots__ = ("_derived", "_native", "_recipe")
+    __slots__ = ("_derived", "_model", "_native", "_recipe")
 
     def __init__(
         self, source: CurveMethods, function: _core.Curve, method: str, *arguments: Data
     ) -> None:
-        self._native = source._native
+        self._native, self._model = source._native, source._model
         self._derived = function
         self._recipe = source, method, arguments
 

@@ -16,7 +16,8 @@ from leastwise._data.lazy import gathered, in_memory
 from leastwise._data.points import read_points
 from leastwise._data.settings import as_settings, thread_count
 from leastwise._models.adjustments import describe
-from leastwise._models.terms import Model, ModelLike, as_model, model_for_bytes, model_of
+from leastwise._models.saved import notes_of, opened
+from leastwise._models.terms import Model, ModelLike, model_for_bytes
 from leastwise._report.summary import Summary, summarize
 from leastwise._report.warnings import (
     AccuracyWarning,
@@ -25,6 +26,7 @@ from leastwise._report.warnings import (
     warn_of_unresolved_rss,
 )
 from leastwise._results.curve import CurveMethods
+from leastwise._results.inference import Inference
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,7 +67,7 @@ class Omitted(NamedTuple):
     zero_weight: int
 
 
-class Fit(CurveMethods):
+class Fit(CurveMethods, Inference):
     """An immutable fitted model, which keeps no reference to the data. Call it to predict."""
 
     __module__ = "leastwise"
@@ -77,7 +79,7 @@ class Fit(CurveMethods):
 
     @property
     def model(self) -> Model:
-        return self._model
+        return self._model._shown
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -266,6 +268,9 @@ class Fit(CurveMethods):
             raise TypeError("give both x and y, or neither")
         dataset = None
         if x is not None:
+            y, sigma, sigma_x = (
+                x[name] if isinstance(name, str) else name for name in (y, sigma, sigma_x)
+            )
             given = {"x": x, "y": y, "sigma": sigma, "sigma_x": sigma_x, "cov_y": cov_y}
             x, y, sigma, sigma_x, cov_y = gathered(given)
             rows = read_rows(x, y, None, sigma, self._schema, sigma_x=sigma_x)
@@ -280,14 +285,12 @@ class Fit(CurveMethods):
 
     def to_bytes(self) -> bytes:
         """The fit, in a versioned and checksummed format that is the same on every machine."""
-        return self._native.to_bytes()
+        return self._native.to_bytes(notes_of(self._model))
 
     @classmethod
     def from_bytes(cls, data: bytes, model: ModelLike | None = None) -> Self:
         """Opens a saved fit. A model with `Functions` must be given again."""
-        given = None if model is None else as_model(model)
-        native = _core.Fit.from_bytes(bytes(memoryview(data)), given._native if given else None)
-        return cls(native, given or model_of(native.model(), native.variables()))
+        return cls(*opened(_core.Fit, data, model))
 
     def _curve(self) -> _core.Curve:
         if not hasattr(self, "_as_curve"):  # it remembers where it rises and falls
@@ -302,6 +305,9 @@ class Fit(CurveMethods):
     ) -> tuple[Dataset, tuple[int, ...]]:
         """Rows that are matched to the fit, and the shape in which y came."""
         settings = as_settings("raise", "auto", None, threads)
+        y, weights, sigma = (
+            x[given] if isinstance(given, str) else given for given in (y, weights, sigma)
+        )
         if are_plain(x, y) and weights is sigma is None and self._schema.takes_numbers:
             return (x, y, settings), y.shape
         x, y, weights, sigma = gathered({"x": x, "y": y, "weights": weights, "sigma": sigma})

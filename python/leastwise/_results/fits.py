@@ -41,7 +41,7 @@ class Fits:
         keys: Keys | None = None,
     ) -> None:
         self._native, self._keys = native, keys
-        self.model = model
+        self._model, self.model = model, model._shown
         self.shape = shape
         self.keys = None if keys is None else keys.values
         """The sorted keys of groups, else None."""
@@ -52,7 +52,7 @@ class Fits:
 
     @cached_property
     def _schema(self) -> Schema:
-        return Schema(self._native.variables())
+        return Schema(self._native.variables(), codes=self._model._codes)
 
     def _by_term(self, values: Array) -> Array:
         return values.reshape(*self.shape, self._native.terms())
@@ -64,6 +64,14 @@ class Fits:
     @cached_property
     def stderr(self) -> Array:
         return self._by_term(self._native.stderr())
+
+    @cached_property
+    def p(self) -> Array:
+        return self._by_term(self._native.p())
+
+    @cached_property
+    def residual_sd(self) -> Array:
+        return self._native.residual_sd().reshape(self.shape)
 
     @cached_property
     def n(self) -> NDArray[np.int64]:
@@ -98,7 +106,7 @@ class Fits:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each term."""
-        return tuple(self.model._native.names(self._schema.names))
+        return tuple(self._model._native.names(self._schema.names))
 
     def __call__(self, x: Data, *, threads: int | None = None) -> Array:
         """Every curve at every x. The axes of the fits come first, and then those of x."""
@@ -121,12 +129,12 @@ class Fits:
         flat = int(np.ravel_multi_index(position, self.shape, mode="wrap"))
         if (code := self._native.status()[flat]) != _OK:
             raise ValueError(f"there is no fit at {index}: {_core.STATUS[code]}")
-        return Fit(self._fit_at(flat), self.model)
+        return Fit(self._fit_at(flat), self._model)
 
     def __iter__(self) -> Iterator[Fit | None]:
         """Each fit in C order, or None where there is none."""
         for index, is_ok in enumerate(self.ok.flat):
-            yield Fit(self._fit_at(index), self.model) if is_ok else None
+            yield Fit(self._fit_at(index), self._model) if is_ok else None
 
     def of(self, key: object) -> Fit:
         """The fit of the group with this key."""
@@ -188,7 +196,7 @@ class RollingFits(Fits):
 
     def _fit_at(self, index: int) -> _core.Fit:
         rows = take_rows(self._dataset, slice(index + 1 - self.window, index + 1))
-        return _core.fit(*rows, self.model._native, self._adjustments)
+        return _core.fit(*rows, self._model._native, self._adjustments)
 
     def _evaluate(self, points: Columns, threads: int) -> Array:
         columns = each_column(points)
@@ -200,14 +208,14 @@ class RollingFits(Fits):
         for k in range(values.shape[1]):
             at = [changed(column, partial(for_every_window, k)) for column in columns]
             values[:, k] = _core.fit_rolling(
-                *self._dataset, self.model._native, self._adjustments, self.window, at
+                *self._dataset, self._model._native, self._adjustments, self.window, at
             ).values()
         self._check_reach(points)
         return values
 
     def _check_reach(self, points: Columns) -> None:
         """Most windows are far from any one point, so only one beyond all the rows counts."""
-        if not (fitted := np.flatnonzero(self.ok)).size:
+        if getattr(self._model, "absorbed", ()) or not (fitted := np.flatnonzero(self.ok)).size:
             return
         ends = [self._fit_at(index) for index in fitted[[0, -1]]]
         leverage = np.fmin(*(fit.leverage(points, 1) for fit in ends))

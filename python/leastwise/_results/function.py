@@ -1,6 +1,5 @@
 """What a fit shares with its derivatives and integrals: values, and their uncertainty."""
 
-import math
 from functools import partial
 from typing import Any, Literal
 
@@ -15,6 +14,7 @@ from leastwise._data.points import read_counts, read_noise, read_points
 from leastwise._data.schema import Schema
 from leastwise._data.settings import thread_count
 from leastwise._models.adjustments import why_no_errors
+from leastwise._models.terms import Model
 from leastwise._report.warnings import (
     AccuracyWarning,
     warn,
@@ -29,6 +29,7 @@ Vector = NDArray[np.float64]
 class FittedFunction:
     __slots__ = ("_known_schema",)
     _native: _core.Fit
+    _model: Model
     _known_schema: Schema
 
     @property
@@ -36,7 +37,7 @@ class FittedFunction:
         try:
             return self._known_schema
         except AttributeError:
-            self._known_schema = Schema(self._native.variables())
+            self._known_schema = Schema(self._native.variables(), codes=self._model._codes)
             return self._known_schema
 
     def _function(self) -> _core.Fit | _core.Curve:
@@ -109,7 +110,7 @@ class FittedFunction:
 
     @property
     def _noise_dof(self) -> float:
-        return math.inf if self._native.weighting() == "sigma" else self._native.dof()
+        return _core.noise_dof(self._native)
 
     def _noise(self, kind: Kind, grid: Grid, weights: Data, sigma: Data, readings: Data) -> Any:
         """The standard deviation of new measurements, which is zero for the curve itself."""

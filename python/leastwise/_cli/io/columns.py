@@ -6,6 +6,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from leastwise import formula_columns
+
 
 class Roles(NamedTuple):
     """Positions among the file's columns."""
@@ -14,13 +16,18 @@ class Roles(NamedTuple):
     y: int
     weight: int | None
     by: int | None
+    keys: tuple[int, ...] = ()  # those of x that are read as labels
+    absorb: tuple[int, ...] = ()
+    cluster: int | None = None
+    is_cluster_apart: bool = False  # then it ends x, and is no input
 
     def used(self) -> list[int]:
-        return [*self.x, *(j for j in self[1:] if j is not None)]
+        return [*self.x, *(j for j in self[1:4] if j is not None)]
 
 
 def requested(options: Namespace) -> list[str]:
     given = [*options.x, options.y, options.weights, options.sigma, options.by]
+    given += [options.cluster, *options.absorb]
     return [name for name in given if name is not None]
 
 
@@ -50,6 +57,48 @@ def _find(wanted: str, names: Sequence[str]) -> int:
 
 
 def assign(options: Namespace, names: Sequence[str], filled: Sequence[int], kinds: str) -> Roles:
+    absorb = tuple(_find(name, names) for name in options.absorb)
+    cluster = None if options.cluster is None else _find(options.cluster, names)
+    labels = [*dict.fromkeys(j for j in (*absorb, cluster) if j is not None)]
+    free = [j for j in filled if j not in labels]
+    if options.formula is None:
+        roles = _from_options(options, names, free, kinds)
+    else:
+        roles = _from_formula(options, names, free)
+    if roles.y in labels:
+        raise ValueError(f"column {names[roles.y] or roles.y + 1!r} is given twice")
+    added = [j for j in labels if j not in roles.x]
+    texts = [j for j in roles.x if options.formula and kinds[j : j + 1] == "t"]
+    return roles._replace(
+        x=roles.x + added,
+        keys=(*texts, *added),
+        absorb=absorb,
+        cluster=cluster,
+        is_cluster_apart=cluster in added and cluster not in absorb,
+    )
+
+
+def _from_formula(options: Namespace, names: Sequence[str], free: Sequence[int]) -> Roles:
+    weight, by = (
+        None if name is None else _find(name, names)
+        for name in (options.weights or options.sigma, options.by)
+    )
+    named = [name for name in names if name]
+    if not named:
+        raise ValueError(f"--formula needs the names of the file's columns, but {_listed(names)}")
+    # A dot leaves out what other options take, unless the formula also names it.
+    others = [names[j] for j in free if names[j] and j not in (weight, by)]
+    try:
+        used = formula_columns(options.formula, others)
+    except ValueError:
+        used = formula_columns(options.formula, named)
+    y, *x = (_find(name, names) for name in used)
+    return Roles(x, y, weight, by)
+
+
+def _from_options(
+    options: Namespace, names: Sequence[str], filled: Sequence[int], kinds: str
+) -> Roles:
     """x and y may go unnamed where, of the `filled` columns, there is just one left for each."""
     x = [_find(name, names) for name in options.x]
     y, weights, sigma, by = (

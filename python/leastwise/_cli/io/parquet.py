@@ -14,6 +14,10 @@ from leastwise._cli.io.shapes import Shape
 from leastwise._cli.io.tables import Batch, Ending
 
 
+def _holds_labels(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(kind) or kind in (pa.string(), pa.large_string()))
+
+
 class Parquet:
     delimiter = ""
     ending = Ending()
@@ -33,7 +37,9 @@ class Parquet:
         }
         self._fields = [*self._ranges, *sorted(schema.names, key=lambda name: name not in index)]
         names = ["" if name.startswith("__index_level_") else name for name in self._fields]
-        self.layout = Layout(names, Shape(""), [names])
+        texts = {field.name for field in schema if _holds_labels(field.type)}
+        kinds = "".join("t" if name in texts else "v" for name in self._fields)
+        self.layout = Layout(names, Shape(kinds), [names])
 
     def batches(self, columns: Sequence[int]) -> Iterator[tuple[Callable[[], Batch], float]]:
         fields, done = [self._fields[j] for j in columns], 0

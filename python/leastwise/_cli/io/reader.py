@@ -7,17 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from itertools import islice
 from operator import or_
-from threading import Lock
 from typing import Any, TypeVar
-from unicodedata import normalize
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from leastwise import build_info
 from leastwise._cli.io.columns import assign
 from leastwise._cli.io.doubts import Doubts, Midnights
+from leastwise._cli.io.labels import Labels
 from leastwise._cli.io.messages import counted, say, with_progress
 from leastwise._cli.io.numbers import likely_mark
 from leastwise._cli.io.patterns import BadCell
@@ -65,16 +63,23 @@ class Reader:
             )
         self.roles = assign(options, layout.names, layout.filled(), layout.shape.kinds)
         used = self.roles.used()
-        measured = used[: len(used) - (self.roles.by is not None)]
+        measured = [
+            j for j in used[: len(used) - (self.roles.by is not None)] if j not in self.roles.keys
+        ]
         cells = (cell for row in layout.sample for j in measured for cell in row[j : j + 1])
         mark = likely_mark(cells, table.delimiter)
-        self.columns = [
-            Column(layout.names[j] or f"column{j + 1}", options, mark, j in self.roles.x)
+        self.columns: list[Column | Labels] = [
+            Column(name, options, mark, j in self.roles.x)
+            if j in measured
+            else Labels(name, options.missing)
             for j in used
+            for name in [layout.names[j] or f"column{j + 1}"]
         ]
-        self.keys: dict[str, int] = {}
+        groups = Labels(self.columns[-1].name, ["none"])
+        if self.roles.by is not None:
+            self.columns[-1] = groups
+        self.keys = groups.numbers
         """The number of each group."""
-        self._keys_lock = Lock()
         self.omitted = 0
         self._size: int | None = None
         if layout.skipped:
@@ -170,25 +175,11 @@ class Reader:
         )
 
     def _read(self, batch: Batch, k: int) -> tuple[NDArray[Any], Any]:
-        if self.roles.by is not None and k == len(self.columns) - 1:
-            return self._group_numbers(batch.columns[k]), False
         try:
             return self.columns[k].read(batch.columns[k])
         except BadCell as error:
             remedy = "" if "--" in str(error) else "; see --missing, --header and --rows"
             raise self._refusal(batch, k, error.position, f"{error}{remedy}") from None
-
-    def _group_numbers(self, cells: pa.Array) -> NDArray[Any]:
-        """Only an empty key is missing: NA may well be Namibia."""
-        coded = cells.dictionary_encode()
-        keys = [
-            normalize("NFC", key.strip()) for key in coded.dictionary.cast(pa.string()).to_pylist()
-        ]
-        with self._keys_lock:
-            numbers = [self.keys.setdefault(key, len(self.keys)) if key else -1 for key in keys]
-        places = np.asarray(coded.indices.cast(pa.int32()).fill_null(-1))
-        found = np.array([*numbers, -1], np.int32)[places]
-        return found if found.min() >= 0 else np.ma.masked_less(found, 0)
 
     def _refuse(self, batch: Batch, k: int, is_bad: NDArray[np.bool_], reason: str) -> None:
         if is_bad.any():
