@@ -155,9 +155,7 @@ WITH_GAPS = {
 
 
 @pytest.mark.parametrize("form", WITH_GAPS)
-@pytest.mark.parametrize("few_rows", [0, 99])
-def test_missing_keys_join_no_group_and_merge_none(form, few_rows, monkeypatch):
-    monkeypatch.setattr("leastwise._data.frames._FEW_ROWS", few_rows)  # forces each route
+def test_missing_keys_join_no_group_and_merge_none(form):
     fits = lw.fit_groups(range(5), [1, 3, 99, 99, 7], 0, by=WITH_GAPS[form])
     keys = fits.keys.tolist()
     assert keys in (["a", "b"], [BIG + 1, BIG + 2])

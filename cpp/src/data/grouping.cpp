@@ -108,7 +108,7 @@ void Grouping::add_words(const char* keys, std::ptrdiff_t stride, std::span<std:
       [=](std::size_t row) {
         return std::string_view(keys + static_cast<std::ptrdiff_t>(row) * stride, sizeof(Word));
       },
-      [](std::string_view own) { return word_at<Word>(own.data()); });
+      [](std::string_view own) { return word_at<Word>(&own.front()); });
 }
 
 void Grouping::add(const void* keys, std::ptrdiff_t stride, std::size_t width,

@@ -26,9 +26,11 @@ Term product_of(Term term, const Term& other) {
     });
     if (same == term.end()) {
       term.push_back(factor);
-    } else if ((same->index += factor.index) > kMaxDegree) {
-      throw InputError(text("degree ", same->index, " is above the limit of ", kMaxDegree));
+      continue;
     }
+    same->index += factor.index;
+    if (same->index > kMaxDegree)
+      throw InputError(text("degree ", same->index, " is above the limit of ", kMaxDegree));
   }
   return term;
 }
