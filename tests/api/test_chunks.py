@@ -13,6 +13,7 @@ X, Y, _ = sample(0, 1500, "far_outlier")
 CHUNKS = [(X[k : k + 400], Y[k : k + 400]) for k in range(0, 1500, 400)]
 
 
+@pytest.mark.once
 def test_hard_data_gets_every_digit_and_the_same_scores():
     fit = lw.fit_chunks(lambda: iter(CHUNKS), 6)
     assert digits(fit.coef, exact.polynomial_fit(X, Y, 6).coef) >= 14.5

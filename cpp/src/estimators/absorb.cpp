@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "constrained/constrained_solver.hpp"
+#include "estimators/absorbed_rss.hpp"
 #include "estimators/level_sums.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
@@ -245,6 +247,15 @@ void check_explained(Gram left, const Gram& given, const FitState& state,
 
 }  // namespace
 
+void check_absorbed(const Adjustments& adjustments, const Options& options) {
+  if (purpose_of(adjustments) != Purpose::kFit || adjustments.robust != Robust::kNo ||
+      adjustments.cov_y || options.sigma_x)
+    throw InputError(
+        "absorbed effects cannot be combined with through, bounds, ridge, robust, cov_y or "
+        "sigma_x; fit them as categories");
+  if (options.relay != nullptr) throw InputError("absorbed effects need all the rows in memory");
+}
+
 std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& runner) {
   const Absorbed& absorbed = *absorbed_in(state.model);
   std::vector<std::size_t> order = iota(absorbed.columns.size());
@@ -291,6 +302,8 @@ std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& 
   }
   UserCoefficients coefficients = user_coefficients(solution);
   static_cast<Solved&>(state) = conclude(state.model, std::move(solution), std::move(coefficients));
+  if (state.solution.dof() > 0 && !state.solution.rss.is_accurate())
+    sum_residuals_again(state.solution, rows, effects, runner);
   return effects;
 }
 

@@ -20,6 +20,9 @@ struct LevelEffects {
   std::vector<std::int32_t> levels;  // of each row, or −1 if it is left out
 };
 
+// Throws if absorbed effects do not go with these.
+void check_absorbed(const Adjustments& adjustments, const Options& options);
+
 // Sets the state's solution and effects. The input with the most levels comes first in the result.
 std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& runner);
 

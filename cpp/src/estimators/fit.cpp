@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "constrained/bounds.hpp"
-#include "estimators/absorbed_rss.hpp"
+#include "estimators/absorb.hpp"
 #include "estimators/correlated_source.hpp"
 #include "estimators/known_covariance.hpp"
 #include "estimators/orthogonal_distance.hpp"
@@ -80,15 +80,6 @@ void check_sandwich(const Adjustments& adjustments, const Options& options, cons
                           " terms, but the model has ", terms));
 }
 
-void check_absorbed(const Adjustments& adjustments, const Options& options) {
-  if (purpose_of(adjustments) != Purpose::kFit || adjustments.robust != Robust::kNo ||
-      adjustments.cov_y || options.sigma_x)
-    throw InputError(
-        "absorbed effects cannot be combined with through, bounds, ridge, robust, cov_y or "
-        "sigma_x; fit them as categories");
-  if (options.relay != nullptr) throw InputError("absorbed effects need all the rows in memory");
-}
-
 void fit_correlated(FitState& state, Rows rows, const Adjustments& adjustments,
                     const Inputs& covariance, ParallelFor& runner) {
   const std::vector<double> deviations = deviations_from(covariance.columns(), rows.size());
@@ -132,8 +123,6 @@ Fit fit_every_term(const Inputs& x, const View& y, const Model& model, const Opt
   std::vector<LevelEffects> effects;
   if (absorbed_in(model) != nullptr) {
     effects = fit_absorbed(*state, rows, runner);
-    if (state->solution.dof() > 0 && !state->solution.rss.is_accurate())
-      sum_residuals_again(state->solution, rows, effects, runner);
   } else if (adjustments.cov_y) {
     fit_correlated(*state, rows, adjustments, *adjustments.cov_y, runner);
   } else if (options.sigma_x) {

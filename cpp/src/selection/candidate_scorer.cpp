@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "estimators/absorb.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
 
@@ -57,8 +58,7 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
   if (adjustments.cov_y || options.sigma_x)
     throw InputError("fits with cov_y or sigma_x cannot be scored; compare their chi2");
   for (const Model& model : candidates) {
-    if (absorbed_in(model) != nullptr)
-      throw InputError("fits with absorbed effects cannot be scored; compare their aic or bic");
+    if (absorbed_in(model) != nullptr) check_absorbed(adjustments, options);
     candidates_.push_back(bound_to(model, options.input_names));
     terms_.push_back(model.terms(rows_.x.size()));
     parameters_.push_back(static_cast<double>(terms_.back()));
@@ -66,6 +66,14 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
   }
   units_ = choose_units(rows_, candidates, options);
   rows_.read_in(units_);
+}
+
+void CandidateScorer::train_to_hold_out(const Visit& visit) {
+  if (std::ranges::any_of(candidates_, absorbed_in))
+    throw InputError(
+        "held-out rows would need absorbed effects of their own; choose by 'bic' or 'aicc', or fit "
+        "the effects as categories");
+  train(visit);
 }
 
 void CandidateScorer::train(const Visit& visit) {
@@ -84,6 +92,11 @@ void CandidateScorer::train(const Visit& visit) {
 Solution CandidateScorer::fit(std::size_t candidate, const std::optional<Subset>& subset) {
   const Rows rows = subset ? rows_.restricted_to(*subset) : rows_;
   const Purpose purpose = purpose_of(adjustments_);
+  if (absorbed_in(model(candidate)) != nullptr) {
+    FitState state(FitSpec::of(rows, model(candidate), options_, units_), {});
+    fit_absorbed(state, rows, runner_);
+    return std::move(state.solution);
+  }
   if (purpose == Purpose::kFit) {
     RowSource source(rows, model(candidate), runner_);
     return solve(source, options_.method, Purpose::kScores).solution;

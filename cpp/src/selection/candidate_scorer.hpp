@@ -66,6 +66,7 @@ class CandidateScorer {
 
   // Fits every candidate to all the rows.
   void train(const Visit& visit = {});
+  void train_to_hold_out(const Visit& visit = {});
 
   // Fits these candidates to some of the rows. Those that cannot be fitted are infeasible.
   void for_each_family(const std::optional<Subset>& subset, std::vector<std::size_t> chosen,

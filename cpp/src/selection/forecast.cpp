@@ -128,7 +128,7 @@ Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidate
                 std::size_t first, const Options& options, const Adjustments& adjustments) {
   if (options.relay != nullptr) throw InputError("a forecast needs all the rows in one place");
   CandidateScorer scorer(x, y, candidates, options, adjustments);
-  scorer.train();
+  scorer.train_to_hold_out();
   if (first < 1 || first >= y.size()) {
     throw InputError(text("min_train must be from 1 to ", y.size() - 1,
                           ", one fewer than the rows, got ", first));

@@ -14,7 +14,7 @@ Scores k_fold(const Inputs& x, const View& y, std::span<const Model> candidates,
   }
   if (count < 2) throw InputError(text("folds must be at least 2, got ", count));
   CandidateScorer scorer(x, y, candidates, options, adjustments);
-  scorer.train();
+  scorer.train_to_hold_out();
   for (std::size_t fold = 0; fold < count; ++fold)
     scorer.hold_out({.labels = &folds, .label = static_cast<double>(fold)}, scorer.feasible());
   return scorer.scores();

@@ -177,7 +177,7 @@ void score_by_clusters(CandidateScorer& scorer, const NestedModels& family,
 
 Scores leave_clusters_out(CandidateScorer& scorer, const View& numbers) {
   const Clusters clusters(numbers, scorer.rows());
-  scorer.train([&](const NestedModels& family) { score_by_clusters(scorer, family, clusters); });
+  scorer.train_to_hold_out([&](const NestedModels& family) { score_by_clusters(scorer, family, clusters); });
   return scorer.scores();
 }
 

@@ -123,7 +123,7 @@ Scores leave_one_out(const Inputs& x, const View& y, std::span<const Model> cand
                      const Options& options, const Adjustments& adjustments) {
   CandidateScorer scorer(x, y, candidates, options, adjustments);
   if (options.clusters) return leave_clusters_out(scorer, *options.clusters);
-  scorer.train([&](const NestedModels& family) { score_family(scorer, family); });
+  scorer.train_to_hold_out([&](const NestedModels& family) { score_family(scorer, family); });
   return scorer.scores();
 }
 

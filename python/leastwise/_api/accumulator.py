@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from leastwise import _core
 from leastwise._api.fit import checked
 from leastwise._backends.sources import Call
-from leastwise._data.coding import Coding
+from leastwise._data.coding import Coding, twin_sources
 from leastwise._data.columns import Column, Data
 from leastwise._data.containers import read_bare
 from leastwise._data.dataset import are_plain, read_dataset
@@ -132,15 +132,17 @@ class Accumulator:
         table, model = call.table(), self._model
         if isinstance(model, Bound):
             names = [*table.columns]
+            twins = twin_sources(model.inputs)
+            sources = {name: twins.get(name, name) for name in model.inputs}
             # Columns that the model takes by position have the names of a matrix's.
             by_position = all(
-                name not in names and re.fullmatch("x[0-9]*", name) for name in model.inputs
+                name not in names and re.fullmatch("x[0-9]*", name) for name in sources.values()
             )
             x = {
                 name: table.columns[
-                    column_named(int(name[1:] or 0) if by_position else name, names)
+                    column_named(int(source[1:] or 0) if by_position else source, names)
                 ]
-                for name in model.inputs
+                for name, source in sources.items()
             }
             coding = Coding(dict(zip(model.inputs, model.codes, strict=True)), model.inputs, False)
             settings = (settings or DEFAULTS)._replace(coding=coding)

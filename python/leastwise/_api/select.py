@@ -103,12 +103,14 @@ def select(
     through: Data = None,
     bounds: Data = None,
     ridge: Ridge = None,
+    absorb: Data = None,
 ) -> Selection:
     """Choose the model that best predicts rows that it has not seen.
 
     The lowest score wins, and scores equal within rounding go to fewer terms. A candidate that
     cannot be scored gets infinity. The options from `weights` on are those of `fit`. A ridge
     penalty is set once, on all the rows. `bounds` is refused, since it makes a fit nonlinear in y.
+    `absorb` needs "aicc" or "bic".
 
     Args:
         candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
@@ -129,19 +131,19 @@ def select(
     if groups is not None and criterion not in ("loo", "kfold"):
         raise ValueError(f"groups are held out by 'loo' and 'kfold', not by {criterion!r}")
     listed: list[ModelLike] = (
-        [*_DEFAULT_DEGREES] if candidates is None else [*dict.fromkeys(candidates)]
+        [*_DEFAULT_DEGREES[absorb is not None :]] if candidates is None else [*dict.fromkeys(candidates)]
     )
     if not listed:
         raise ValueError("candidates is empty")
     settings = as_settings(nan_policy, "auto", time_unit, threads)
     rows, matched, _ = as_source(
-        Call(x, y, weights, sigma, cluster=groups), [*map(as_model, listed)], settings
+        Call(x, y, weights, sigma, cluster=groups, absorb=absorb), [*map(as_model, listed)], settings
     )
     size, inputs = rows.shape()
     models = dict(zip(listed, matched, strict=True))
     if candidates is None:
         numeric = inputs - sum(code is not None for code in matched[0]._codes)
-        models = {degree: models[degree] for degree in _default_degrees(numeric, size)}
+        models = {d: models[d] for d in _default_degrees(numeric, size) if d in models}
     listed_models = list(models.values())
     terms = [model._native.terms(inputs) for model in listed_models]
     simplest = listed_models[terms.index(min(terms))]

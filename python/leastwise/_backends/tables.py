@@ -172,7 +172,7 @@ class Table:
         ]
 
     def match(self, models: Sequence[Model]) -> Matching:
-        matching = Matching(
+        return Matching(
             models,
             [*self.columns],
             self.defaults,
@@ -180,16 +180,10 @@ class Table:
             self.absorbed,
             self.is_positional,
         )
-        if matching.twins:
-            raise ValueError(
-                f"{matching.twins[0]} is taken both as numbers and as keys; give a copy of it "
-                "another name for one of them"
-            )
-        return matching
 
     def picked(self, matching: Matching) -> dict[str, Data]:
         """The inputs, and then any clusters."""
-        picked = {name: self._column(name) for name in matching.inputs}
+        picked = {name: self._column(matching.twins.get(name, name)) for name in matching.inputs}
         return picked if self.cluster is None else picked | {CLUSTER: self.cluster}
 
 

@@ -15,6 +15,16 @@ IGNORED: Literal["ignored"] = "ignored"
 Code = Levels | Literal["ignored"] | None
 
 
+def twin_of(name: str) -> str:
+    """A column that is taken both as numbers and as keys gives a second input, for the keys."""
+    return f"C({name})"
+
+
+def twin_sources(names: Sequence[str]) -> dict[str, str]:
+    """For each of these inputs that is a twin, the column that it is read from."""
+    return {twin_of(name): name for name in names if twin_of(name) in names}
+
+
 def coded(column: Data, code: Code, title: str, is_strict: bool = True) -> Labelled:
     if isinstance(code, Levels):
         return code.numbered(read_key_column(column, title), is_strict)

@@ -12,7 +12,7 @@ from leastwise._data.containers import read
 from leastwise._data.frames import frame_of, is_column, matrix_in_place
 from leastwise._data.labelled import Axis, Labelled
 from leastwise._data.scalars import as_real
-from leastwise._data.schema import Schema
+from leastwise._data.schema import Schema, Variable
 
 
 class Inputs(NamedTuple):
@@ -42,20 +42,25 @@ class Inputs(NamedTuple):
                 return self
             return each_along(arrays[0], arrays[0].ndim - 1, None, self.names).conformed(schema)
         # Where their number is wrong, the core says so.
-        if schema is not None and len(arrays) == len(schema.inputs):
-            arrays = [v.conform(array) for v, array in zip(schema.inputs, arrays, strict=True)]
+        if schema is not None and len(arrays) == len(schema.all_names):
+            arrays[: len(schema.inputs)] = map(Variable.conform, schema.inputs, arrays)
         return Inputs(arrays, self.names, is_coded=self.is_coded)
 
 
 def _coded(columns: Sequence[Data], names: Sequence[str], schema: Schema) -> Inputs:
-    if len(columns) != len(schema.codes):
+    if len(columns) != len(schema.inputs):
         raise ValueError(
-            f"the model was fitted to {len(schema.codes)} inputs, but x has {len(columns)}"
+            f"the model was fitted to {len(schema.inputs)} inputs, but x has {len(columns)}"
         )
     is_lazy = [isinstance(c, Labelled) and type(c.values) is not np.ndarray for c in columns]
     if any(is_lazy):  # each block is coded as it is computed
         return Inputs([*map(read, columns, schema.names)], names, is_coded=True)
-    return Inputs([*map(coded, columns, schema.codes, schema.names)], names, is_coded=True)
+    order = [*range(len(columns)), *schema.twins]
+    arrays = [
+        coded(columns[k], code, schema.names[k])
+        for k, code in zip(order, schema.codes, strict=True)
+    ]
+    return Inputs(arrays, names and [*names, *schema.all_names[len(columns) :]], is_coded=True)
 
 
 def _is_bare(array: Labelled) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from leastwise._data.coding import twin_sources
 from leastwise._data.labelled import Labelled
 from leastwise._data.quantities import in_unit
 
@@ -58,9 +59,14 @@ class Schema:
         """The inputs come first, and then y. `codes` say which inputs are keys, or are ignored."""
         self.codes = codes if any(code is not None for code in codes) else ()
         *self.inputs, self.response = map(Variable._make, variables)
-        count = len(self.inputs)
+        names = [variable.name for variable in self.inputs]
+        # The user gives no twins. They come last, and are made from the inputs at these positions.
+        self.twins = [*map(names.index, twin_sources(names).values())] if self.codes else []
+        count = len(names) - len(self.twins)
+        del self.inputs[count:]
         given = [variable.name for variable in self.inputs]
         self.names = given if given[0] else [f"x{i}" for i in range(count)] if count > 1 else ["x"]
+        self.all_names = [*self.names, *names[count:]]
         # A matrix of one column gets the name x0, which was not the user's choice.
         self.is_named = bool(given[0]) and given != ["x0"]
         self.is_of_matrix = bool(given[0]) or count > 1

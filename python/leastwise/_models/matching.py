@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leastwise._data.coding import IGNORED, Code
+from leastwise._data.coding import IGNORED, Code, twin_of, twin_sources
 from leastwise._data.keys import Levels
 from leastwise._models.bound import Bound, as_levels
 from leastwise._models.callables import with_parameters
@@ -31,6 +31,8 @@ def column_named(wanted: str | int, names: Sequence[str]) -> str:
             if f"x{wanted}" in names and all(n[1:].isdecimal() for n in names)
             else names[wanted]
         )
+    if wanted not in names:  # a fit's own model may name a twin
+        wanted = next((name for name in names if twin_of(name) == wanted), wanted)
     if names.count(str(wanted)) > 1:
         raise ValueError(f"several columns are named {wanted}; rename them")
     if wanted not in names:
@@ -57,14 +59,17 @@ class Matching:
             tuple(absorbed),
         )
         self._models = [mapped(model, self._matched) for model in models]
+        self.twins = self._part_keys_from_numbers()
         self._leaves = [leaf for model in self._models for leaf in leaves(model)]
-        self.taken = {str(name) for leaf in self._leaves for name in leaf.of or ()} | {*absorbed}
-        self.inputs = [name for name in names if name in self.taken or is_positional] or [
-            *names[:1]
-        ]
+        self.taken = {str(name) for leaf in self._leaves for name in leaf.of or ()}
+        self.taken |= {*self.absorbed}
+        own = [name for name in names if name in self.taken or is_positional] or [*names[:1]]
+        if clash := twin_sources(own):
+            raise ValueError(f"the column {[*clash][0]} reads as the keys of another; rename it")
+        self.inputs = [*own, *(twin_of(name) for name in own if twin_of(name) in self.twins)]
         categories = [leaf for leaf in self._leaves if isinstance(leaf, Categorical)]
         self.keys = [
-            *dict.fromkeys([*(str((leaf.of or [""])[0]) for leaf in categories), *absorbed])
+            *dict.fromkeys([*(str((leaf.of or [""])[0]) for leaf in categories), *self.absorbed])
         ]
         self.given = {
             str(leaf.of[0]): as_levels(leaf.levels)
@@ -78,13 +83,22 @@ class Matching:
                 if isinstance(leaf, Spline) and leaf.of and leaf._is_open
             )
         ]
-        numeric = {
-            name
-            for leaf in self._leaves
-            if not isinstance(leaf, Categorical)
-            for name in leaf.of or ()
-        }
-        self.twins = [name for name in self.keys if name in numeric]
+
+    def _part_keys_from_numbers(self) -> dict[str, str]:
+        """Points categories and absorbed effects at the twins of columns that are also numbers."""
+        found = [leaf for model in self._models for leaf in leaves(model)]
+        keys = {n for leaf in found if isinstance(leaf, Categorical) for n in leaf.of or ()}
+        numeric = {n for leaf in found if not isinstance(leaf, Categorical) for n in leaf.of or ()}
+        renamed = {name: twin_of(str(name)) for name in numeric & {*keys, *self.absorbed}}
+
+        def parted(leaf: Model) -> Model:
+            name = (leaf.of or [""])[0]
+            is_twin = isinstance(leaf, Categorical) and name in renamed
+            return with_fields(leaf, of=(renamed[name],)) if is_twin else leaf
+
+        self._models = [mapped(model, parted) for model in self._models]
+        self.absorbed = tuple(renamed.get(name, name) for name in self.absorbed)
+        return {twin: str(name) for name, twin in renamed.items()}
 
     def _matched(self, leaf: Model) -> Model:
         if isinstance(leaf, Polynomial) and leaf.degree == 0:

@@ -106,7 +106,7 @@ class Fits:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each term."""
-        return tuple(self._model._native.names(self._schema.names))
+        return tuple(self._model._native.names(self._schema.all_names))
 
     def __call__(self, x: Data, *, threads: int | None = None) -> Array:
         """Every curve at every x. The axes of the fits come first, and then those of x."""

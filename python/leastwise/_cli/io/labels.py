@@ -24,10 +24,11 @@ class Labels:
     holds_clocks = False
 
     def __init__(self, name: str, markers: Sequence[str]) -> None:
-        """Without `markers`, a label that looks like a gap is refused."""
+        """A label that looks like a gap is refused, unless `markers` has it or has "none"."""
         self.name, self._markers = name, markers
         self.numbers: dict[str, int] = {}
         self._lock = Lock()
+        self._sorted: tuple[NDArray[np.int32], pa.Array] | None = None
 
     def read(self, cells: pa.Array) -> tuple[NDArray[Any], Any]:
         """The numbers, masked where a label is missing, and which of those the markers mark."""
@@ -35,7 +36,8 @@ class Labels:
         keys, gaps = _cleaned(coded.dictionary), {"": -1}
         gaps |= {marker: -2 for marker in self._markers if marker != "none"}
         places = np.asarray(coded.indices.cast(pa.int32()).fill_null(-1))
-        doubtful = [k for k, key in enumerate(keys) if key in _DOUBTFUL and not self._markers]
+        unsettled = () if "none" in self._markers else {*_DOUBTFUL} - {*self._markers}
+        doubtful = [k for k, key in enumerate(keys) if key in unsettled]
         if doubtful and (is_doubtful := np.isin(places, doubtful)).any():
             row = int(is_doubtful.argmax())
             remedy = f"give --missing {keys[places[row]]}, or --missing none"
@@ -51,8 +53,10 @@ class Labels:
 
     def decoded(self, numbers: NDArray[Any]) -> pa.ChunkedArray:
         """As categories in sorted order, whichever thread met them first."""
-        keys = [*self.numbers]
-        order = sorted(range(len(keys)), key=keys.__getitem__)
-        ranks = np.argsort(order).astype(np.int32)
-        categories = pa.array([keys[k] for k in order], pa.string())
+        if self._sorted is None or len(self._sorted[0]) < len(self.numbers):
+            keys = [*self.numbers]
+            order = sorted(range(len(keys)), key=keys.__getitem__)
+            categories = pa.array([keys[k] for k in order], pa.string())
+            self._sorted = np.argsort(order).astype(np.int32), categories
+        ranks, categories = self._sorted
         return pa.chunked_array([pa.DictionaryArray.from_arrays(ranks[numbers], categories)])
