@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 import statsmodels.formula.api as smf
 from sklearn.utils.estimator_checks import check_estimator
+from statsmodels.datasets import grunfeld
 
 import leastwise as lw
 from leastwise.sklearn import Regressor
@@ -57,6 +58,7 @@ LINE = lw.Polynomial(1, of=["a", "b"])
         "y ~ b + I(b ** 2) + I(b ** 4)",
         "np.log(b) ~ np.sqrt(w) * a + I(a / b)",
         "y ~ 0 + C(firm) + C(year)",
+        "y ~ C(year) + a:year",
     ],
 )
 def test_formulas_agree_with_statsmodels(formula):
@@ -153,7 +155,7 @@ def exact_sandwich(design, y, w, kind, lags=0, keys=None):
 
 
 @pytest.mark.parametrize("kind", ["HC0", "HC1", "HC2", "HC3", "HAC", None])
-@pytest.mark.parametrize("case", ["census", "spline", "long"])
+@pytest.mark.parametrize("case", ["census", "spline", pytest.param("long", marks=pytest.mark.once)])
 def test_sandwiches_against_exact_arithmetic(kind, case):
     x, y = lw.datasets.census()
     model, design, w = 6, exact.powers(x, 6), None
@@ -358,6 +360,7 @@ def test_stepwise_selection():
         (lambda: lw.regress("y ~ I(__import__('os').getpid())", TABLE), "cannot hold"),
         (lambda: lw.regress("y ~ a | firm", TABLE), "absorb="),
         (lambda: lw.regress("y ~ a", TABLE, cov_type="HAC"), "lags"),
+        (lambda: lw.select(TABLE, "y", [LINE], absorb="firm"), "'bic' or 'aicc'"),
         (lambda: lw.Accumulator(lw.Categorical("site")), "needs the levels"),
         (lambda: lw.Accumulator(1).fit(cov_type="HC0"), "stream"),
     ],
@@ -365,6 +368,73 @@ def test_stepwise_selection():
 def test_clear_errors(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_column_may_be_both_numbers_and_keys():
+    expected = smf.ols("y ~ a + a:year + C(year)", TABLE).fit().fittedvalues
+    lazy = dd.from_pandas(TABLE, 3)
+    fit = lw.regress("y ~ a + a:year + C(year)", TABLE)
+    stream = lw.Accumulator(fit.model)
+    stream.update(TABLE, "y")
+    for each in [
+        pickle.loads(pickle.dumps(fit)),
+        lw.regress("y ~ a + a:year", TABLE, absorb="year"),
+        lw.regress("y ~ a + a:year + C(year)", lazy),
+        lw.fit(TABLE, "y", fit.model),
+        stream.fit(),
+    ]:
+        for points in (TABLE, TABLE[["a", "year"]].to_numpy(), lazy):
+            np.testing.assert_allclose(np.asarray(each(points)), expected, rtol=1e-8)
+        np.testing.assert_allclose(each.residuals(TABLE, "y"), TABLE.y - expected, atol=1e-8)
+
+
+def test_a_nested_term_brings_no_other_with_it():
+    assert lw.regress("y ~ a %in% site", TABLE).names == lw.regress("y ~ a:site", TABLE).names
+
+
+def test_a_choice_among_fits_with_absorbed_effects():
+    found = lw.select(TABLE[["b", "firm", "y"]], "y", absorb="firm", criterion="bic")
+    for degree in (1, 2, 3):
+        terms = " + ".join(f"I(b ** {k})" for k in range(1, degree + 1))
+        expected = smf.ols(f"y ~ C(firm) + {terms}", TABLE).fit().bic
+        assert found.scores[degree] == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "expected"),
+    [
+        ("log(invest) ~ firm + value * capital", {}, [0.0002179279272713, 4.894891961843e-08]),
+        (
+            "log(invest) ~ firm + value * capital",
+            {"cov_type": "HC3"},
+            [0.0002078172281862, 4.741742174681e-08],
+        ),
+        (
+            "log(invest) ~ firm + value * capital",
+            {"cov_type": "HAC", "lags": 4},
+            [0.0002734193456404, 6.049497388967e-08],
+        ),
+        (
+            "log(invest) ~ firm + value * capital",
+            {"cluster": "year"},
+            [0.0001890944123044, 4.541731089537e-08],
+        ),
+        (
+            "invest ~ value + capital",
+            {"absorb": ["firm", "year"], "cluster": "firm"},
+            [0.01147547751653438, 0.047883727557029826],
+        ),
+        (
+            "invest ~ value + year",
+            {"absorb": "firm", "cluster": "year"},
+            [0.04774986535446095, 1.0025065115214085],
+        ),
+    ],
+)
+def test_grunfelds_errors_are_those_of_r_and_pyfixest(formula, options, expected):
+    """From R 4.2's lm and sandwich 3.0, and with absorbed effects from pyfixest."""
+    fit = lw.regress(formula, grunfeld.load_pandas().data, **options)
+    np.testing.assert_allclose(fit.stderr[-2:], expected, rtol=1e-10)
 
 
 @pytest.mark.once

@@ -1,5 +1,9 @@
 """The command's formulas, clusters and absorbed effects, against statsmodels."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -86,3 +90,25 @@ def test_a_label_that_may_be_a_gap_is_refused(command):
 
 def test_a_formula_must_name_columns(command):
     assert "no 'worth'" in command.error(TEXT, "--formula", "invest ~ worth")
+
+
+def test_a_formula_in_a_process_of_its_own():
+    words = [sys.executable, "-m", "leastwise", "fit", "-", "--formula", "invest ~ value", "--json"]
+    found = json.loads(subprocess.check_output(words, input=TEXT, text=True))
+    np.testing.assert_allclose(found["coef"], smf.ols("invest ~ value", TABLE).fit().params)
+
+
+def test_one_gap_marker_does_not_settle_a_doubtful_label(command):
+    text = TEXT.replace("IBM", "NA")
+    assert "--missing NA" in command.error(text, "--formula", "invest ~ firm", "--missing", -999)
+
+
+@pytest.mark.parametrize("row", [0, 1, 219])
+def test_a_line_break_in_a_label_loses_no_row(command, row):
+    table = TABLE.assign(firm=TABLE.firm.mask(TABLE.index == row, "two\nlines"))
+    assert command.json(table.to_csv(index=False), "--formula", "invest ~ value")["n"] == 220
+
+
+def test_a_space_that_does_not_break_is_a_space(command):
+    text = TEXT.replace("US Steel", "US\xa0Steel", 3)
+    assert len(command.json(text, "--formula", "invest ~ firm")["names"]) == 11

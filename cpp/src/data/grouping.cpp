@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "leastwise/errors.hpp"
+#include "support/large_array.hpp"
 
 namespace leastwise {
 namespace {
@@ -65,7 +66,7 @@ std::int32_t Grouping::insert(std::string_view key, std::uint64_t tag) {
     slots_[at] = slot;
   };
   if (size() * (size() < 65536 ? 4 : 2) >= slots_.size()) {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+    for (const Slot& slot : std::exchange(slots_, detail::large_vector<Slot>(4 * slots_.size()))) {
       if (slot.number >= 0) place(slot);
     }
   }

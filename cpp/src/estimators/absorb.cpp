@@ -14,6 +14,7 @@
 #include "solve/row_source.hpp"
 #include "support/format.hpp"
 #include "support/iota.hpp"
+#include "support/large_array.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -188,7 +189,7 @@ class Projection {
           std::span(shares).subspan(first_columns_[k] * width_, levels_[k] * width_);
       effects_[k].shares.assign(own.begin(), own.end());
     }
-    effects_[0].shares.resize(levels_[0] * width_);
+    effects_[0].shares = large_vector<DoubleDouble>(levels_[0] * width_);
     runner_.run(over_levels(), [&](std::size_t, std::size_t first, std::size_t end) {
       Level own;
       for (std::size_t level = first; level < end; ++level) {
@@ -289,16 +290,20 @@ std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& 
   const std::size_t terms = solution.terms();
   state.effects.resize(effects.size());
   for (std::size_t k = 0; k < effects.size(); ++k) {
-    for (std::size_t level = 0; level < levels[k]; ++level) {
-      const std::span shares = std::span(effects[k].shares).subspan(level * (terms + 1), terms + 1);
-      if (k == 0) shares[terms] = shares[terms] + to_dd(unsolved.y_centre);
-      for (std::size_t j = 0; j < terms; ++j)
-        shares[terms] = shares[terms] - shares[j] * solution.coef[j];
-      state.effects[order[k]].push_back(
-          sums.at(k, level).back().hi > 0
-              ? times_power_of_two(rounded(shares[terms]), solution.y_exponent)
-              : kNan);
-    }
+    std::vector<double>& found = state.effects[order[k]] = large_vector<double>(levels[k]);
+    const auto finish_levels = [&](std::size_t, std::size_t first, std::size_t end) {
+      for (std::size_t level = first; level < end; ++level) {
+        const std::span shares =
+            std::span(effects[k].shares).subspan(level * (terms + 1), terms + 1);
+        if (k == 0) shares[terms] = shares[terms] + to_dd(unsolved.y_centre);
+        for (std::size_t j = 0; j < terms; ++j)
+          shares[terms] = shares[terms] - shares[j] * solution.coef[j];
+        found[level] = sums.at(k, level).back().hi > 0
+                           ? times_power_of_two(rounded(shares[terms]), solution.y_exponent)
+                           : kNan;
+      }
+    };
+    runner.run(Partition::of(levels[k], 1, 8 * static_cast<double>(terms)), finish_levels);
   }
   UserCoefficients coefficients = user_coefficients(solution);
   static_cast<Solved&>(state) = conclude(state.model, std::move(solution), std::move(coefficients));

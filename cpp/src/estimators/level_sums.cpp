@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "leastwise/errors.hpp"
+#include "support/large_array.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -20,7 +21,8 @@ class LevelReducer final : public TileReducer {
         width_(unsolved.terms() + 2),
         columns_(capacity, 2 * width_),
         rows_(capacity * width_) {
-    for (const std::size_t count : levels) sums.emplace_back(count * width_);
+    for (const std::size_t count : levels)
+      sums.push_back(large_vector<DoubleDouble>(count * width_));
   }
 
   void add(const Tile& tile) override {
@@ -33,7 +35,7 @@ class LevelReducer final : public TileReducer {
       };
       const auto add_dds = kernel().add_dds;
       for (std::size_t i = 0; i < tile.design.rows; ++i) {
-        const DoubleDouble* const ahead = sums_at(std::min(i + 8, tile.design.rows - 1));
+        const DoubleDouble* const ahead = sums_at(std::min(i + 16, tile.design.rows - 1));
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + width_ - 1);
         add_dds(&rows_[i * width_], width_, sums_at(i));

@@ -46,15 +46,21 @@ Tile RowScores::without_effects(Tile tile, DdMatrixView residuals) {
   for (const LevelEffects& effects : scoring_.effects) {
     const bool is_first = &effects == scoring_.effects.data();
     const double* const levels = tile.inputs[effects.input];
+    const auto shares_of = [&](std::size_t i) {
+      return &effects
+                  .shares[static_cast<std::size_t>(static_cast<std::int32_t>(levels[i])) * width];
+    };
+    for (std::size_t i = 0; is_first && i < tile.design.rows; ++i) {
+      __builtin_prefetch(shares_of(i));
+      __builtin_prefetch(shares_of(i) + terms_);
+    }
     for (std::size_t j = 0; j < width; ++j) {
       double* const out = j < terms_ ? centred_space_.column(j) : residuals.hi;
       const DesignColumn given = !is_first    ? DesignColumn{out, nullptr, 1, 0, 0}
                                  : j < terms_ ? tile.design.columns[j]
                                               : DesignColumn{residuals.hi, residuals.lo, 1, 0, 0};
       for (std::size_t i = 0; i < tile.design.rows; ++i) {
-        const DoubleDouble share =
-            effects
-                .shares[static_cast<std::size_t>(static_cast<std::int32_t>(levels[i])) * width + j];
+        const DoubleDouble share = shares_of(i)[j];
         const DoubleDouble value = Tile::value(given, i);
         out[i] = (value.hi - share.hi) + (value.lo - share.lo);
       }

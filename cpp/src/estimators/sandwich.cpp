@@ -154,8 +154,9 @@ void add_sandwich(FitState& state, Rows rows, std::span<const LevelEffects> effe
     if (static_cast<double>(clusters.limit()) * terms > 5e8)
       throw InputError(
           text(clusters.limit(), " clusters of ", terms, " terms are above the limit of 5e8 sums"));
-    // Each part has sums of its own, which must stay small beside its rows.
-    plan.least_part_rows = std::max(rows.size() / 8, 4 * clusters.limit());
+    // Each part has sums of its own, so with many clusters there are only two.
+    plan.least_part_rows =
+        std::max(rows.size() / 8, std::min(4 * clusters.limit(), rows.size() / 2));
     middle = reduce_tiles(rows, runner, *solution.basis, plan, [&](std::size_t capacity) {
                return ClusterSums(scoring, clusters, capacity);
              }).middle(adjusted.clusters, runner);

@@ -36,6 +36,7 @@ void ClusterSums::add(const Tile& tile) {
   for (std::size_t i = 0; i < homes_.size(); ++i) {
     homes_[i] = &sums_[clusters_.of(tile.source_row(i)) * width_];
     __builtin_prefetch(homes_[i]);
+    __builtin_prefetch(homes_[i] + width_ - 1);
   }
   const std::span scores = scores_.of(tile);
   for (std::size_t i = 0; i < homes_.size(); ++i) {

@@ -7,6 +7,7 @@
 
 #include "estimators/row_scores.hpp"
 #include "summaries/gram_reducer.hpp"
+#include "support/large_array.hpp"
 
 namespace leastwise::detail {
 
@@ -55,7 +56,7 @@ class ClusterSums final : public TileReducer {
       : clusters_(clusters),
         width_(scoring.solution.terms() + 1),
         scores_(scoring, capacity),
-        sums_(clusters.limit() * width_) {}
+        sums_(large_vector<double>(clusters.limit() * width_)) {}
 
   void add(const Tile& tile) override;
   void merge(const ClusterSums& other);

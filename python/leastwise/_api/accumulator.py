@@ -267,6 +267,7 @@ def _for_stream(model: Model) -> Model:
         if by_position
         else [*map(str, given)] or ["x"]
     )
+    names = [name for name in names if name not in twin_sources(names)]
     matching = Matching([model], names, names, lambda name: False, is_positional=bool(by_position))
     return matching.bound(matching.given, {})[0]
 

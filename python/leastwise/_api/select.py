@@ -131,13 +131,17 @@ def select(
     if groups is not None and criterion not in ("loo", "kfold"):
         raise ValueError(f"groups are held out by 'loo' and 'kfold', not by {criterion!r}")
     listed: list[ModelLike] = (
-        [*_DEFAULT_DEGREES[absorb is not None :]] if candidates is None else [*dict.fromkeys(candidates)]
+        [*_DEFAULT_DEGREES[absorb is not None :]]
+        if candidates is None
+        else [*dict.fromkeys(candidates)]
     )
     if not listed:
         raise ValueError("candidates is empty")
     settings = as_settings(nan_policy, "auto", time_unit, threads)
     rows, matched, _ = as_source(
-        Call(x, y, weights, sigma, cluster=groups, absorb=absorb), [*map(as_model, listed)], settings
+        Call(x, y, weights, sigma, cluster=groups, absorb=absorb),
+        [*map(as_model, listed)],
+        settings,
     )
     size, inputs = rows.shape()
     models = dict(zip(listed, matched, strict=True))

@@ -10,10 +10,12 @@ from typing import NoReturn
 from leastwise._cli.io.messages import say
 
 
-def main(words: Sequence[str]) -> int:
+def main(words: Sequence[str], owns_process: bool = False) -> int:
     from leastwise._cli.arguments import parse  # loads NumPy, which `run` must precede
 
     arguments = parse(words)
+    if owns_process and not getattr(arguments, "formula", None):  # whose parser needs pandas
+        sys.meta_path.insert(0, _WithoutPandas())
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
             warnings.showwarning = lambda message, *_, **__: say("warning", message)
@@ -50,10 +52,9 @@ class _WithoutPandas:
 
 def run() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones would spin
-    sys.meta_path.insert(0, _WithoutPandas())
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Searching the imported modules for garbage would take a tenth of a small job.
     gc.set_threshold(200_000)
-    status = main(sys.argv[1:])
+    status = main(sys.argv[1:], owns_process=True)
     gc.freeze()
     sys.exit(status)

@@ -93,7 +93,9 @@ def as_adjustments(
     points = None if through is None else read_known_points(through, coded_schema())
     strength = 0.0 if choose_ridge else float(ridge or 0)
     limits = (
-        None if bounds is None else _as_bounds(bounds, lambda: model._native.names(schema().all_names))
+        None
+        if bounds is None
+        else _as_bounds(bounds, lambda: model._native.names(schema().all_names))
     )
     return Adjustments(
         points,

@@ -39,6 +39,10 @@ def _split(formula: str, columns: Sequence[str]) -> tuple[str, list[list[str]]]:
         raise ValueError(f"the formula is above the limit of {_LONGEST} characters")
     # Within a call, Python would take ^ for an exclusive or, and move its brackets.
     text = re.sub(r"(`[^`]*`)|\^", lambda found: found[1] or "**", formula)
+    if re.search(r"%in%\s*\(", text):
+        raise ValueError("write a term that is nested in several others with colons, not with %in%")
+    # formulaic would add the outer term itself, which R does not.
+    text = re.sub(r"(`[^`]*`)|%in%", lambda found: found[1] or ":", text)
     if (
         max((part.count("*") - 2 * part.count("**") for part in re.split("[+~-]", text)), default=0)
         > _MOST_INTERACTIONS.bit_length()

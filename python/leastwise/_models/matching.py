@@ -65,7 +65,7 @@ class Matching:
         self.taken |= {*self.absorbed}
         own = [name for name in names if name in self.taken or is_positional] or [*names[:1]]
         if clash := twin_sources(own):
-            raise ValueError(f"the column {[*clash][0]} reads as the keys of another; rename it")
+            raise ValueError(f"the column {min(clash)} reads as the keys of another; rename it")
         self.inputs = [*own, *(twin_of(name) for name in own if twin_of(name) in self.twins)]
         categories = [leaf for leaf in self._leaves if isinstance(leaf, Categorical)]
         self.keys = [

@@ -8,9 +8,9 @@ import re
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import BinaryIO
 
 import chardet
@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from leastwise._cli.io.layout import SAMPLE_ROWS, Layout, find_layout
-from leastwise._cli.io.shapes import COMMENT_MARKS, Record
+from leastwise._cli.io.shapes import COMMENT_MARKS, Record, kinds_of
 from leastwise._cli.io.tables import Batch, batch_of, find_ending
 
 _BLOCK_BYTES = 2**21
@@ -48,13 +48,26 @@ def _delimited(text: str, delimiter: str) -> tuple[str, str]:
 
 
 def _lone_records(lines: Sequence[str], delimiter: str) -> list[Record]:
-    """One for each line, so that a quote in a title cannot swallow the table."""
+    """One for each line, so that a quote in a title cannot swallow the table.
+
+    Only a row with values may go on inside its quotes. Its further lines then count as blank.
+    """
     text, separator = _delimited("".join(lines), delimiter)
-    readers = (
-        csv.reader([line], delimiter=separator, skipinitialspace=True)
-        for line in text.split("\n")[: len(lines)]
-    )
-    return [[cell.strip() for cell in next(reader, [])] for reader in readers]
+    own = text.split("\n")[: len(lines)]
+
+    def record(some: list[str]) -> Record:
+        reader = csv.reader(["\n".join(some)], delimiter=separator, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader, [])]
+
+    records = [record([line]) for line in own]
+    opens = re.compile(rf'(^|{re.escape(separator)}) *"[^"]*$').search
+    odd = [i for i, line in enumerate(own) if line.count('"') % 2]
+    for first, last in pairwise(odd):
+        if records[first] and last - first < 20 and opens(own[first]):
+            with suppress(csv.Error):
+                if "v" in kinds_of(whole := record(own[first : last + 1])):
+                    records[first : last + 1] = [whole, *[[]] * (last - first)]
+    return records
 
 
 def _records(block: str, separator: str, first_row: int) -> Iterator[tuple[int, Record]]:

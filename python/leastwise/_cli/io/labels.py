@@ -15,7 +15,10 @@ _DOUBTFUL = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 
 
 def _cleaned(cells: pa.Array) -> list[str]:
-    return [normalize("NFC", key.strip()) for key in cells.cast(pa.string()).to_pylist()]
+    return [
+        normalize("NFC", key.strip().replace("\xa0", " "))
+        for key in cells.cast(pa.string()).to_pylist()
+    ]
 
 
 class Labels:
