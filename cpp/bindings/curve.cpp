@@ -90,6 +90,13 @@ void bind_curve(py::module_& module) {
            [](const Curve& curve, py::handle ends) { return curve.within(view_of(ends)); })
       .def("inverse_errors", inverse_errors)
       .def("inverse_interval", invert_band)
+      .def("to_piecewise",
+           [](const Curve& curve) {
+             auto [breaks, degree, coef, has_tails] =
+                 without_gil(SIZE_MAX, [&] { return curve.to_piecewise(); });
+             return py::make_tuple(to_array(std::move(breaks)), to_array(std::move(coef)),
+                                   has_tails);
+           })
       .def("series_digits", &Curve::series_digits)
       .def("roots", curve_roots)
       .def("inverse", invert_curve)

@@ -79,6 +79,24 @@ py::tuple diagnostics(const Fit& fit, py::handle x, py::handle y, py::handle set
       found.doubtful_rows);
 }
 
+py::list smooths(const Fit& fit) {
+  py::list all;
+  for (const auto& [name, edf, lam, terms] : fit.smooths())
+    all.append(py::make_tuple(name, edf, lam, terms));
+  return all;
+}
+
+py::tuple effect(const Fit& fit, const std::vector<std::size_t>& inputs, py::handle x,
+                 bool has_errors) {
+  std::vector<double> errors;
+  const py::array values = at_points(
+      fit, x, 0, [&](const Inputs& points, std::span<double> out, const Execution& execution) {
+        errors.resize(has_errors ? out.size() : 0);
+        partial_effect(fit, inputs, points, out, errors, execution);
+      });
+  return py::make_tuple(values, to_array(std::move(errors)));
+}
+
 const char* weighting(const Fit& fit) {
   if (fit.weighting() == Weighting::kNone) return nullptr;
   return fit.weighting() == Weighting::kSigma ? "sigma" : "weights";
@@ -106,6 +124,11 @@ void bind_fit(py::module_& module) {
              return std::pair(fit.omitted().missing, fit.omitted().zero_weight);
            })
       .def("dof", &Fit::dof)
+      .def("edf", &Fit::edf)
+      .def("residual_dof", &Fit::residual_dof)
+      .def("smooths", smooths)
+      .def("effect_inputs", effect_inputs)
+      .def("effect", effect)
       .def("rss", &Fit::rss)
       .def("rss_error", &Fit::rss_error)
       .def("rss_is_resolved", &Fit::rss_is_resolved)

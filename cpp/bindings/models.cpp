@@ -67,6 +67,10 @@ py::list parameters_of(const Model& model) {
     } else if (const auto* const spline = std::get_if<Spline>(&part)) {
       all.append(py::make_tuple("spline", spline->degree(), kind_of(spline->quantity()),
                                 spline->knots(), spline->knot_rests()));
+    } else if (const auto* const smooth = std::get_if<Smooth>(&part)) {
+      all.append(
+          py::make_tuple("smooth", smooth->lam(),
+                         smooth->knots() ? std::optional(Model(*smooth->knots())) : std::nullopt));
     } else if (const auto* const categorical = std::get_if<Categorical>(&part)) {
       all.append(py::make_tuple("categorical", categorical->levels()));
     } else if (const auto* const absorbed = std::get_if<Absorbed>(&part)) {
@@ -83,6 +87,7 @@ py::list parameters_of(const Model& model) {
 
 void bind_models(py::module_& module) {
   module.attr("MAX_TERMS") = kMaxTerms;
+  module.attr("MAX_SMOOTH_TERMS") = kMaxSmoothTerms;
   py::class_<Model>(module, "Model")
       .def_static("polynomial", [](std::int64_t degree,
                                    bool intercept) { return Model(Polynomial(degree, intercept)); })
@@ -101,6 +106,11 @@ void bind_models(py::module_& module) {
                   [](py::handle knots, std::int64_t degree) {
                     return Model(Spline::on(view_of(knots), degree));
                   })
+      .def_static(
+          "smooth",
+          [](py::handle knots, std::optional<double> lam) {
+            return Model(knots.is_none() ? Smooth(lam) : Smooth(Spline::on(view_of(knots)), lam));
+          })
       .def_static("function", function_model)
       .def_static(
           "categorical",

@@ -20,6 +20,7 @@ from leastwise._models.terms import (
     Model,
     Polynomial,
     Product,
+    Smooth,
     Spline,
     Sum,
     Without,
@@ -27,7 +28,7 @@ from leastwise._models.terms import (
 from leastwise._report.summary import Summary
 from leastwise._report.warnings import AccuracyWarning, ExtrapolationWarning
 from leastwise._results.curve import Curve
-from leastwise._results.fit import Diagnostics, Fit, Harmonics, Omitted
+from leastwise._results.fit import Diagnostics, Fit, Harmonics, Omitted, SmoothTerm
 from leastwise._results.fits import Fits, RollingFits
 from leastwise._results.inference import Comparison, Wald, compare
 
@@ -55,6 +56,8 @@ __all__ = [
     "RankError",
     "RollingFits",
     "Selection",
+    "Smooth",
+    "SmoothTerm",
     "Spline",
     "Sum",
     "Summary",

@@ -16,6 +16,14 @@ namespace detail {
 struct CurveState;
 }
 
+// A polynomial from each break to the next.
+struct PiecewisePolynomial {
+  std::vector<double> breaks;
+  std::size_t degree;
+  std::vector<double> coef;  // for each piece, of the rising powers of x less its break
+  bool has_tails;            // whether the first and last pieces also hold beyond the breaks
+};
+
 // An immutable function of x. Times and durations are numbers here, in the fit's time unit, unless
 // they come in a View.
 class Curve {
@@ -66,6 +74,9 @@ class Curve {
 
   // The coefficients of a polynomial in powers of (x − centre)·scale, lowest first.
   [[nodiscard]] std::vector<double> powers_about(double centre, double scale = 1) const;
+
+  // Of a curve that is made of polynomials, splines or a smooth.
+  [[nodiscard]] PiecewisePolynomial to_piecewise() const;
 
   // How many digits any float64 series over the data's whole range keeps. They are few if the curve
   // swings far beyond the data between them.

@@ -57,6 +57,15 @@ struct Harmonic {
   double phase_stderr;
 };
 
+// One smooth curve or surface of a model. A Smooth times a category has one for each level.
+struct SmoothTerm {
+  std::string name;
+  double edf;
+  std::vector<double> lam;  // one for each of its inputs
+  std::vector<std::size_t>
+      terms;  // its places in Fit::coef; empty for the exact spline, which has all
+};
+
 // What one of the inputs, or y, held.
 struct Variable {
   std::string name;  // empty if none was given
@@ -94,7 +103,8 @@ class Fit {
   [[nodiscard]] std::vector<Variable> variables() const;  // the inputs, then y
   [[nodiscard]] std::pair<double, double> range(std::size_t input = 0) const;
 
-  // In the caller's units and the model's order.
+  // In the caller's units and the model's order. Those of an exact smoothing spline are its values
+  // at the distinct x.
   [[nodiscard]] const std::vector<double>& coef() const noexcept;
   [[nodiscard]] std::vector<double> standard_errors() const;
   [[nodiscard]] std::vector<double> cov() const;           // terms × terms
@@ -106,6 +116,10 @@ class Fit {
   [[nodiscard]] std::size_t n() const noexcept;
   [[nodiscard]] Omitted omitted() const noexcept;
   [[nodiscard]] std::size_t dof() const noexcept;
+  // The trace of the hat matrix, and n less that. The second is `dof` unless the model has smooths.
+  [[nodiscard]] double edf() const noexcept;
+  [[nodiscard]] double residual_dof() const noexcept;
+  [[nodiscard]] std::vector<SmoothTerm> smooths() const;
   [[nodiscard]] double rss() const noexcept;
   [[nodiscard]] double residual_sd() const noexcept;
   [[nodiscard]] double total_weight() const noexcept;

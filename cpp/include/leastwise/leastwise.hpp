@@ -6,6 +6,7 @@
 #include "leastwise/build_info.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/distributions.hpp"
+#include "leastwise/effects.hpp"
 #include "leastwise/errors.hpp"
 #include "leastwise/fit.hpp"
 #include "leastwise/fits.hpp"

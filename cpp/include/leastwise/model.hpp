@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -19,6 +20,9 @@ namespace leastwise {
 inline constexpr std::int64_t kMaxDegree = 1000;
 inline constexpr std::int64_t kMaxSplineDegree = 20;
 inline constexpr std::size_t kMaxTerms = 10000;
+// Of a model with a Smooth that has knots, and of the data for one that has none.
+inline constexpr std::size_t kMaxSmoothTerms = 2500;
+inline constexpr std::size_t kMaxSmoothingRows = 100'000'000;
 // In all the absorbed inputs but the one with the most.
 inline constexpr std::size_t kMaxOtherAbsorbedLevels = 1000;
 
@@ -89,6 +93,25 @@ class Spline {
   std::vector<double> rests_;
   Quantity quantity_;
   std::size_t degree_;
+};
+
+// A cubic spline that minimises Σw·r² + lam·∫f″², and goes on as a straight line beyond its ends.
+// Without `lam`, the strength is chosen from the data.
+class Smooth {
+ public:
+  // With a knot at each distinct x. It must be the whole model.
+  explicit Smooth(std::optional<double> lam = {});
+  // On the breakpoints of a cubic spline.
+  explicit Smooth(Spline knots, std::optional<double> lam = {});
+
+  [[nodiscard]] const std::optional<Spline>& knots() const noexcept { return knots_; }
+  [[nodiscard]] std::optional<double> lam() const noexcept { return lam_; }
+
+  bool operator==(const Smooth&) const = default;
+
+ private:
+  std::optional<Spline> knots_;
+  std::optional<double> lam_;
 };
 
 // One term of the caller's own. Copies compare equal.
@@ -190,7 +213,7 @@ struct Composite {
 class Model {
  public:
   using Part =
-      std::variant<Polynomial, Fourier, Spline, Function, Categorical, Absorbed, Composite>;
+      std::variant<Polynomial, Fourier, Spline, Function, Categorical, Absorbed, Composite, Smooth>;
 
   explicit Model(std::vector<Part> parts);
 
@@ -214,7 +237,8 @@ class Model {
   std::size_t size_;
 };
 
-// A sum has one constant: a later part that also spans it loses its first term.
+// A sum has one constant: a later part that also spans it loses its first term. One with a Smooth
+// keeps all its terms, and the fit leaves out whatever straight lines the other parts span.
 [[nodiscard]] Model operator+(const Model& a, const Model& b);
 [[nodiscard]] Model sum_of(std::span<const Model> models);
 

@@ -2,7 +2,8 @@
 // the leading terms of another share its factorisation.
 //
 // Known points and a ridge apply to every candidate. The penalty is set once, on all the rows, and
-// fits with rows held out keep it. Bounds and robust weights are refused.
+// fits with rows held out keep it, as they do the strengths of smooths. Bounds and robust weights
+// are refused.
 #pragma once
 
 #include <cstddef>

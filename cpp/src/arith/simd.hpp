@@ -52,6 +52,16 @@ LEASTWISE_INLINE Vec mul_add(Vec a, Vec b, Vec c) {
 #endif
 }
 
+// For values that come in fours.
+inline constexpr std::size_t kShortLanes = kLanes < 4 ? kLanes : 4;
+using ShortVec = double __attribute__((vector_size(kShortLanes * sizeof(double))));
+
+#ifdef __AVX512F__
+LEASTWISE_INLINE ShortVec mul_add(ShortVec a, ShortVec b, ShortVec c) {
+  return _mm256_fmadd_pd(a, b, c);
+}
+#endif
+
 LEASTWISE_INLINE Vec splat(double value) { return value - Vec{}; }
 
 template <class T>

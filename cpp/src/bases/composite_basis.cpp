@@ -13,20 +13,6 @@
 namespace leastwise::detail {
 namespace {
 
-// Of one input, in the first column of its points.
-std::shared_ptr<const Basis> basis_of(const Family& family, const Units& units) {
-  const Axis axis = units.axis(family.input);
-  if (const auto* const fourier = std::get_if<Fourier>(&family.part)) {
-    axis.check_parameter("the period", fourier->quantity(), Quantity::kDuration, units.unit_given);
-    return std::make_shared<FourierBasis>(*fourier, Range{0, 0}, axis);
-  }
-  if (const auto* const spline = std::get_if<Spline>(&family.part)) {
-    axis.check_parameter("the knots", spline->quantity(), axis.quantity, units.unit_given);
-    return std::make_shared<SplineBasis>(*spline, axis);
-  }
-  return std::make_shared<IndicatorBasis>(family.size);
-}
-
 Block from_input(Block block, std::size_t input) {
   block.x = block.x.subspan(input, 1);
   return block;
@@ -44,6 +30,17 @@ std::shared_ptr<const NewtonBasis> powers_about_zero(const NewtonBasis& like) {
 
 }  // namespace
 
+std::shared_ptr<const Basis> basis_of(const Family& family, const Units& units) {
+  if (const auto* const fourier = std::get_if<Fourier>(&family.part)) {
+    const Axis axis = units.axis(family.input);
+    axis.check_parameter("the period", fourier->quantity(), Quantity::kDuration, units.unit_given);
+    return std::make_shared<FourierBasis>(*fourier, Range{0, 0}, axis);
+  }
+  if (std::holds_alternative<Categorical>(family.part))
+    return std::make_shared<IndicatorBasis>(family.size);
+  return spline_basis(family, units);
+}
+
 CompositeBasis::CompositeBasis(const Model& model, std::size_t inputs, const Units& units,
                                const AxisSource& source)
     : axes_(inputs), is_centred_(inputs), axis_columns_(inputs) {
@@ -54,6 +51,25 @@ CompositeBasis::CompositeBasis(const Model& model, std::size_t inputs, const Uni
   if (const Absorbed* const absorbed = absorbed_in(model)) absorbed_ = *absorbed;
   order_terms(expansion, units);
   choose_axes(source);
+  plan_columns(units);
+}
+
+CompositeBasis::CompositeBasis(const CompositeBasis& other, std::vector<Term> terms,
+                               const Units& units)
+    : families_(other.families_),
+      terms_(std::move(terms)),
+      layout_{terms_.size()},
+      axes_(other.axes_),
+      axis_columns_(axes_.size()) {
+  plan_columns(units);
+}
+
+void CompositeBasis::plan_columns(const Units& units) {
+  for (std::size_t input = 0; input < axes_.size(); ++input) {
+    if (axes_[input])
+      axis_columns_[input] =
+          std::exchange(scratch_columns_, scratch_columns_ + axes_[input]->scratch_columns());
+  }
   std::map<Term, std::size_t> known;
   for (const Term& term : std::span(terms_).subspan(banded_terms()))
     term_columns_.push_back(term.empty() ? 0 : column_of(term, units, known));
@@ -101,12 +117,11 @@ void CompositeBasis::choose_axes(const AxisSource& source) {
     is_centred_[input] = fibres.has_value();
     if (fibres) std::ranges::copy(*fibres, std::back_inserter(fibres_));
     axes_[input] = fibres ? given_axes_[input] : powers_about_zero(*given_axes_[input]);
-    axis_columns_[input] =
-        std::exchange(scratch_columns_, scratch_columns_ + axes_[input]->scratch_columns());
   }
 }
 
-// Nothing if some power lacks a lower one, or comes twice.
+// Nothing if some power lacks a lower one, comes twice, or multiplies a smooth, whose penalty is on
+// the user's own terms.
 std::optional<std::vector<CompositeBasis::Fibre>> CompositeBasis::fibres_of(
     std::size_t input) const {
   std::map<Term, std::map<std::size_t, std::size_t>> found;
@@ -115,6 +130,10 @@ std::optional<std::vector<CompositeBasis::Fibre>> CompositeBasis::fibres_of(
     const auto power = std::ranges::find_if(
         others, [&](const Factor& factor) { return factor.is_power && factor.source == input; });
     if (power == others.end()) continue;
+    if (std::ranges::any_of(others, [&](const Factor& factor) {
+          return !factor.is_power && std::holds_alternative<Smooth>(families_[factor.source].part);
+        }))
+      return std::nullopt;
     const std::size_t exponent = power->index;
     others.erase(power);
     if (!found[others].emplace(exponent, j).second) return std::nullopt;
@@ -294,7 +313,7 @@ void CompositeBasis::rank_scales(std::span<const double> rms, std::span<RankScal
           coarseness += std::min(range.magnitude() / (range.max - range.min), 1e15);
       } else if (!is_power && terms_[j].size() == 1 &&
                  (std::holds_alternative<Fourier>(families_[source].part) ||
-                  std::holds_alternative<Spline>(families_[source].part))) {
+                  families_[source].spline() != nullptr)) {
         size = 1;
       }
     }

@@ -19,6 +19,10 @@ class CompositeBasis final : public Basis {
   CompositeBasis(const Model& model, std::size_t inputs, const Units& units,
                  const AxisSource& source);
 
+  // The values of some other products of its factors, all dense. Nothing else may be asked of it.
+  CompositeBasis(const CompositeBasis& other, std::vector<Term> terms, const Units& units);
+
+  [[nodiscard]] const std::vector<Family>& families() const { return families_; }
   // In the internal order, and each with its factors sorted.
   [[nodiscard]] const std::vector<Term>& internal_terms() const { return terms_; }
   // The powers of an input as this basis writes them. Null if it has none.
@@ -68,6 +72,7 @@ class CompositeBasis final : public Basis {
   void order_terms(const Expansion& expansion, const Units& units);
   void choose_axes(const AxisSource& source);
   [[nodiscard]] std::optional<std::vector<Fibre>> fibres_of(std::size_t input) const;
+  void plan_columns(const Units& units);
   std::size_t column_of(const Term& term, const Units& units, std::map<Term, std::size_t>& known);
   void fill_members(const Members& members, const Points& points, DdMatrixView scratch) const;
   [[nodiscard]] std::size_t banded_terms() const {
@@ -96,5 +101,8 @@ class CompositeBasis final : public Basis {
   std::vector<std::size_t> term_columns_;  // in the scratch, of the dense terms but the constant
   std::size_t scratch_columns_ = 0;
 };
+
+// Of a family that is no function, for an input in the first column of its points.
+std::shared_ptr<const Basis> basis_of(const Family& family, const Units& units);
 
 }  // namespace leastwise::detail

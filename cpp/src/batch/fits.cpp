@@ -59,7 +59,7 @@ std::vector<double> Fits::chi2_p() const {
   std::vector<double> chances = chi2();
   for (std::size_t index = 0; index < size(); ++index) {
     if (!std::isnan(chances[index]))
-      chances[index] = chi_squared_tail(chances[index], static_cast<double>(state_->dof_at(index)));
+      chances[index] = chi_squared_tail(chances[index], state_->dof_at(index));
   }
   return chances;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "leastwise/inference.hpp"
+#include "model/smooths.hpp"
 #include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
@@ -13,7 +14,7 @@ namespace leastwise::detail {
 FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool is_rolling)
     : spec(std::move(shared)),
       purpose(for_purpose),
-      terms(spec.model.terms(spec.inputs)),
+      terms(as_exact_smooth(spec.model) ? 0 : spec.model.terms(spec.inputs)),
       lane_polynomial(spec.units.y.quantity == Quantity::kNumber &&
                               spec.weighting != Weighting::kRoot
                           ? for_lanes(job())
@@ -40,19 +41,21 @@ FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, boo
 void FitsState::record(std::size_t index, const Fit& fit) {
   status[index] = Status::kOk;
   n[index] = static_cast<std::int64_t>(fit.n());
-  std::ranges::copy(fit.coef(), &coef[index * terms]);
-  std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
+  if (terms > 0) {
+    std::ranges::copy(fit.coef(), &coef[index * terms]);
+    std::ranges::copy(fit.standard_errors(), &errors[index * terms]);
+  }
   rss[index] = fit.rss();
   r2[index] = fit.r2();
-  if (!figures_.empty()) figures_[index] = {fit.dof(), noise_dof(fit), fit.residual_sd()};
+  if (!figures_.empty()) figures_[index] = {fit.residual_dof(), noise_dof(fit), fit.residual_sd()};
   if (fit.is_doubtful()) ++doubtful;
 }
 
 void FitsState::record_failure(std::size_t index, Status why, std::size_t rows) {
   status[index] = why;
   n[index] = static_cast<std::int64_t>(rows);
-  std::fill_n(&coef[index * terms], terms, kNan);
-  std::fill_n(&errors[index * terms], terms, kNan);
+  std::ranges::fill(coef.subspan(index * terms, terms), kNan);
+  std::ranges::fill(errors.subspan(index * terms, terms), kNan);
   rss[index] = r2[index] = kNan;
   if (!values.empty()) values[index] = slopes[index] = kNan;
 }

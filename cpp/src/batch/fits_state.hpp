@@ -37,16 +37,17 @@ class FitsState {
   [[nodiscard]] Fit fit_at(std::size_t index) const;
 
   // Of a fit that succeeded.
-  [[nodiscard]] std::size_t dof_at(std::size_t index) const {
-    return figures_.empty() ? static_cast<std::size_t>(n[index]) - terms : figures_[index].dof;
+  [[nodiscard]] double dof_at(std::size_t index) const {
+    return figures_.empty() ? static_cast<double>(n[index]) - static_cast<double>(terms)
+                            : figures_[index].dof;
   }
   [[nodiscard]] double noise_dof_at(std::size_t index) const {
     if (!figures_.empty()) return figures_[index].noise_dof;
-    return spec.weighting == Weighting::kSigma ? kInfinity : static_cast<double>(dof_at(index));
+    return spec.weighting == Weighting::kSigma ? kInfinity : dof_at(index);
   }
   [[nodiscard]] double residual_sd_at(std::size_t index) const {
     if (!figures_.empty()) return figures_[index].residual_sd;
-    return dof_at(index) > 0 ? std::sqrt(rss[index] / static_cast<double>(dof_at(index))) : kNan;
+    return dof_at(index) > 0 ? std::sqrt(rss[index] / dof_at(index)) : kNan;
   }
 
   // About how far y strays from its mean.
@@ -67,7 +68,7 @@ class FitsState {
 
   const FitSpec spec;  // each fit has origins of its own
   const Purpose purpose;
-  const std::size_t terms;
+  const std::size_t terms;  // zero for exact smoothing splines, which each have their own
   const Polynomial* const lane_polynomial;  // the model, if its fits can be made side by side
   const LargeArray<Status> status;
   const LargeArray<std::int64_t> n;
@@ -95,7 +96,7 @@ class FitsState {
   std::unordered_map<std::size_t, Fit> fits_;  // those that were made one by one
   std::mutex fits_mutex_;
   struct Figures {
-    std::size_t dof;
+    double dof;
     double noise_dof;
     double residual_sd;
   };

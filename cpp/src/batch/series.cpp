@@ -4,7 +4,9 @@
 
 #include "constrained/constrained_solver.hpp"
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
+#include "smoothing/fit_smooth.hpp"
 #include "summaries/power_sums.hpp"
 #include "support/format.hpp"
 
@@ -51,8 +53,9 @@ std::shared_ptr<FitsState> Series::results(const Model& model, std::size_t count
   FitSpec spec = FitSpec::of(Rows::of(inputs, y, options), model, options);
   if (adjustments->cov_y) spec.weighting = Weighting::kSigma;
   check_adjustments(*adjustments, model.terms(x.size()), options.method);
-  const bool is_alone = adjustments->cov_y || options.sigma_x || options.clusters ||
-                        adjustments->robust != Robust::kNo ||
+  check_smooths(model, *adjustments, options);
+  const bool is_alone = has_smooth(model) || adjustments->cov_y || options.sigma_x ||
+                        options.clusters || adjustments->robust != Robust::kNo ||
                         adjustments->cov_type != CovType::kClassical ||
                         adjustments->drop_dependent || absorbed_in(model) != nullptr;
   return std::make_shared<FitsState>(std::move(spec),

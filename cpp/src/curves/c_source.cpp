@@ -12,6 +12,7 @@
 #include "curves/c_name.hpp"
 #include "curves/curve_state.hpp"
 #include "curves/newton_algebra.hpp"
+#include "curves/piecewise.hpp"
 #include "leastwise/curve.hpp"
 #include "leastwise/errors.hpp"
 #include "support/format.hpp"
@@ -61,6 +62,8 @@ class SourceWriter {
 
   [[nodiscard]] std::string block(const Piece& piece) const {
     if (const auto* const waves = piece.as<FourierBasis>()) return fourier(*waves, piece.coef);
+    if (piece.has_tails())
+      return piecewise(piecewise_form(curve_.with({piece}, curve_.solution.y_exponent)));
     if (const auto* const splines = piece.as<SplineBasis>()) return spline(*splines, piece.coef);
     return polynomial(*piece.as<NewtonBasis>(), piece.coef);
   }
@@ -105,6 +108,21 @@ class SourceWriter {
                 ");\n", "    const double angle = ", c_number(kTwoPi.hi), " * (", turns, ");\n",
                 "    for (int k = 1; k <= ", coef.size() / 2, "; ++k)\n",
                 "      y += c[2 * k - 2] * sin(k * angle) + c[2 * k - 1] * cos(k * angle);\n");
+  }
+
+  [[nodiscard]] std::string piecewise(PiecewisePolynomial form) const {
+    for (double& at : form.breaks) at /= unit_;
+    return text(c_array("knots", form.breaks), c_array("c", form.coef),
+                "    const long size = ", form.degree + 1,
+                ";\n    long low = 0, high = ", form.breaks.size() - 1, ";\n",
+                R"(    double p = 0.0;
+    while (high - low > 1) {
+      const long middle = (low + high) / 2;
+      if (t < knots[middle]) high = middle; else low = middle;
+    }
+    for (long j = size - 1; j >= 0; --j) p = p * (t - knots[low]) + c[low * size + j];
+    y += p;
+)");
   }
 
   // De Boor's algorithm.

@@ -5,6 +5,7 @@
 
 #include "bases/fourier_basis.hpp"
 #include "bases/newton_basis.hpp"
+#include "bases/piecewise_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "curves/differences.hpp"
 #include "curves/newton_algebra.hpp"
@@ -73,6 +74,8 @@ DoubleDouble spline_area(const SplineBasis& spline, std::size_t j) {
 Piece differentiated(const Piece& piece) {
   if (const auto* const waves = piece.as<FourierBasis>())
     return turned(piece, waves->period(), true);
+  if (const auto* const curve = piece.as<PiecewiseBasis>())
+    return {curve->derivative(), {{}, scaled(piece.coef[1], curve->knots().x_scale)}};
   if (const auto* const spline = piece.as<SplineBasis>()) {
     if (spline->degree() == 0) return times(piece, {});
     const auto lower = std::make_shared<SplineBasis>(*spline, spline->degree() - 1);
@@ -90,6 +93,9 @@ Piece differentiated(const Piece& piece) {
 Piece integrated(const Piece& piece) {
   if (const auto* const waves = piece.as<FourierBasis>())
     return turned(piece, waves->period(), false);
+  if (const auto* const curve = piece.as<PiecewiseBasis>())
+    return {curve->integral(rounded(piece.coef[0]), rounded(piece.coef[1])),
+            {{}, to_dd(1 / curve->knots().x_scale)}};
   if (const auto* const spline = piece.as<SplineBasis>()) {
     std::vector<DoubleDouble> coef(piece.coef.size() + 1);
     for (std::size_t j = 0; j < piece.coef.size(); ++j)

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
+#include "bases/composite_basis.hpp"
 #include "bases/concatenated_basis.hpp"
+#include "bases/piecewise_basis.hpp"
 #include "bases/spline_basis.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
@@ -20,7 +23,59 @@ std::vector<DoubleDouble> with_origin(const Solution& solution) {
   return coef;
 }
 
+// None if there are products, categories or two splines. A spline comes first.
+std::vector<Piece> pieces_of(const CompositeBasis& basis, const Solution& solution,
+                             const Units& units) {
+  std::map<std::size_t, Piece> of_families;
+  const NewtonBasis* const powers = basis.axis(0);
+  Piece polynomial{powers == nullptr
+                       ? std::make_shared<NewtonBasis>(0, true, 0, solution.box[0], units.axis(0))
+                       : std::shared_ptr<const Basis>(solution.basis, powers),
+                   {}};
+  for (std::size_t j = 0; j < solution.terms(); ++j) {
+    const Term& term = basis.internal_terms()[j];
+    const bool is_member = !term.empty() && !term[0].is_power;
+    if (term.size() > 1 ||
+        (is_member && std::holds_alternative<Categorical>(basis.families()[term[0].source].part)))
+      return {};
+    Piece& piece = is_member ? of_families[term[0].source] : polynomial;
+    if (!piece.basis) piece.basis = basis_of(basis.families()[term[0].source], units);
+    piece.coef.resize(piece.basis->terms());
+    piece.coef[term.empty() ? 0 : term[0].index] = solution.coef[j];
+  }
+  std::vector<Piece> pieces;
+  for (const auto& [family, piece] : of_families)
+    pieces.insert(piece.has_knots() ? pieces.begin() : pieces.end(), piece);
+  if (!polynomial.coef.empty()) pieces.push_back(std::move(polynomial));
+  return pieces.size() > 1 && pieces[1].has_knots() ? std::vector<Piece>() : pieces;
+}
+
 }  // namespace
+
+bool Piece::has_knots() const {
+  return as<SplineBasis>() != nullptr || as<PiecewiseBasis>() != nullptr;
+}
+
+bool Piece::has_tails() const {
+  const auto* const spline = as<SplineBasis>();
+  return spline != nullptr ? spline->has_tails() : has_knots();
+}
+
+std::size_t Piece::degree() const {
+  if (const auto* const spline = as<SplineBasis>()) return spline->degree();
+  if (const auto* const curve = as<PiecewiseBasis>()) return curve->degree();
+  return coef.size() - (basis->is_full_polynomial() ? 1 : 0);
+}
+
+std::vector<double> Piece::knots() const {
+  std::vector<double> found;
+  if (const auto* const spline = as<SplineBasis>()) {
+    for (std::size_t i = spline->degree(); i <= coef.size(); ++i) found.push_back(spline->knot(i));
+  } else if (const auto* const curve = as<PiecewiseBasis>()) {
+    std::ranges::transform(curve->knots().all, std::back_inserter(found), &Knot::x);
+  }
+  return found;
+}
 
 CurveState::CurveState(const Fit& of)
     : CurveState(of, with_origin(of.state().solution), of.state().solution.y_exponent) {}
@@ -35,7 +90,11 @@ CurveState::CurveState(const Fit& of, std::vector<DoubleDouble> coef, int y_expo
   solution.y_exponent = y_exponent;
   solution.coef = std::move(coef);
   fit.state().require_listed_terms("a curve");
-  if (!solution.basis->functions().empty() || is_composite(fit.model())) return;
+  if (!solution.basis->functions().empty()) return;
+  if (const auto* const composite = dynamic_cast<const CompositeBasis*>(solution.basis.get())) {
+    pieces = pieces_of(*composite, solution, fit.state().units);
+    return;
+  }
   const auto* const sum = dynamic_cast<const ConcatenatedBasis*>(solution.basis.get());
   if (sum == nullptr) {
     pieces.push_back({solution.basis, solution.coef});
@@ -75,8 +134,7 @@ CurveState CurveState::with(std::vector<Piece> new_pieces, int y_exponent) const
 void CurveState::require_pieces(const char* action) const {
   if (!pieces.empty()) return;
   if (solution.basis->functions().empty())
-    throw InputError(
-        text("cannot ", action, " a model with products, categories or terms left out"));
+    throw InputError(text("cannot ", action, " a model with products, categories or two splines"));
   throw InputError(text("cannot ", action, " the term ", solution.basis->functions()[0].name(),
                         ", since only its values are known"));
 }
@@ -90,11 +148,12 @@ std::vector<double> CurveState::in_units(std::span<const DoubleDouble> coef) con
 }
 
 Range CurveState::domain() const {
+  if (!pieces.empty() && !pieces[0].has_tails()) {
+    if (const auto* const spline = pieces[0].as<SplineBasis>()) return spline->ends();
+  }
   for (const Model::Part& part : fit.model().parts()) {
-    if (const auto* const spline = std::get_if<Spline>(&part)) {
-      const SplineBasis basis(*spline, axis());
-      return {basis.knot(0), basis.knot(basis.terms())};
-    }
+    if (const auto* const spline = std::get_if<Spline>(&part))
+      return SplineBasis(*spline, axis()).ends();
   }
   return {-kInfinity, kInfinity};
 }

@@ -20,6 +20,14 @@ struct Piece {
     return dynamic_cast<const Kind*>(basis.get());
   }
 
+  // Whether it is a polynomial between knots, and whether it also goes on beyond them.
+  [[nodiscard]] bool has_knots() const;
+  [[nodiscard]] bool has_tails() const;
+  // Of any piece but waves.
+  [[nodiscard]] std::size_t degree() const;
+  // With both ends.
+  [[nodiscard]] std::vector<double> knots() const;
+
   std::shared_ptr<const Basis> basis;
   std::vector<DoubleDouble> coef;
 };

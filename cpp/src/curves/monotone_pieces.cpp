@@ -9,7 +9,6 @@
 #include <numbers>
 
 #include "bases/fourier_basis.hpp"
-#include "bases/spline_basis.hpp"
 #include "curves/calculus.hpp"
 #include "leastwise/errors.hpp"
 #include "support/format.hpp"
@@ -52,7 +51,7 @@ struct FirstBreakpoints {
     bool has_waves = false;
     std::size_t highest = 0;
     for (const Piece& piece : curve.pieces) {
-      std::size_t degree = piece.coef.size() - (piece.basis->is_full_polynomial() ? 1 : 0);
+      const std::size_t degree = piece.degree();
       if (const auto* const waves = piece.as<FourierBasis>()) {
         const double cycles =
             (range.max - range.min) / waves->period().hi * static_cast<double>(degree) / 2;
@@ -63,15 +62,16 @@ struct FirstBreakpoints {
         has_waves = true;
         continue;
       }
-      if (const auto* const spline = piece.as<SplineBasis>()) {
-        degree = spline->degree();
-        // Some derivative jumps at each knot.
-        for (std::size_t i = degree + 1; i < piece.coef.size(); ++i) {
-          const double knot = spline->knot(i);
+      if (piece.has_knots()) {
+        // Some derivative jumps at each knot. At a smooth's last, the tail may start on either
+        // side.
+        const std::vector<double> knots = piece.knots();
+        for (const double knot : knots)
           breakpoints.insert(
               breakpoints.end(),
               {std::nextafter(knot - 0x1p-200 * range.magnitude(), -kInfinity), knot});
-        }
+        breakpoints.push_back(
+            std::nextafter(knots.back() + 0x1p-200 * range.magnitude(), kInfinity));
       } else if (degree > kMostDerivatives) {
         add_grid(breakpoints, range, 16 * degree, true);
       }
@@ -113,17 +113,14 @@ std::vector<double> monotone_cuts(const CurveState& curve, Range range, Parallel
 MonotonePieces::MonotonePieces(const CurveState& curve, Range range, ParallelFor& runner)
     : cuts_(monotone_cuts(curve, range, runner)), values_(curve.residuals(cuts_, {}, runner)) {
   for (double& value : values_) value = 0 - value;
-  const auto* const spline = curve.pieces.empty() ? nullptr : curve.pieces[0].as<SplineBasis>();
-  std::size_t next_knot = 1;
+  const bool has_steps = !curve.pieces.empty() && curve.pieces[0].degree() == 0;
+  const std::vector<double> steps = has_steps ? curve.pieces[0].knots() : std::vector<double>();
   double direction = 0;
   turns_.push_back({0});
   for (std::size_t i = 1; i < cuts_.size(); ++i) {
     const double rise = values_[i] - values_[i - 1];
-    bool jumps = false;
-    if (spline != nullptr && spline->degree() == 0) {
-      while (spline->knot(next_knot) < cuts_[i]) ++next_knot;
-      jumps = spline->knot(next_knot) == cuts_[i] && next_knot < spline->terms();
-    }
+    const bool jumps = !steps.empty() && (curve.pieces[0].has_tails() || cuts_[i] < steps.back()) &&
+                       std::ranges::binary_search(steps, cuts_[i]);
     const bool reverses = rise != 0 && direction != 0 && (rise < 0) != (direction < 0);
     if ((jumps || reverses) && turns_.back().cut != i - 1) turns_.push_back({i - 1});
     if (rise != 0) direction = jumps ? 0 : rise;

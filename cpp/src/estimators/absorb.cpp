@@ -9,7 +9,9 @@
 #include "estimators/absorbed_rss.hpp"
 #include "estimators/level_sums.hpp"
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
+#include "smoothing/fit_smooth.hpp"
 #include "solve/choose_basis.hpp"
 #include "solve/row_source.hpp"
 #include "support/format.hpp"
@@ -280,11 +282,13 @@ std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& 
   unsolved.y_offset = unsolved.y_centre;
   const LevelSums sums = LevelSums::of(rows, unsolved, effects, levels, runner);
   Gram left = Projection(sums, effects, levels, runner).project(state.adjusted.absorbed);
-  check_explained(left, sums.gram, state, unsolved);
+  if (!has_smooth(state.model)) check_explained(left, sums.gram, state, unsolved);
 
   unsolved.y_offset = 0;
   unsolved.spared_dof = -static_cast<double>(state.adjusted.absorbed);
-  Solution solution = GramSystem(unsolved, {std::move(left)}).solve();
+  const GramSystem system(unsolved, {std::move(left)});
+  Solution solution =
+      has_smooth(state.model) ? penalized_fit(system, state, runner, &sums.gram) : system.solve();
   solution.spans_constant = true;
   if (solution.dof() == 0) solution.rss.value = {};
   const std::size_t terms = solution.terms();
@@ -305,8 +309,7 @@ std::vector<LevelEffects> fit_absorbed(FitState& state, Rows rows, ParallelFor& 
     };
     runner.run(Partition::of(levels[k], 1, 8 * static_cast<double>(terms)), finish_levels);
   }
-  UserCoefficients coefficients = user_coefficients(solution);
-  static_cast<Solved&>(state) = conclude(state.model, std::move(solution), std::move(coefficients));
+  static_cast<Solved&>(state) = conclude(state.model, std::move(solution));
   if (state.solution.dof() > 0 && !state.solution.rss.is_accurate())
     sum_residuals_again(state.solution, rows, effects, runner);
   return effects;

@@ -12,7 +12,9 @@
 #include "estimators/robust.hpp"
 #include "estimators/sandwich.hpp"
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
+#include "smoothing/fit_smooth.hpp"
 #include "solve/row_source.hpp"
 #include "support/format.hpp"
 #include "support/iota.hpp"
@@ -110,10 +112,13 @@ Fit fit_every_term(const Inputs& x, const View& y, const Model& model, const Opt
   const bool has_sandwich = options.clusters || adjustments.cov_type != CovType::kClassical;
   if (has_sandwich) check_sandwich(adjustments, options, model, model.terms(rows.x.size()));
   if (absorbed_in(model) != nullptr) check_absorbed(adjustments, options);
+  check_smooths(model, adjustments, options);
   auto state = std::make_shared<FitState>(FitSpec::of(rows, model, options), Solved{});
   if (options.sigma_x) centre_positions(rows.x[0], state->units);
   rows.read_in(state->units);
+  std::vector<double> held_lam;
   const auto solve_rows = [&](const Rows& weighted) {
+    if (has_smooth(model)) return fit_smooths(weighted, state->model, held_lam, runner);
     RowSource source(weighted, state->model, runner);
     return purpose_of(adjustments) == Purpose::kFit
                ? solve(source, options.method)
@@ -130,13 +135,12 @@ Fit fit_every_term(const Inputs& x, const View& y, const Model& model, const Opt
         *state, rows, *options.sigma_x, adjustments.max_iterations, solve_rows, runner);
     state->adjusted.has_sigma_x = true;
   } else if (adjustments.robust != Robust::kNo) {
-    fit_robustly(*state, rows, adjustments, solve_rows, runner);
+    fit_robustly(*state, rows, adjustments, solve_rows, held_lam, runner);
   } else {
     static_cast<Solved&>(*state) = solve_rows(rows);
   }
   if (has_sandwich) add_sandwich(*state, rows, effects, options, adjustments, runner);
-  if (!unfitted_terms(model).empty())
-    state->listed_coef = state->listed(state->coefficients.values);
+  state->list_coefficients();
   return Fit(std::move(state));
 }
 
@@ -160,6 +164,7 @@ Fit fit_independent_terms(const Inputs& x, const View& y, const Model& given,
                             adjustments);
     } catch (const RankError& error) {
       for (const std::size_t term : error.dependent_terms()) std::erase(candidates, kept[term]);
+      if (error.dependent_terms().empty() && has_smooth(model)) throw;
       if (error.dependent_terms().empty())
         most = error.independent_terms() < kept.size() ? error.independent_terms() : 0;
       if (most == 0 || candidates.empty()) throw;

@@ -180,6 +180,31 @@ RobustNoise robust_noise_of(const Influences& sums, double scale, const Inliers&
   return found;
 }
 
+// No few rows settle a smooth, so it starts from Huber's weights. Outliers make it too stiff at
+// first, and so its strengths are chosen afresh until the scale has settled. Then the gross ones
+// are left out, and the strengths settle again.
+template <class Median>
+Inliers inliers_of_smooth(ReweightedRows& data, const SolveRows& solve, const Solution& plain,
+                          double least_scale, const Median& median) {
+  constexpr double kGrossMisfit = 5;
+  Inliers found{plain, kInfinity};
+  int times_settled = 0;
+  for (int round = 0; round < 50 && times_settled < 3; ++round) {
+    data.measure(found.solution);
+    const auto rows = static_cast<double>(plain.rows);
+    const double dof = std::max(rows - found.solution.effective_parameters(), 1.0);
+    const double scale = std::max(median() * std::sqrt(rows / dof), least_scale);
+    times_settled += std::abs(std::exchange(found.deviation, scale) - scale) < 0.03 * scale ? 1 : 0;
+    reweigh(data, Robust::kHuber, scale);
+    for (std::size_t i = 0; times_settled > 0 && i < data.shares.size(); ++i) {
+      if (std::abs(data.misfits[i]) > kGrossMisfit * scale) data.shares[i] = 0;
+    }
+    found.solution = data.fit(solve).solution;
+  }
+  found.noise = found.deviation;
+  return found;
+}
+
 // The power of two that takes √w·y from a solution's units to the user's.
 int misfit_exponent(const Solution& solution) {
   return solution.y_exponent + solution.w_exponent / 2;
@@ -188,11 +213,10 @@ int misfit_exponent(const Solution& solution) {
 }  // namespace
 
 void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustments,
-                  const SolveRows& solve, ParallelFor& runner) {
+                  const SolveRows& solve, std::vector<double>& held_lam, ParallelFor& runner) {
   Solved solved = solve(rows);
   const Solution all = solved.solution;
   const auto count = static_cast<double>(all.rows);
-  const auto terms = count - static_cast<double>(all.dof());
   if (all.dof() == 0) {  // no row can be told from the others
     state.adjusted.has_standard_errors = false;
     state.robust_noise = {kInfinity, kNan, kNan};
@@ -212,7 +236,11 @@ void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustme
                                       std::numeric_limits<double>::min());
   const bool is_single = rows.y.encoding() == Encoding::of<float>();
   const Inliers inliers =
-      find_inliers(data, solve, all, least_scale * (is_single ? 0x1p29 : 0x1p10));
+      all.smoothing ? inliers_of_smooth(data, solve, all, least_scale, median_scale)
+                    : find_inliers(data, solve, all, least_scale * (is_single ? 0x1p29 : 0x1p10));
+  if (all.smoothing) held_lam = inliers.solution.smoothing->lam;
+  const double terms = all.smoothing ? inliers.solution.effective_parameters()
+                                     : count - static_cast<double>(all.dof());
   Scale scales(adjustments.robust, inliers, least_scale, count - terms);
   solved.solution = inliers.solution;
   std::vector<double> before(rows.size());

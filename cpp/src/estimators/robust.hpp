@@ -7,7 +7,8 @@
 namespace leastwise::detail {
 
 // Sets the state's solution and what it records of a robust fit.
+// `solve` chooses the strengths of any smooths until this sets `held_lam`.
 void fit_robustly(FitState& state, const Rows& rows, const Adjustments& adjustments,
-                  const SolveRows& solve, ParallelFor& runner);
+                  const SolveRows& solve, std::vector<double>& held_lam, ParallelFor& runner);
 
 }  // namespace leastwise::detail

@@ -146,7 +146,7 @@ void add_sandwich(FitState& state, Rows rows, std::span<const LevelEffects> effe
   plan.nanoseconds_per_row *= 3;
   plan.track_rows = true;
   const auto count = static_cast<double>(solution.rows);
-  const auto dof = static_cast<double>(solution.dof());
+  const double dof = solution.residual_dof();
   Gram middle(0);
   double factor = kind == CovType::kHc1 ? count / dof : 1;
   if (kind == CovType::kCluster) {

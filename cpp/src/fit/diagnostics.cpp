@@ -72,7 +72,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
   const double noise =
       times_power_of_two(deviation.value, deviation.exponent - solution.y_exponent);
   const double rss = solution.rss.value.hi;
-  const auto other_dof = static_cast<double>(dof()) - 1;
+  const double other_dof = residual_dof() - 1;
   const double y_scale = power_of_two(solution.y_exponent);
   std::optional<std::vector<std::size_t>> indicated;
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -85,7 +85,7 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
     const bool cancels =
         without.one_minus_h < kLeastOneMinusH ||
         (other_dof > 0 && solution.rss.is_accurate() && without.rss < kLeastShareLeft * rss);
-    if (cancels) {
+    if (cancels && !solution.smoothing) {
       if (!indicated) indicated = rows_with_own_indicator(rows, solution, runner);
       std::optional<Refit> refit;
       if (!std::ranges::binary_search(*indicated, row)) {
@@ -103,8 +103,8 @@ Diagnostics Fit::diagnostics(const Inputs& x, const View& y, const Options& opti
     found.held_out[row] = without.error * y_scale;
     found.standardized[row] = weighted / noise;
     found.studentized[row] = weighted / (noise_is_known ? noise : others_noise);
-    found.cooks_distance[row] = weight * (without.error / noise) * (without.error / noise) *
-                                found.leverage[row] / static_cast<double>(solution.terms());
+    found.cooks_distance[row] =
+        weight * (without.error / noise) * (without.error / noise) * found.leverage[row] / edf();
   }
   return found;
 }

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "fit/exact_spline.hpp"
 #include "fit/fit_state.hpp"
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
 #include "predict/evaluate.hpp"
 #include "support/format.hpp"
@@ -54,6 +56,11 @@ std::vector<double> FitState::listed(std::vector<double> values) const {
   return values;
 }
 
+void FitState::list_coefficients() {
+  if (solution.posterior() != nullptr) listed_coef = values_at_knots(solution);
+  if (!unfitted_terms(model).empty()) listed_coef = listed(coefficients.values);
+}
+
 void FitState::require_listed_terms(const char* what) const {
   if (absorbed_in(model) != nullptr)
     throw InputError(
@@ -79,6 +86,9 @@ const Model& Fit::model() const noexcept { return state_->model; }
 std::size_t Fit::inputs() const noexcept { return state_->inputs; }
 
 std::vector<std::string> Fit::names() const {
+  if (const SplinePosterior* const posterior = state_->solution.posterior())
+    return names_of_smooth(input_names(state_->input_names, inputs())[posterior->knots().input],
+                           coef().size());
   if (unfitted_terms(model()).empty()) return state_->term_names();
   return std::get<Composite>(model().parts()[0])
       .models[0]
@@ -103,6 +113,7 @@ std::vector<double> Fit::coef_about(std::span<const double> centres) const {
     throw InputError(text("the fit has ", count_of(inputs(), "input"), ", but got ",
                           count_of(centres.size(), "centre")));
   }
+  if (state_->solution.posterior() != nullptr) return coef();
   return state_->listed(centred_coefficients(state_->solution, centres));
 }
 
@@ -111,10 +122,14 @@ const std::vector<double>& Fit::coef() const noexcept {
 }
 
 std::vector<double> Fit::standard_errors() const {
+  if (const SplinePosterior* const posterior = state_->solution.posterior())
+    return spline_errors(*posterior, {}, positions_of_knots(*posterior), state_->deviation());
   return state_->listed(detail::standard_errors(state_->for_errors(), state_->deviation()));
 }
 
 std::vector<double> Fit::cov() const {
+  if (const SplinePosterior* const posterior = state_->solution.posterior())
+    return spline_covariance(*posterior, {}, positions_of_knots(*posterior), state_->deviation());
   std::vector<double> fitted = covariance(state_->for_errors(), state_->deviation());
   if (state_->listed_coef.empty()) return fitted;
   const auto terms = static_cast<std::ptrdiff_t>(state_->solution.terms());
@@ -129,7 +144,10 @@ std::vector<double> Fit::cov() const {
 }
 
 std::vector<double> Fit::unscaled_cov() const {
-  return covariance(state_->solution, {1, -state_->solution.w_exponent / 2});
+  const Deviation unit{1, -state_->solution.w_exponent / 2};
+  if (const SplinePosterior* const posterior = state_->solution.posterior())
+    return spline_covariance(*posterior, {}, positions_of_knots(*posterior), unit);
+  return covariance(state_->solution, unit);
 }
 
 std::size_t Fit::n() const noexcept { return state_->solution.rows; }
@@ -137,6 +155,10 @@ std::size_t Fit::n() const noexcept { return state_->solution.rows; }
 Omitted Fit::omitted() const noexcept { return state_->solution.omitted; }
 
 std::size_t Fit::dof() const noexcept { return state_->solution.dof(); }
+
+double Fit::edf() const noexcept { return state_->solution.effective_parameters(); }
+
+double Fit::residual_dof() const noexcept { return state_->solution.residual_dof(); }
 
 double Fit::rss() const noexcept { return state_->solution.rss_in_units(); }
 

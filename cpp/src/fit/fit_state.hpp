@@ -42,6 +42,9 @@ struct FitState : FitSpec, Solved {
   // One value for each term that was fitted, with NaN for those that were not.
   [[nodiscard]] std::vector<double> listed(std::vector<double> values) const;
 
+  // Sets `listed_coef`, where it differs from the coefficients that were solved for.
+  void list_coefficients();
+
   // Throws if the model has absorbed effects, saying that `what` cannot be given.
   void require_listed_terms(const char* what) const;
 
@@ -56,7 +59,7 @@ struct FitState : FitSpec, Solved {
   std::optional<Sandwich> sandwich;
   std::vector<std::vector<double>>
       effects;                      // of each absorbed input's levels, beside the internal terms
-  std::vector<double> listed_coef;  // empty unless some terms were not fitted
+  std::vector<double> listed_coef;  // empty unless it differs from those solved for
 };
 
 // The covariance of so many points, from the values there of each independent error.

@@ -39,6 +39,9 @@ struct Combination {
 // has no shares.
 struct Coefficients {
   Coefficients(const FitState& state, const Solution& solution) {
+    if (solution.posterior() != nullptr)
+      throw InputError(
+          "the exact smoothing spline has no terms to test; use cov_at, or give it knots");
     const std::size_t terms = solution.terms();
     std::vector<DoubleDouble> coef = solution.coef;
     std::vector<double> unused(terms);
@@ -108,7 +111,7 @@ double noise_dof(const Fit& fit) noexcept {
   if (adjusted.cov_type == CovType::kCluster) return static_cast<double>(adjusted.clusters) - 1;
   const bool is_known =
       fit.weighting() == Weighting::kSigma && adjusted.cov_type == CovType::kClassical;
-  return is_known ? kInfinity : static_cast<double>(fit.dof());
+  return is_known ? kInfinity : fit.residual_dof();
 }
 
 WaldTest wald_test(const Fit& fit, std::span<const double> weights,
@@ -185,6 +188,8 @@ std::vector<double> extra_squares(const Fit& fit,
 FTest compare(const Fit& small, const Fit& big) {
   for (const Fit* const fit : {&small, &big}) {
     const Adjusted& adjusted = fit->adjusted();
+    if (fit->state().solution.smoothing)
+      throw InputError("the F test does not hold for a fit with a Smooth; compare their aic");
     if (adjusted.robust != Robust::kNo || !adjusted.has_standard_errors || adjusted.has_sigma_x ||
         adjusted.cov_type != CovType::kClassical)
       throw InputError(

@@ -2,7 +2,9 @@
 #include "model/serialize.hpp"
 #include "bases/assemble.hpp"
 #include "bases/standardized_basis.hpp"
+#include "fit/exact_spline.hpp"
 #include "fit/fit_state.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
 #include "support/envelope.hpp"
 
@@ -27,8 +29,28 @@ void serialize_basis(Archive& archive, FitState& state) {
                          axes_from(archive, state.inputs, state.units));
   archive(ranges);
   if (ranges.empty()) return;
-  archive.require(ranges.size() == basis->terms(), "the number of terms");
+  archive.require(ranges.size() == basis->terms() && !has_smooth(state.model),
+                  "the number of terms");
   basis = std::make_shared<StandardizedBasis>(basis, std::move(ranges));
+}
+
+// An exact spline's basis goes with it.
+void serialize_smoothing(Archive& archive, FitState& state) {
+  Solution& solution = state.solution;
+  Smoothing smoothing = archive.is_loading() ? Smoothing{} : *solution.smoothing;
+  archive(smoothing.lam, smoothing.edf, smoothing.means);
+  const Expansion expansion = expand(state.model, state.inputs);
+  const std::vector<SmoothBlock> blocks = smooth_blocks(expansion);
+  std::size_t penalties = 0;
+  for (const SmoothBlock& block : blocks) penalties += block.margins.size();
+  const std::optional<ExactSmooth> exact = as_exact_smooth(state.model);
+  archive.require(smoothing.lam.size() == penalties && smoothing.edf.size() == blocks.size() &&
+                      smoothing.means.size() == (exact ? 0 : expansion.terms.size()),
+                  "the smooths");
+  exact ? serialize_spline(archive, exact->input, solution, smoothing)
+        : serialize_basis(archive, state);
+  if (archive.is_loading())
+    solution.smoothing = std::make_shared<const Smoothing>(std::move(smoothing));
 }
 
 void serialize_adjustments(Archive& archive, FitState& state) {
@@ -55,10 +77,11 @@ void serialize_adjustments(Archive& archive, FitState& state) {
     if (state.weighting == Weighting::kNone) solution.least_weight = solution.mean_weight();
   }
   const std::size_t terms = solution.terms();
-  archive.require(solution.spared_dof >= -static_cast<double>(adjusted.absorbed) &&
-                      solution.effective_parameters() >= 0 &&
-                      solution.effective_parameters() <= static_cast<double>(solution.rows),
-                  "the number of rows");
+  archive.require(
+      (solution.spared_dof >= -static_cast<double>(adjusted.absorbed) || solution.smoothing) &&
+          solution.effective_parameters() >= 0 &&
+          solution.effective_parameters() <= static_cast<double>(solution.rows),
+      "the number of rows");
   for (const PinnedCoefficient& pin : solution.pins)
     archive.require(pin.term < terms, "a fixed coefficient");
 }
@@ -69,7 +92,7 @@ void serialize(Archive& archive, FitState& state) {
           solution.y_exponent, solution.w_exponent, solution.total_weight, solution.y_squares,
           solution.centered_tss.value, solution.centered_tss.error);
   archive.require(solution.box.size() == state.inputs, "the number of inputs");
-  serialize_basis(archive, state);
+  (has_smooth(state.model) ? serialize_smoothing : serialize_basis)(archive, state);
   archive.choice(solution.method, Method::kSums);
   archive(solution.spans_constant, solution.coef, solution.term_rms, solution.inverse_r,
           solution.rss.value, solution.rss.error, solution.curve_error, solution.output_rounding,
@@ -90,8 +113,7 @@ void serialize(Archive& archive, FitState& state) {
       "the absorbed effects");
   if (archive.is_loading()) {
     solution.y_origin = state.units.y_origin();
-    if (!unfitted_terms(state.model).empty())
-      state.listed_coef = state.listed(state.coefficients.values);
+    state.list_coefficients();
   }
   if (state.adjusted.cov_type == CovType::kClassical) return;
   if (archive.is_loading()) {

@@ -1,6 +1,7 @@
 // The uncertainty of a fit's curve and of its harmonics, and the test of its known uncertainties.
 #include <cmath>
 
+#include "fit/exact_spline.hpp"
 #include "fit/fit_state.hpp"
 #include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
@@ -53,6 +54,11 @@ std::vector<double> Fit::cov_at(const Inputs& x, const Execution& execution) con
   const Rows points = state_->adapt(Rows::of_points(x));
   const Deviation deviation = state_->deviation();
   state_->require_listed_terms("the uncertainty of a prediction");
+  if (const SplinePosterior* const posterior = state_->solution.posterior()) {
+    std::vector<double> at(points.size());
+    points.x[posterior->knots().input].read(0, at.size(), at.data());
+    return spline_covariance(*posterior, {}, at, deviation);
+  }
   Solution orthonormal_term(ColumnStats{}, state_->solution.basis);
   orthonormal_term.box = state_->solution.box;
   orthonormal_term.y_exponent = deviation.exponent;
@@ -80,7 +86,7 @@ double Fit::common_sigma() const noexcept {
 
 double Fit::chi2() const noexcept { return weighting() == Weighting::kSigma ? rss() : kNan; }
 
-double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), static_cast<double>(dof())); }
+double Fit::chi2_p() const noexcept { return chi_squared_tail(chi2(), residual_dof()); }
 
 // a·sin θ + b·cos θ is A·cos(θ − φ) with a = A·sin φ and b = A·cos φ.
 std::vector<Harmonic> Fit::harmonics() const {

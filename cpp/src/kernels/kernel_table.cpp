@@ -13,6 +13,8 @@
 #include "kernels/power_sums.hpp"
 #include "kernels/residuals.hpp"
 #include "kernels/ridge_loo.hpp"
+#include "kernels/smoothing.hpp"
+#include "kernels/sparse_rows.hpp"
 #include "kernels/spline.hpp"
 
 namespace leastwise::detail {
@@ -59,6 +61,13 @@ constinit const Kernel kKernel{
     .leverages_f64 = leverages_f64,
     .add_held_out_errors = add_held_out_errors,
     .add_ridge_errors = add_ridge_errors,
+    .sweep_knots = sweep_knots,
+    .held_out_of_knots = held_out_of_knots,
+    .cubic_runs = cubic_runs,
+    .scale_runs = scale_runs,
+    .add_run_products = add_run_products,
+    .held_out_of_runs = held_out_of_runs,
+    .add_multiple_dds = add_multiple_dds,
 };
 
 }  // namespace LEASTWISE_ISA

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "arith/double_double.hpp"
+#include "kernels/smoothing_data.hpp"
 
 namespace leastwise::detail {
 
@@ -282,6 +283,14 @@ struct WindowRows {
   DdMatrixView scratch;  // as many as the sums
 };
 
+// Each row's runs come in the order of their starts.
+struct SparseTile {
+  std::size_t rows;
+  std::size_t slots;
+  const RunColumn* columns;
+  Weights weights;
+};
+
 struct Kernel {
   const char* name;
   bool has_fma;
@@ -384,6 +393,24 @@ struct Kernel {
   // Returns whether some row's leverage was too near one to be counted.
   bool (*add_held_out_errors)(const HeldOutJob& job);
   void (*add_ridge_errors)(const RidgeJob& job);
+
+  // Takes a filter through so many more knots.
+  void (*sweep_knots)(Sweep& sweep, std::size_t count, bool meets_other);
+  // Writes Σw·e² for up to kStrengthLanes rates, a multiple of kMaxLanes. For each, `scratch` holds
+  // kPieceValues for each knot of a block and for each block.
+  void (*held_out_of_knots)(const KnotRange& knots, const double* rates, std::size_t count,
+                            double* scratch, double* scores);
+  void (*cubic_runs)(const CubicCell* table, const std::uint32_t* cells, const double* x,
+                     double x_scale, std::size_t rows, Run* out);
+  // Multiplies each run by one lane of another.
+  void (*scale_runs)(const Run* values, const Run* factors, std::size_t lane, std::size_t rows,
+                     Run* out);
+  // To a square matrix by rows, of which the upper triangle is then whole.
+  void (*add_run_products)(const SparseTile& tile, DdMatrixView sums);
+  // Adds to Σw·e² of each strength, which becomes infinite if a row has a leverage of about one.
+  void (*held_out_of_runs)(const SparseTile& tile, const StrengthTables& fits, double* scores);
+  void (*add_multiple_dds)(const DoubleDouble* values, DoubleDouble factor, std::size_t count,
+                           DoubleDouble* sums);
 };
 
 // The widest kernel that the processor runs, or the one that LEASTWISE_KERNEL names.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
 #include "support/format.hpp"
 #include "support/iota.hpp"
@@ -118,6 +119,7 @@ std::vector<std::string> names_of_members(const Expansion& expansion, const Fami
     for (std::string& name : names) name = text(name_of_power(input, 1, false), '[', name, ']');
     return names;
   }
+  if (std::holds_alternative<Smooth>(family.part)) return names_of_smooth(input, family.size);
   std::vector<std::string> names = Model(std::vector{family.part}).names({input});
   const auto* const fourier = std::get_if<Fourier>(&family.part);
   const auto has_other_period = [&](const Family& other) {

@@ -15,7 +15,14 @@ namespace leastwise::detail {
 struct Family {
   // Whether its members add up to one.
   [[nodiscard]] bool is_partition() const {
-    return std::holds_alternative<Categorical>(part) || std::holds_alternative<Spline>(part);
+    return std::holds_alternative<Categorical>(part) || std::holds_alternative<Spline>(part) ||
+           std::holds_alternative<Smooth>(part);
+  }
+
+  // Its breakpoints, or null.
+  [[nodiscard]] const Spline* spline() const {
+    const auto* const smooth = std::get_if<Smooth>(&part);
+    return smooth != nullptr && smooth->knots() ? &*smooth->knots() : std::get_if<Spline>(&part);
   }
 
   Model::Part part;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
 #include "support/format.hpp"
 
@@ -80,6 +81,18 @@ Spline::Spline(std::vector<double> knots, std::vector<double> rests, Quantity qu
           text("knots must increase, but knot ", i, " is ", knots_[i], " after ", knots_[i - 1]));
     }
   }
+  static_cast<void>(Model(*this).terms());
+}
+
+Smooth::Smooth(std::optional<double> lam) : lam_(lam) {
+  if (lam && !(*lam >= 0 && std::isfinite(*lam)))
+    throw InputError(text("lam must be finite and not negative, got ", *lam));
+}
+
+Smooth::Smooth(Spline knots, std::optional<double> lam) : Smooth(lam) {
+  if (knots.degree() != 3)
+    throw InputError(text("a Smooth is cubic, but its spline has degree ", knots.degree()));
+  knots_ = std::move(knots);
   static_cast<void>(Model(*this).terms());
 }
 
@@ -176,7 +189,7 @@ Model sum_of(std::span<const Model> models) {
       const Model alone(std::vector{part});
       const auto* const polynomial = std::get_if<Polynomial>(&part);
       const bool spans = std::holds_alternative<Absorbed>(part) || detail::has_constant(alone);
-      if (!spans || !std::exchange(has_constant, true)) {
+      if (!spans || !std::exchange(has_constant, true) || detail::has_smooth(alone)) {
         parts.push_back(part);
       } else if (polynomial == nullptr || polynomial->degree() > 0) {
         parts.push_back(without(alone, {detail::first_of_constant(alone)}).parts()[0]);

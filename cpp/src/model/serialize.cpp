@@ -36,6 +36,11 @@ struct Record {
     rests = part.knot_rests();
   }
 
+  void set(const Smooth& part) {
+    if (part.knots()) set(*part.knots());
+    lam = part.lam().value_or(-1);
+  }
+
   void set(const Function& part) { name = part.name(); }
 
   void set(const Categorical& part) { levels = part.levels(); }
@@ -59,11 +64,12 @@ struct Record {
     kFunction,
     kCategorical,
     kAbsorbed,
-    kComposite
+    kComposite,
+    kSmooth
   };
 
   void serialize(Archive& archive) {
-    archive.choice(kind, archive.version() >= 2 ? Kind::kComposite : Kind::kFunction);
+    archive.choice(kind, archive.version() >= 2 ? Kind::kSmooth : Kind::kFunction);
     if (kind == Kind::kFunction) return archive(name);
     if (kind == Kind::kCategorical) return archive(levels);
     if (kind == Kind::kAbsorbed) return archive(positions, degrees);
@@ -74,6 +80,7 @@ struct Record {
       --archive.depth;
       return archive.require(!models.empty(), "a part");
     }
+    if (kind == Kind::kSmooth) archive(lam);
     archive(order);
     if (kind == Kind::kPolynomial) return archive(intercept, degrees);
     archive.choice(quantity, Quantity::kDuration);
@@ -91,6 +98,10 @@ struct Record {
     const auto count = static_cast<std::int64_t>(order);
     if (kind == Kind::kFourier) return Fourier(period, count, quantity);
     if (kind == Kind::kSpline) return Spline(knots, rests, quantity, count);
+    if (kind == Kind::kSmooth) {
+      const std::optional<double> given = lam == -1 ? std::nullopt : std::optional(lam);
+      return knots.empty() ? Smooth(given) : Smooth(Spline(knots, rests, quantity, count), given);
+    }
     if (degrees.empty()) return Polynomial(count, intercept);
     return Polynomial::tensor({degrees.begin(), degrees.end()}, intercept);
   }
@@ -102,6 +113,7 @@ struct Record {
   bool intercept = false;
   Quantity quantity = Quantity::kNumber;
   double period = 0;
+  double lam = 0;
   std::vector<std::size_t> degrees;
   std::vector<double> knots;
   std::vector<double> rests;

@@ -5,6 +5,7 @@
 
 #include "leastwise/errors.hpp"
 #include "model/expansion.hpp"
+#include "model/smooths.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -58,6 +59,12 @@ double count_terms(const Fourier& fourier, std::size_t inputs) {
 double count_terms(const Spline& spline, std::size_t inputs) {
   require_one_input("Spline", inputs);
   return static_cast<double>(spline.knots().size() + spline.degree() - 1);
+}
+
+// The exact spline is solved as a constant and a curve.
+double count_terms(const Smooth& smooth, std::size_t inputs) {
+  require_one_input("Smooth", inputs);
+  return smooth.knots() ? count_terms(*smooth.knots(), 1) : 2;
 }
 
 double count_terms(const Function& /*function*/, std::size_t /*inputs*/) { return 1; }
@@ -184,8 +191,7 @@ bool has_constant(const Model& model) {
     if (const auto* const polynomial = std::get_if<Polynomial>(&part))
       return polynomial->intercept();
     const auto* const composite = std::get_if<Composite>(&part);
-    if (composite == nullptr)
-      return std::holds_alternative<Spline>(part) || std::holds_alternative<Categorical>(part);
+    if (composite == nullptr) return Family{part, 0, 0}.is_partition();
     const bool drops =
         composite->kind >= Composite::Kind::kWithout && !composite->positions.empty();
     return !drops && std::ranges::all_of(composite->models, has_constant);
@@ -201,7 +207,8 @@ std::size_t first_of_constant(const Model& model) {
 }
 
 bool is_composite(const Model& model) {
-  return has_part<Composite>(model) || has_part<Categorical>(model) || has_part<Absorbed>(model);
+  return has_part<Composite>(model) || has_part<Categorical>(model) || has_part<Absorbed>(model) ||
+         has_part<Smooth>(model);
 }
 
 const Absorbed* absorbed_in(const Model& model) {
@@ -288,6 +295,10 @@ std::size_t Model::terms(std::size_t inputs) const {
   const Polynomial* const curve = detail::as_univariate_polynomial(*this, inputs);
   if (curve != nullptr && curve->degrees().empty()) return detail::terms_of(*curve);
   const double count = detail::count_terms(*this, inputs);
+  if (count > kMaxSmoothTerms && detail::has_smooth(*this)) {
+    throw InputError(detail::text("the model has ", count, " terms, above the limit of ",
+                                  kMaxSmoothTerms, " for one with a Smooth; give fewer knots"));
+  }
   if (count > kMaxTerms) {
     throw InputError(
         detail::text("the model has ", count, " terms, above the limit of ", kMaxTerms));

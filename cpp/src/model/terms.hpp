@@ -36,7 +36,7 @@ bool has_constant(const Model& model);
 // The first of the terms that add up to it. This is zero unless a factor starts with other terms.
 std::size_t first_of_constant(const Model& model);
 
-// Whether it has categories, absorbed effects or parts that are made of others.
+// Whether it has categories, smooths, absorbed effects or parts that are made of others.
 bool is_composite(const Model& model);
 
 // The model's absorbed effects, or null.

@@ -69,13 +69,14 @@ double greatest_leverage(const Solution& solution, const Rows& points, ParallelF
 }  // namespace
 
 // Among the data, the curve is compared with the least precise measurement. In several inputs gaps
-// are sought only where that costs little beside the curve itself.
+// are sought only where that costs little beside the curve itself. A smooth is meant to
+// bridge them.
 Extrapolation worst_extrapolation(const Solution& solution, const Rows& points, bool has_outsider,
                                   ParallelFor& runner) {
-  const bool is_expensive =
-      !solution.basis->functions().empty() || solution.basis->layout().local_terms > 24;
+  const bool is_expensive = solution.smoothing || !solution.basis->functions().empty() ||
+                            solution.basis->layout().local_terms > 24;
   const bool seeks_gaps =
-      solution.least_weight > 0 &&
+      solution.least_weight > 0 && !solution.smoothing &&
       (points.x.size() == 1
            ? greatest_leverage(solution, points, runner) * solution.least_weight >=
                  kDoubtfulLeverage

@@ -1,4 +1,5 @@
 #include "predict/leverage.hpp"
+#include "summaries/spline_posterior.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +10,7 @@ namespace {
 
 // R⁻¹ from QR has already lost as much as float64 would. Constraints make terms cancel to zero.
 bool float64_suffices(const Solution& solution, double max_loss) {
-  return solution.spared_dof == 0 &&
+  return (solution.spared_dof == 0 || solution.smoothing) &&
          (!solution.inverse_r.has_low_parts() ||
           solution.estimated_condition() <= max_loss * std::sqrt(solution.terms()));
 }
@@ -53,7 +54,10 @@ void OrthonormalValues::compute(const Tile& tile) {
 
 const double* OrthonormalValues::leverages(const Tile& tile) {
   const std::span sums(values_.column(terms_.size()), tile.design.rows);
-  if (float64_suffices_) {
+  if (const SplinePosterior* const posterior = solution_.posterior()) {
+    posterior->variances({tile.inputs[posterior->knots().input], sums.size()},
+                         SplinePosterior::kValue, sums.data());
+  } else if (float64_suffices_) {
     move_to(tile.cell);
     kernel().leverages_f64(tile.design, square_, values_.column(0), sums.data());
   } else {

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bases/dense_basis.hpp"
 #include "estimators/absorb.hpp"
 #include "leastwise/errors.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
+#include "smoothing/fit_smooth.hpp"
 
 namespace leastwise::detail {
 namespace {
@@ -48,7 +51,8 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
       is_infeasible_(candidates.size()),
       error_sums_(candidates.size()),
       rss_(candidates.size(), kInfinity),
-      ridges_(candidates.size()) {
+      ridges_(candidates.size()),
+      lams_(candidates.size()) {
   if (!adjustments.bounds.empty()) {
     throw InputError(
         "bounds cannot be combined with a choice of model: the leave-one-out formula does not "
@@ -59,6 +63,7 @@ CandidateScorer::CandidateScorer(const Inputs& x, const View& y, std::span<const
     throw InputError("fits with cov_y or sigma_x cannot be scored; compare their chi2");
   for (const Model& model : candidates) {
     if (absorbed_in(model) != nullptr) check_absorbed(adjustments, options);
+    check_smooths(model, adjustments, options);
     candidates_.push_back(bound_to(model, options.input_names));
     terms_.push_back(model.terms(rows_.x.size()));
     parameters_.push_back(static_cast<double>(terms_.back()));
@@ -96,6 +101,11 @@ Solution CandidateScorer::fit(std::size_t candidate, const std::optional<Subset>
     FitState state(FitSpec::of(rows, model(candidate), options_, units_), {});
     fit_absorbed(state, rows, runner_);
     return std::move(state.solution);
+  }
+  if (has_smooth(model(candidate))) {
+    Solution solution = fit_smooths(rows, model(candidate), lams_[candidate], runner_).solution;
+    if (!subset) lams_[candidate] = solution.smoothing->lam;
+    return solution;
   }
   if (purpose == Purpose::kFit) {
     RowSource source(rows, model(candidate), runner_);
@@ -145,8 +155,9 @@ void CandidateScorer::for_each_family(const std::optional<Subset>& subset,
       chosen.pop_back();
       continue;
     }
-    family.effects = may_nest ? family.solution.inverse_r.effects(family.solution.coef)
-                              : std::vector<double>(terms_[largest]);
+    family.effects = may_nest && !family.solution.smoothing
+                         ? family.solution.inverse_r.effects(family.solution.coef)
+                         : std::vector<double>(terms_[largest]);
     family.candidates =
         take([&](std::size_t terms) { return family.solution.basis->nests_at(terms); });
     visit(family);
@@ -193,6 +204,18 @@ Scores CandidateScorer::scores() const {
     scores.training.push_back(root_mean(rss_[i], whole_.total_weight));
   }
   return scores;
+}
+
+Solution without_cells(Solution solution) {
+  if (solution.basis->layout().band == 0) return solution;
+  InverseR square(solution.terms(), false);
+  for (std::size_t j = 0; j < solution.terms(); ++j) {
+    for (std::size_t i = 0; i <= j; ++i)
+      square.storage().hi[j * solution.terms() + i] = solution.inverse_r.at(j, i).hi;
+  }
+  solution.inverse_r = std::move(square);
+  solution.basis = std::make_shared<DenseBasis>(solution.basis);
+  return solution;
 }
 
 CandidateResiduals::CandidateResiduals(const CandidateScorer& scorer, const NestedModels& family,

@@ -110,7 +110,11 @@ class CandidateScorer {
   std::vector<double> rss_;
   std::vector<double> parameters_;
   std::vector<std::unique_ptr<Adjusting>> ridges_;
+  std::vector<std::vector<double>> lams_;  // of each candidate's fit to all the rows
 };
+
+// The same on a basis of one cell, for passes that need all of each row's terms.
+Solution without_cells(Solution solution);
 
 // Each candidate's residuals on rows that the family was not fitted to. Far from the data the
 // longest candidate's can be huge, so the others are not derived from it.

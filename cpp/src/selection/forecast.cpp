@@ -9,6 +9,7 @@
 #include "leastwise/errors.hpp"
 #include "predict/leverage.hpp"
 #include "selection/candidate_scorer.hpp"
+#include "selection/spline_scores.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -128,21 +129,30 @@ Scores forecast(const Inputs& x, const View& y, std::span<const Model> candidate
                 std::size_t first, const Options& options, const Adjustments& adjustments) {
   if (options.relay != nullptr) throw InputError("a forecast needs all the rows in one place");
   CandidateScorer scorer(x, y, candidates, options, adjustments);
-  scorer.train_to_hold_out();
+  std::vector<std::size_t> by_rotations;
+  scorer.train_to_hold_out([&](const NestedModels& family) {
+    for (const std::size_t i : family.candidates) {
+      if (family.solution.posterior() == nullptr)
+        by_rotations.push_back(i);
+      else
+        scorer.error_sums(i) = forecasts_of_spline(scorer.rows(), family.solution, first);
+    }
+  });
+  std::ranges::sort(by_rotations);
   if (first < 1 || first >= y.size()) {
     throw InputError(text("min_train must be from 1 to ", y.size() - 1,
                           ", one fewer than the rows, got ", first));
   }
-  std::vector<std::pair<std::size_t, std::vector<std::size_t>>> legs{{first, scorer.feasible()}};
+  std::vector<std::pair<std::size_t, std::vector<std::size_t>>> legs{{first, by_rotations}};
   while (!legs.empty()) {
     const std::size_t start = legs.back().first;
     std::vector<std::size_t> chosen = std::move(legs.back().second);
     legs.pop_back();
-    scorer.for_each_family(Subset{.end = start}, std::move(chosen),
-                           [&](const NestedModels& family) {
-                             if (const auto next = walk(scorer, family, start))
-                               legs.emplace_back(*next, family.candidates);
-                           });
+    scorer.for_each_family(Subset{.end = start}, std::move(chosen), [&](NestedModels family) {
+      if (family.solution.smoothing) family.solution = without_cells(std::move(family.solution));
+      if (const auto next = walk(scorer, family, start))
+        legs.emplace_back(*next, family.candidates);
+    });
   }
   return scorer.scores();
 }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bases/dense_basis.hpp"
 #include "data/clusters.hpp"
 #include "predict/leverage.hpp"
 #include "support/matrix.hpp"
@@ -113,18 +112,6 @@ class HeldOutCluster {
   std::vector<double> z_;
 };
 
-Solution without_cells(Solution solution) {
-  if (solution.basis->layout().band == 0) return solution;
-  InverseR square(solution.terms(), false);
-  for (std::size_t j = 0; j < solution.terms(); ++j) {
-    for (std::size_t i = 0; i <= j; ++i)
-      square.storage().hi[j * solution.terms() + i] = solution.inverse_r.at(j, i).hi;
-  }
-  solution.inverse_r = std::move(square);
-  solution.basis = std::make_shared<DenseBasis>(solution.basis);
-  return solution;
-}
-
 // A cluster counts as one row in the standard error of the score.
 void refit_without(CandidateScorer& scorer, const View& labels, std::size_t cluster,
                    const std::vector<std::size_t>& chosen) {
@@ -177,7 +164,8 @@ void score_by_clusters(CandidateScorer& scorer, const NestedModels& family,
 
 Scores leave_clusters_out(CandidateScorer& scorer, const View& numbers) {
   const Clusters clusters(numbers, scorer.rows());
-  scorer.train_to_hold_out([&](const NestedModels& family) { score_by_clusters(scorer, family, clusters); });
+  scorer.train_to_hold_out(
+      [&](const NestedModels& family) { score_by_clusters(scorer, family, clusters); });
   return scorer.scores();
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "selection/leave_clusters_out.hpp"
+#include "selection/spline_scores.hpp"
 
 namespace leastwise {
 namespace {
@@ -92,6 +93,11 @@ HeldOutReducer held_out_errors(Rows rows, const Solution& solution,
 
 void score_family(CandidateScorer& scorer, const NestedModels& family) {
   const Solution& solution = family.solution;
+  if (solution.posterior() != nullptr) {
+    const ErrorSums sums = held_out_of_spline(scorer.rows(), solution, scorer.runner());
+    for (const std::size_t i : family.candidates) scorer.error_sums(i) = sums;
+    return;
+  }
   const HeldOutReducer found =
       held_out_errors(scorer.rows(), solution, family.effects, scorer.runner());
   const auto local_terms = [&](std::size_t i) {

@@ -130,7 +130,7 @@ std::vector<double> centred_coefficients(const Solution& solution, Centres centr
 
 Deviation plain_deviation(const Solution& solution, Weighting weighting) {
   if (weighting == Weighting::kSigma) return {1, -solution.w_exponent / 2};
-  const auto dof = static_cast<double>(solution.dof());
+  const double dof = solution.residual_dof();
   return {dof > 0 ? std::sqrt(solution.rss.value.hi / dof) : kNan, solution.y_exponent};
 }
 

@@ -96,6 +96,8 @@ bool solves_together(std::size_t count, const Factorization& design) {
          may_sum(count >= 8 + design.basis->terms() / 8);
 }
 
+bool skips_zeros() { return may_sum(true); }
+
 bool predicts_directly(std::size_t rows) { return may_sum(rows >= 32); }
 
 }  // namespace detail

@@ -48,6 +48,9 @@ bool tries_gram_of_windows(const Job& job, std::size_t window);
 bool solves_together(std::size_t count);
 bool solves_together(std::size_t count, const Factorization& design);
 
+// Whether the Gram matrix of a model with smooths is summed over each row's nonzero terms alone.
+bool skips_zeros();
+
 // Whether a linear model is evaluated by its own kernel, and not tile by tile.
 bool predicts_directly(std::size_t rows);
 

@@ -55,6 +55,16 @@ struct ColumnStats {
   double y_error = 0;     // as a norm
 };
 
+class SplinePosterior;
+
+// What the penalties of a model's smooths did.
+struct Smoothing {
+  std::vector<double> lam;    // of each penalty, in the user's units
+  std::vector<double> edf;    // of each smooth
+  std::vector<double> means;  // of each term over the rows, if the smooths have knots
+  std::shared_ptr<const SplinePosterior> posterior;  // else this stands in for R⁻¹
+};
+
 // What is known of the design matrix A, whatever y is.
 struct Factorization {
   std::shared_ptr<const Basis> basis;
@@ -66,6 +76,7 @@ struct Factorization {
   double spared_dof = 0;          // that constraints and a penalty give back, less absorbed effects
   // For functions of one input, whose shape is known only where the data are. Sorted.
   std::vector<double> x_sample;
+  std::shared_ptr<const Smoothing> smoothing;  // null for a model without smooths
 };
 
 // One of the user's coefficients that constraints decide alone.
@@ -115,6 +126,17 @@ struct Solution : ColumnStats, Factorization, Estimate {
   }
   [[nodiscard]] std::size_t dof() const {
     return rows + static_cast<std::size_t>(std::lround(spared_dof)) - terms();
+  }
+
+  // Not rounded, if there are smooths.
+  [[nodiscard]] double residual_dof() const {
+    return smoothing ? max(static_cast<double>(rows) - effective_parameters(), 0.0)
+                     : static_cast<double>(dof());
+  }
+
+  // Null unless this is an exact smoothing spline.
+  [[nodiscard]] const SplinePosterior* posterior() const {
+    return smoothing ? smoothing->posterior.get() : nullptr;
   }
 
   [[nodiscard]] Acceptance<double> acceptance() const {

@@ -62,6 +62,11 @@ Solved solve(Source& source, Method method, Purpose purpose) {
   return conclude(source.model, std::move(solution), std::move(coefficients));
 }
 
+Solved conclude(const Model& model, Solution solution) {
+  UserCoefficients coefficients = user_coefficients(solution);
+  return conclude(model, std::move(solution), std::move(coefficients));
+}
+
 Solved conclude(const Model& model, Solution solution, UserCoefficients coefficients) {
   add_input_errors(model, solution, coefficients);
   solution.restore_offset();

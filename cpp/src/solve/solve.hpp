@@ -14,5 +14,6 @@ Solved solve(Source& source, Method method = Method::kAuto, Purpose purpose = Pu
 
 // The last step of every solve, once the solution is refined.
 Solved conclude(const Model& model, Solution solution, UserCoefficients coefficients);
+Solved conclude(const Model& model, Solution solution);
 
 }  // namespace leastwise::detail

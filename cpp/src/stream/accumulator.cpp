@@ -10,7 +10,9 @@
 #include "leastwise/errors.hpp"
 #include "model/expansion.hpp"
 #include "model/serialize.hpp"
+#include "model/smooths.hpp"
 #include "model/terms.hpp"
+#include "smoothing/fit_smooth.hpp"
 #include "stream/chunk_reducer.hpp"
 #include "stream/compatible.hpp"
 #include "support/envelope.hpp"
@@ -153,6 +155,8 @@ void Accumulator::State::update(const Inputs& x, const View& y, const Options& o
 }
 
 Accumulator::Accumulator(Model model, const Options& options) {
+  if (as_exact_smooth(model))
+    throw InputError("a stream needs the breakpoints of a Smooth, since it keeps no rows");
   Contents contents(std::move(model), options.nan_policy, options.time_unit);
   const double zero = 0;
   const Inputs point = View(&zero, 1);
@@ -282,9 +286,15 @@ Fit Accumulator::fit(std::optional<std::int64_t> degree, const Adjustments& adju
   check_adjustments(adjustments, state->model.terms(state->inputs), Method::kAuto);
   const Execution execution;
   ParallelFor runner(execution);
-  StreamSource source(*contents.summary, state->model, purpose_of(adjustments), runner);
-  static_cast<Solved&>(*state) =
-      solve_adjusted(source, *state, adjustments, Method::kAuto, state->adjusted);
+  check_smooths(state->model, adjustments, {});
+  if (has_smooth(state->model)) {
+    const GramSystem system = contents.summary->system(state->model, Purpose::kFit);
+    static_cast<Solved&>(*state) = conclude(state->model, penalized_fit(system, *state, runner));
+  } else {
+    StreamSource source(*contents.summary, state->model, purpose_of(adjustments), runner);
+    static_cast<Solved&>(*state) =
+        solve_adjusted(source, *state, adjustments, Method::kAuto, state->adjusted);
+  }
   state->solution.omitted += contents.omitted_at_start;
   return Fit(std::move(state));
 }

@@ -8,6 +8,9 @@
 
 namespace leastwise::detail {
 
+// Inline, it makes GCC 12 see an overflow in copies of the vectors.
+Gram::Gram(std::size_t size) : products(size * size), norms(size) {}
+
 void Gram::clear() {
   std::ranges::fill(products, DoubleDouble{});
   std::ranges::fill(norms, 0.0);

@@ -19,7 +19,7 @@ struct Triplet {
 };
 
 struct Gram {
-  explicit Gram(std::size_t size) : products(size * size), norms(size) {}
+  explicit Gram(std::size_t size);
 
   [[nodiscard]] std::size_t size() const { return norms.size(); }
 

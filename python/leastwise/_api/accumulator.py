@@ -25,12 +25,13 @@ from leastwise._models.callables import with_parameters
 from leastwise._models.matching import Matching, column_named
 from leastwise._models.saved import notes_of, opened
 from leastwise._models.terms import (
+    Categorical,
     Functions,
     Model,
     ModelLike,
     Polynomial,
-    Spline,
     as_model,
+    is_exact_smooth,
     leaves,
     model_for_bytes,
     native_for,
@@ -232,10 +233,10 @@ def _for_stream(model: Model) -> Model:
         return model
     parts = [leaf for leaf in leaves(model) if leaf != Polynomial(0)]
     for leaf in parts:
-        if leaf._is_open and not getattr(leaf, "levels", None):
+        if is_exact_smooth(leaf) or (leaf._is_open and not getattr(leaf, "levels", None)):
             raise ValueError(
                 "an Accumulator needs the "
-                f"{'breakpoints' if isinstance(leaf, Spline) else 'levels'} of {leaf!r}, "
+                f"{'levels' if isinstance(leaf, Categorical) else 'breakpoints'} of {leaf!r}, "
                 "since it cannot look ahead"
             )
     named = [

@@ -12,7 +12,7 @@ from leastwise._data.columns import Data
 from leastwise._data.settings import NanPolicy, as_settings, whole_number
 from leastwise._data.times import TimeUnit
 from leastwise._models.adjustments import Ridge, as_adjustments
-from leastwise._models.terms import ModelLike, as_model
+from leastwise._models.terms import ModelLike, as_model, has_smooth
 from leastwise._report import criteria
 from leastwise._report.criteria import Criterion, Score
 from leastwise._report.summary import Summary
@@ -72,7 +72,7 @@ def _default_degrees(inputs: int, rows: int) -> list[int]:
 
 
 def _choose(
-    scores: Mapping[ModelLike, Score], terms: Mapping[ModelLike, int]
+    scores: Mapping[ModelLike, Score], terms: Mapping[ModelLike, float]
 ) -> tuple[ModelLike, ModelLike]:
     """The winner and the parsimonious choice."""
     lowest = min(scores.values())
@@ -108,9 +108,9 @@ def select(
     """Choose the model that best predicts rows that it has not seen.
 
     The lowest score wins, and scores equal within rounding go to fewer terms. A candidate that
-    cannot be scored gets infinity. The options from `weights` on are those of `fit`. A ridge
-    penalty is set once, on all the rows. `bounds` is refused, since it makes a fit nonlinear in y.
-    `absorb` needs "aicc" or "bic".
+    cannot be scored gets infinity. The options from `weights` on are those of `fit`. A ridge, and
+    the strength of a smooth, is set once, on all the rows. `bounds` is refused, since it makes a
+    fit nonlinear in y. `absorb` needs "aicc" or "bic".
 
     Args:
         candidates: Models or degrees. By default the degrees from 0 to 10 that can be scored.
@@ -169,7 +169,8 @@ def select(
             f"no candidate can be scored by {criterion!r}: each needs more distinct x than remain "
             f"when some of the {rows.shape()[0]} rows are held out"
         )
-    winner, parsimonious = _choose(scores, dict(zip(models, terms, strict=True)))
+    sizes = errors.parameters if any(map(has_smooth, matched)) else terms
+    winner, parsimonious = _choose(scores, dict(zip(models, sizes, strict=True)))
     if candidates is None:
         scores = {degree: score for degree, score in scores.items() if score.value < math.inf}
     if groups is not None:

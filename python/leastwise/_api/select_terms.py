@@ -9,7 +9,7 @@ from leastwise import _core
 from leastwise._api.fit import fit
 from leastwise._api.select import Selection
 from leastwise._data.columns import Data
-from leastwise._models.terms import Model, ModelLike, Without
+from leastwise._models.terms import Model, ModelLike, Without, as_model, has_smooth
 from leastwise._results.fit import Fit
 
 Groups = tuple[int, ...]  # of terms that are left out, in the order in which they went
@@ -81,6 +81,7 @@ def select_terms(
         for name in ("through", "bounds", "ridge", "robust", "absorb", "cov_y", "sigma_x")
         if options.get(name) is not None
     ]
+    refused += ["a Smooth"] * has_smooth(as_model(model))
     if refused:
         raise ValueError(
             f"select_terms needs a plain least-squares fit, so it cannot take {refused[0]}"

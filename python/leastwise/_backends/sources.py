@@ -12,7 +12,7 @@ from leastwise._data.covariance import read_covariance
 from leastwise._data.dataset import Dataset, Rows, read_dataset, read_rows, with_clusters
 from leastwise._data.lazy import gathered, in_memory, is_lazy
 from leastwise._data.settings import DEFAULTS, Settings
-from leastwise._models.terms import Model
+from leastwise._models.terms import Model, is_exact_smooth
 
 
 class Call(NamedTuple):
@@ -79,9 +79,9 @@ def as_source(
         return *_chunked(call, models, settings), None
     is_on_table = call.is_on_table(models)
     may_stay_apart = call.sigma_x is cov_y is call.absorb is None
-    if may_stay_apart and any(map(is_lazy, call)):
+    if may_stay_apart and any(map(is_lazy, call)) and not any(map(is_exact_smooth, models)):
         return *_partitioned(call, models, settings, is_on_table), None
-    if may_stay_apart and not is_on_table:
+    if may_stay_apart and not is_on_table and not any(map(is_lazy, call)):
         return (
             InMemory(read_dataset(call.x, call.y, call.weights, call.sigma, settings)),
             models,

@@ -65,6 +65,11 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     add("--formula", help='in place of -x and -y, such as "log(wage) ~ educ + C(job) * age"')
     add("--degree", type=int, metavar="N", help="by default, chosen from 0 to 10 by leave-one-out")
     add("--spline", **several, metavar="KNOT", help="a spline on these breakpoints, or on so many")
+    smooth = (
+        "a smoothing spline, or one for each input; on so many knots or these, if any are given"
+    )
+    add("--smooth", nargs="*", metavar="KNOT", help=smooth)
+    add("--lam", type=float, help="the strength of --smooth (default: chosen from the data)")
     add("--season", **several, metavar="PERIOD", help="add waves, such as 12, 24h or 1Y")
     add("--harmonics", type=int, default=1, metavar="K", help="of each season (default: 1)")
     add("--through", **several, metavar="X,Y", help="points that the curve must pass through")
@@ -116,6 +121,11 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     given = [getattr(arguments, name, None) for name in ("weights", "sigma", "sigma_value")]
     if given.count(None) < 2:
         parser.error("give only one of --weights, --sigma and --sigma-value")
+    is_smooth = getattr(arguments, "smooth", None) is not None
+    if is_smooth and (arguments.formula or arguments.spline or arguments.degree is not None):
+        parser.error("give only one of --smooth, --spline, --degree and --formula")
+    if getattr(arguments, "lam", None) is not None and not is_smooth:
+        parser.error("--lam is the strength of --smooth")
     for name in ("x", "y", "degree", "spline", "season"):
         if getattr(arguments, "formula", None) and getattr(arguments, name) not in (None, []):
             parser.error(f"--formula gives the columns and terms, so it takes no option for {name}")

@@ -33,7 +33,10 @@ def _hold(chunks: Iterator[Chunk]) -> tuple[Chunk, Chunk | None]:
 
 
 def needs_all_rows(options: Namespace) -> bool:
-    return bool(options.formula or options.cluster or options.absorb or options.cov_type)
+    is_smooth = options.smooth is not None
+    return is_smooth or bool(
+        options.formula or options.cluster or options.absorb or options.cov_type
+    )
 
 
 def _emptying(held: list[Chunk], unread: Iterator[Chunk]) -> Iterator[Chunk]:

@@ -12,21 +12,31 @@ from leastwise._cli.request import NANOSECONDS
 from leastwise.display import AS_TEXT, distinct_rows
 
 
+def _inputs(report: Report, columns: list[Any]) -> dict[str, Any]:
+    return report.request.inputs(dict(zip(report.request.names, columns, strict=False)))
+
+
 def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
     """The inputs, y and sigma of as many rows as a picture can tell apart."""
     kept: list[Any] = []
+    names = report.request.names[:-1]
     for x, y, _, sigma in parts:
-        x, (response,) = report.request.inputs_and_clusters(x)[0], y.values()
+        (response,) = y.values()
         columns = [
-            *x.values(),
+            *(x[name] for name in names),
             response,
             np.broadcast_to(np.nan if sigma is None else sigma, len(response)),
         ]
         columns = [np.concatenate(pair) for pair in zip(kept, columns, strict=False)] or columns
-        residuals = report.fit.residuals(dict(zip(x, columns, strict=False)), columns[-2])
+        residuals = report.fit.residuals(_inputs(report, columns), columns[-2])
         values = [column.astype(np.float64, copy=False) for column in columns[:-1]]
-        across = values[:-1] if len(x) <= 2 else [values[-1] - residuals]
-        rows = np.union1d(distinct_rows(*across, values[-1]), distinct_rows(*across, residuals))
+        views = [values[:-1] if len(names) <= 2 else [values[-1] - residuals]]
+        views += [[column] for column in values[:-1] if report.fit.smooths]
+        rows = np.unique(
+            np.concatenate(
+                [distinct_rows(*across, up) for across in views for up in (values[-1], residuals)]
+            )
+        )
         kept = [column[rows] for column in columns]
     return kept
 
@@ -34,8 +44,8 @@ def thinned(report: Report, parts: Iterable[tuple[Any, ...]]) -> list[Any]:
 def _draw(ax: Any, report: Report, data: list[Any]) -> None:
     *inputs, y, sigma = data
     sigma = None if np.isnan(sigma).all() else sigma
-    x = dict(zip(report.request.names, inputs, strict=False))
-    if len(x) > 1 or not report.points:
+    x = _inputs(report, inputs)
+    if len(x) > 1 or not report.points or report.request.has_labels:
         report.fit.plot(x, y, sigma=sigma, ax=ax, level=report.level)
         return
     (points,) = report.points.values()
@@ -56,9 +66,14 @@ def _draw(ax: Any, report: Report, data: list[Any]) -> None:
 def save(path: str, panels: dict[str, tuple[Report, list[Any]]]) -> None:
     across = math.ceil(len(panels) ** 0.5)
     down = math.ceil(len(panels) / across)
-    figure = Figure((6.4 * across, 4.8 * down), layout="tight")
+    widest = max(len(report.fit.smooths) for report, _ in panels.values())
+    figure = Figure(
+        (6.4 * across * (1.8 if widest > 1 else 1), 4.8 * down * (1.5 if widest > 3 else 1)),
+        layout="tight",
+    )
     for k, (title, (report, data)) in enumerate(panels.items(), 1):
-        ax = figure.add_subplot(down, across, k, projection="3d" if len(data) == 4 else None)
+        is_surface = len(data) == 4 and not report.request.has_labels and not report.fit.smooths
+        ax = figure.add_subplot(down, across, k, projection="3d" if is_surface else None)
         _draw(ax, report, data)
         if title:
             ax.set_title(f"{title}: {report.fit.model}", fontsize="medium", **AS_TEXT)

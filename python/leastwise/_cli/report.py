@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from leastwise import ExtrapolationWarning, Fit, Selection
+from leastwise import ExtrapolationWarning, Fit, Selection, Smooth
 from leastwise._cli.request import Request
 from leastwise.display import digits_to_show, printable, span, table
 
@@ -92,25 +92,11 @@ class Report:
 
     def json(self) -> dict[str, Any]:
         fit, choice = self.fit, self.choice
-        figures = (
-            "coef",
-            "stderr",
-            "t",
-            "p",
-            "n",
-            "dof",
-            "rss",
-            "residual_sd",
-            "r2",
-            "chi2",
-            "chi2_p",
-            "digits",
-        )
+        figures = ["n", "dof", "edf", "lam", "rss", "residual_sd", "r2", "chi2", "chi2_p", "digits"]
         return {
             "degree": self.degrees.get(fit.model),
-            "names": fit.names,
+            **self._terms(),
             **{name: _plain(getattr(fit, name)) for name in figures},
-            "coef_intervals": _plain(np.transpose(fit.coef_interval(level=self.level))),
             "candidates": [
                 {
                     "degree": self.degrees.get(model, model),
@@ -132,6 +118,17 @@ class Report:
                 for i, (y, x) in enumerate(zip(self.request.levels, self._inverses, strict=True))
             ],
             "c": self.source or None,
+        }
+
+    def _terms(self) -> dict[str, Any]:
+        """None for an exact smoothing spline, which has one for each row."""
+        fit, figures = self.fit, ("coef", "stderr", "t", "p")
+        if isinstance(fit.model, Smooth) and fit.model.knots is None:
+            return {name: [] for name in ("names", *figures, "coef_intervals")}
+        return {
+            "names": fit.names,
+            **{name: _plain(getattr(fit, name)) for name in figures},
+            "coef_intervals": _plain(np.transpose(fit.coef_interval(level=self.level))),
         }
 
     def _prediction(self, i: int) -> dict[str, Any]:

@@ -40,6 +40,7 @@ class Request:
         columns, kinds = [columns[k] for k in kept], [kinds[k] for k in kept]
         self.options, self._columns, self._kinds = options, columns, kinds
         self.names = [column.name for column in columns]
+        self.has_labels = bool({*self._labels} & {*self.names})
         *inputs, y = range(len(columns))
         for name in ("spline", "season", "inverse", "to_c"):
             if len(inputs) - len(self._absorb) * (name in ("spline", "season")) > 1 and getattr(
@@ -49,8 +50,8 @@ class Request:
         is_transformed = (
             options.formula and options.formula.partition("~")[0].strip(" `") != self.names[-1]
         )
-        if options.plot and (is_transformed or self._absorb or {*self._labels} & {*self.names}):
-            raise ValueError("--plot needs numeric inputs, and a response that is a plain column")
+        if options.plot and is_transformed:
+            raise ValueError("--plot needs a response that is a plain column")
         self.points = dict(zip(self.names, self._typed("predict", inputs), strict=False))
         self.levels = next(iter(self._typed("inverse", [y])), np.empty(0))
         self.within = next(map(tuple, self._typed("within", [0])), None)
@@ -77,12 +78,14 @@ class Request:
             choice = lw.select_chunks(rows, among, **given)
             return choice.best, choice, candidates
         ((x, y, weights, sigma),) = rows
-        x, cluster = self.inputs_and_clusters(x)
+        x, cluster = self.inputs(x), None if self._cluster is None else x[self._cluster]
         given |= {"weights": weights, "sigma": sigma}
         final: dict[str, Any] = given | {"robust": options.robust, "absorb": self._absorb or None}
         final |= {"cluster": cluster, "cov_type": options.cov_type, "lags": options.lags}
         if options.formula:
             return lw.regress(options.formula, y | x, **final), None, {}
+        if options.smooth is not None:
+            return lw.fit(x, y, self._smooths(), **final), None, {}
         if not is_open:
             return lw.fit(x, y, *candidates, **final), None, candidates
         choice = lw.select(x, y, among, groups=cluster, **given)
@@ -96,13 +99,12 @@ class Request:
             return lw.fit(x, y, choice.best.model, **final), choice, candidates
         return choice.best, choice, candidates
 
-    def inputs_and_clusters(self, x: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    def inputs(self, x: dict[str, Any]) -> dict[str, Any]:
         """From the columns of some rows, in which labels are numbers."""
-        inputs = {
+        return {
             name: self._labels[name].decoded(x[name]) if name in self._labels else x[name]
             for name in self.names[:-1]
         }
-        return inputs, None if self._cluster is None else x[self._cluster]
 
     def _candidates(self, rows: Rows) -> dict[Any, int]:
         options = self.options
@@ -113,6 +115,24 @@ class Request:
         usual = [1] if self._absorb else range(_MOST_DEGREE + 1)
         degrees = usual if options.degree is None else [options.degree]
         return {reduce(add, waves, lw.Polynomial(degree)): degree for degree in degrees}
+
+    def _smooths(self) -> lw.Model:
+        options = self.options
+        inputs = [name for name in self.names[:-1] if name not in self._absorb]
+        knots: Any = None
+        if len(options.smooth) == 1 and options.smooth[0].isdecimal():
+            knots = int(options.smooth[0])
+        elif options.smooth:
+            if len(inputs) > 1:
+                raise ValueError(
+                    f"--smooth takes breakpoints for one input, got {len(inputs)}; give a count"
+                )
+            (knots,) = self._typed("smooth", [0])
+        parts: list[lw.Model] = [lw.Smooth(knots, of=name, lam=options.lam) for name in inputs]
+        parts += [
+            lw.Fourier(self._period(text), options.harmonics, of=inputs) for text in options.season
+        ]
+        return reduce(add, parts)
 
     def _period(self, text: str) -> Any:
         found = re.fullmatch("([0-9.]+(?:e[-+]?[0-9]+)?) ?([a-zA-Z]*)", text.replace("year", "1Y"))

@@ -85,7 +85,7 @@ def evaluate(node: ast.expr, column: Callable[[str], Any]) -> Any:
         return _FUNCTIONS[str(called(node))](evaluate(node.args[0], column))
     raise ValueError(
         f"a formula cannot hold {ast.unparse(node)[:80]!r}: it takes columns, numbers, + - * / ^, "
-        "I, C, factor, poly(raw=TRUE), and log, exp, sqrt and their like"
+        "I, C, factor, s, poly(raw=TRUE), and log, exp, sqrt and their like"
     )
 
 

@@ -16,7 +16,15 @@ from leastwise._models.expressions import (
     parsed,
     powers_in,
 )
-from leastwise._models.terms import Categorical, Functions, Model, Polynomial, Product, Without
+from leastwise._models.terms import (
+    Categorical,
+    Functions,
+    Model,
+    Polynomial,
+    Product,
+    Smooth,
+    Without,
+)
 
 _CATEGORIES = ("C", "factor", "as.factor")
 _LONGEST = 100_000
@@ -103,6 +111,30 @@ def _numeric(text: str, tree: ast.expr, columns: Sequence[str]) -> Model:
     return functions
 
 
+def _smooth(
+    text: str, tree: ast.Call, columns: Sequence[str], is_key: Callable[[str], bool]
+) -> Model:
+    """s(x, z, k=, lam=, by=), where several columns give a surface."""
+    given = {str(k.arg): k.value for k in tree.keywords}
+    by = [given.pop("by")] if "by" in given else []
+    numbers = {"k" if name == "knots" else name: number_of(value) for name, value in given.items()}
+    count = numbers.get("k")
+    if (
+        not tree.args
+        or None in [*map(name_of, [*tree.args, *by]), *numbers.values()]
+        or {*numbers} - {"k", "lam"}
+        or (count or 0) % 1
+    ):
+        raise ValueError(
+            f"{text} must be like s(x) or s(x, z, k=10, lam=0.5, by=g), with plain columns and "
+            "numbers"
+        )
+    knots = None if count is None else int(count)
+    factors = [_factor(f"`{name_of(column)}`", columns, is_key) for column in by]
+    factors += [Smooth(knots, of=columns_in(x, columns), lam=numbers.get("lam")) for x in tree.args]
+    return factors[0] if len(factors) == 1 else Product(tuple(factors))
+
+
 def _factor(text: str, columns: Sequence[str], is_key: Callable[[str], bool]) -> Model:
     tree = parsed(text)
     if isinstance(tree, ast.Call) and called(tree) in _CATEGORIES:
@@ -111,6 +143,8 @@ def _factor(text: str, columns: Sequence[str], is_key: Callable[[str], bool]) ->
                 f"{text} must take one column alone; order its categories to choose the reference"
             )
         return Categorical(columns_in(tree.args[0], columns))
+    if isinstance(tree, ast.Call) and called(tree) == "s":
+        return _smooth(text, tree, columns, is_key)
     if (name := name_of(tree)) in columns and is_key(str(name)):
         return Categorical(name)
     return _numeric(text, tree, columns)
@@ -123,7 +157,10 @@ def columns_used(formula: str, columns: Sequence[str]) -> list[str]:
         tree = parsed(text)
         if isinstance(tree, ast.Call) and called(tree) in (*_CATEGORIES, "poly"):
             tree = [*tree.args[:1], *(k.value for k in tree.keywords if k.arg == "x"), tree][0]
-        found += columns_in(tree, columns)
+        parts = [tree]
+        if isinstance(tree, ast.Call) and called(tree) == "s":
+            parts = [*tree.args, *(k.value for k in tree.keywords if k.arg == "by")]
+        found += [name for part in parts for name in columns_in(part, columns)]
     if not found:
         raise ValueError(f"the formula {formula!r} names no column")
     return [*dict.fromkeys(found)]
@@ -178,6 +215,8 @@ def _simplified(parts: list[Model]) -> Model:
     """A plane, or a polynomial in one column, has quicker routes and more methods."""
     has_constant = parts[0] == Polynomial(0)
     rest = parts[has_constant:]
+    if len(rest) == 1 and isinstance(rest[0], Smooth):  # which has the constant
+        return rest[0]
     lines = [part.factors if isinstance(part, Product) else (part,) for part in rest]
     is_plain = all(
         isinstance(f, Polynomial) and f.of and not f.intercept for term in lines for f in term

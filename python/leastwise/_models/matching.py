@@ -1,7 +1,7 @@
 """Matches models to the columns of a table: which they take, and which of those are keys."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any
 
@@ -17,11 +17,15 @@ from leastwise._models.terms import (
     Functions,
     Model,
     Polynomial,
+    Smooth,
     Spline,
+    is_exact_smooth,
     leaves,
     mapped,
     with_fields,
 )
+
+_DEFAULT_KNOTS = 20
 
 
 def column_named(wanted: str | int, names: Sequence[str]) -> str:
@@ -78,11 +82,17 @@ class Matching:
         }
         self.splined = [
             *dict.fromkeys(
-                str(leaf.of[0])
-                for leaf in self._leaves
-                if isinstance(leaf, Spline) and leaf.of and leaf._is_open
+                str((leaf.of or [""])[0])
+                for model in self._models
+                for leaf in leaves(model)
+                if self._awaits_knots(leaf, model)
             )
         ]
+
+    def _awaits_knots(self, leaf: Model, whole: Model) -> bool:
+        if is_exact_smooth(leaf):
+            return bool(self.absorbed) or not isinstance(whole, Smooth)
+        return isinstance(leaf, Spline | Smooth) and leaf._is_open
 
     def _part_keys_from_numbers(self) -> dict[str, str]:
         """Points categories and absorbed effects at the twins of columns that are also numbers."""
@@ -122,6 +132,10 @@ class Matching:
             raise ValueError(
                 f"{type(leaf).__name__} takes one input, but x has {len(of)} columns; pick one "
                 "with of="
+            )
+        if isinstance(leaf, Smooth) and self._is_key(of[0]):
+            raise TypeError(
+                f"a Smooth needs numbers or times, but {of[0]} holds text or categories"
             )
         return with_fields(leaf, of=of)
 
@@ -165,7 +179,7 @@ class Matching:
     ) -> list[Bound]:
         """With the levels of each key, and the values of each column that has a count of knots."""
 
-        def settled(leaf: Model) -> Model:
+        def settled(whole: Model, leaf: Model) -> Model:
             name = str((leaf.of or [""])[0])
             if isinstance(leaf, Categorical):
                 if leaf.levels and leaf.levels != tuple(
@@ -173,34 +187,43 @@ class Matching:
                 ):
                     raise ValueError(f"{name} is given two different lists of levels")
                 return Categorical(name, levels[name].values)
-            if isinstance(leaf, Spline) and leaf._is_open:
-                return Spline(_quantiles(samples[name], leaf.knots, name), leaf.degree, of=name)
-            return leaf
+            if not self._awaits_knots(leaf, whole):
+                return leaf
+            if isinstance(leaf, Smooth):
+                return Smooth(_quantiles(ordered[name], leaf.knots, name), of=name, lam=leaf.lam)
+            assert isinstance(leaf, Spline)
+            return Spline(_quantiles(ordered[name], leaf.knots, name), leaf.degree, of=name)
 
+        ordered = {name: np.sort(values) for name, values in samples.items()}
         codes = tuple(self.codes(levels).values())
         return [
-            Bound(mapped(model, settled), tuple(self.inputs), codes, self.absorbed)
+            Bound(mapped(model, partial(settled, model)), tuple(self.inputs), codes, self.absorbed)
             for model in self._models
         ]
 
 
-def _quantiles(values: NDArray[Any], count: int, name: str) -> NDArray[Any]:
+def _quantiles(ordered: NDArray[Any], count: int | None, name: str) -> NDArray[Any]:
     """Ties would make knots fall together, so then they go by the distinct values."""
-    shares = np.linspace(0, 1, count)
-    for distinct in (False, True):
-        pool = np.unique(values) if distinct else values
-        exact = pool.dtype.kind in "Mm" or (
-            pool.dtype.kind in "iu" and abs(pool).max(initial=0) > 2**53
+    kind = ordered.dtype.kind
+    is_exact = kind in "Mm" or (kind in "iu" and abs(ordered).max(initial=0) > 2**53)
+
+    def among(pool: NDArray[Any], count: int) -> NDArray[Any]:
+        places = np.linspace(0, len(pool) - 1, count)
+        if is_exact:
+            return np.asarray(pool[places.round().astype(int)])
+        below, above = (
+            pool[step(places).astype(int)].astype(float) for step in (np.floor, np.ceil)
         )
-        knots = (
-            np.quantile(
-                pool if exact else pool.astype(float),
-                shares,
-                method="nearest" if exact else "linear",
-            )
-            if len(pool)
-            else pool
-        )
-        if len(np.unique(knots)) == count:
-            return np.asarray(knots)
-    raise ValueError(f"{name} has too few distinct values for {count} knots: {len(pool)}")
+        return np.asarray(below + (above - below) * (places % 1))
+
+    wanted = count or _DEFAULT_KNOTS
+    if len(ordered) >= wanted and len(np.unique(knots := among(ordered, wanted))) == wanted:
+        return knots
+    distinct = np.unique(ordered)
+    wanted = count or max(min(wanted, len(distinct)), 3)
+    if (
+        len(distinct) < (2 if count else 3)
+        or len(np.unique(knots := among(distinct, wanted))) < wanted
+    ):
+        raise ValueError(f"{name} has too few distinct values for {wanted} knots: {len(distinct)}")
+    return knots

@@ -17,8 +17,8 @@ from leastwise._models.terms import (
     Functions,
     Model,
     ModelLike,
-    Spline,
     as_model,
+    breakpoints_of,
     leaves,
     mapped,
     model_of,
@@ -30,6 +30,7 @@ _NAMES = (
     "Polynomial",
     "Fourier",
     "Spline",
+    "Smooth",
     "Categorical",
     "Functions",
     "Sum",
@@ -99,13 +100,7 @@ def _decoded(entry: dict[str, Any], given: Iterator[Any]) -> Any:
 
 def _unsaved_values(model: Model | None) -> Iterator[Any]:
     for leaf in leaves(model) if model is not None else ():
-        values = (
-            leaf.functions
-            if isinstance(leaf, Functions)
-            else leaf.knots
-            if isinstance(leaf, Spline) and not leaf._is_open
-            else ()
-        )
+        values = leaf.functions if isinstance(leaf, Functions) else breakpoints_of(leaf)
         yield from (
             v
             for v in values

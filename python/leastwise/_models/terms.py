@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property, partial
+from numbers import Real
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -69,7 +70,9 @@ class Model:
     @cached_property
     def _needs_table(self) -> bool:
         """Whether it must first be matched to the columns, or to their values."""
-        return any(part.of is not None or part._is_open for part in self._parts)
+        parts = self._parts
+        lacks_knots = len(parts) > 1 and any(map(is_exact_smooth, parts))
+        return lacks_knots or any(part.of is not None or part._is_open for part in parts)
 
     @property
     def _is_open(self) -> bool:
@@ -95,9 +98,7 @@ class Model:
     @cached_property
     def _calendars(self) -> list[str]:
         """Those of any knots that are times, where the ordinary calendar has no name."""
-        knots = [
-            part.knots[0] for part in self._parts if isinstance(part, Spline) and not part._is_open
-        ]
+        knots = [knot for part in self._parts for knot in breakpoints_of(part)[:1]]
         times = [
             knot for knot in knots if isinstance(knot, np.datetime64) or hasattr(knot, "calendar")
         ]
@@ -197,19 +198,9 @@ class Spline(Model):
 
     def __init__(self, knots: Data, degree: SupportsIndex = 3, *, of: Of = None) -> None:
         self.__dict__["of"] = _as_columns(of)
-        if isinstance(knots, int | np.integer):
-            if not 2 <= whole_number(knots, "knots") <= _core.MAX_TERMS:
-                raise ValueError(f"a spline needs from 2 to {_core.MAX_TERMS} knots, got {knots}")
-            self._set(knots=int(knots), degree=Spline([0, 1], degree).degree)
-            return
-        array = _read_parameter(knots, "knots")
-        if array.ndim != 1:
-            raise ValueError(f"knots must be a sequence of breakpoints, got shape {array.shape}")
-        if len(array) > _core.MAX_TERMS + 1:
-            raise ValueError(
-                f"{len(array)} knots give more terms than the limit of {_core.MAX_TERMS}"
-            )
-        self._set(knots=_exact_values(array), degree=whole_number(degree, "degree"))
+        self._set(knots=_as_knots(knots, _core.MAX_TERMS), degree=whole_number(degree, "degree"))
+        if self._is_open:
+            Spline([0, 1], degree)  # checks the degree
 
     def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
         return [_core.Model.spline(_read_parameter(self.knots, "knots").values, self.degree)]
@@ -219,10 +210,68 @@ class Spline(Model):
         return isinstance(self.knots, int)
 
     def __repr__(self) -> str:
-        return self._arguments(
-            self.knots if self._is_open else _abridged([*map(str, self.knots)]),
-            f"degree={self.degree}",
-        )
+        return self._arguments(_shown_knots(self.knots), f"degree={self.degree}")
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Smooth(Model):
+    """A cubic spline that minimises Σw·r² + lam·∫f″², and is straight beyond its ends.
+
+    Alone and without `knots` it has a knot at each distinct x. `knots` is a count or the
+    breakpoints, and in a sum or a product it is 20 by default. Without `lam`, the strength is
+    chosen from the data.
+    """
+
+    knots: Any  # a tuple, a count or None
+    lam: float | None
+
+    def __init__(self, knots: Data = None, *, of: Of = None, lam: float | None = None) -> None:
+        if len(_as_columns(of) or ()) > 1:
+            raise ValueError(f"Smooth takes one column, got {of!r}; add or multiply one for each")
+        if lam is not None and (isinstance(lam, bool) or not isinstance(lam, Real)):
+            raise TypeError(f"lam must be a number, or None to have it chosen, got {lam!r}")
+        _core.Model.smooth(None, strength := None if lam is None else float(lam))  # checks it
+        known = None if knots is None else _as_knots(knots, _core.MAX_SMOOTH_TERMS - 2)
+        self._set(of=_as_columns(of), knots=known, lam=strength)
+
+    def _native_parts(self, function_names: Iterator[str]) -> list[_core.Model]:
+        knots = None if self.knots is None else _read_parameter(self.knots, "knots").values
+        return [_core.Model.smooth(knots, self.lam)]
+
+    @property
+    def _is_open(self) -> bool:
+        return isinstance(self.knots, int)
+
+    def __repr__(self) -> str:
+        knots = [] if self.knots is None else [_shown_knots(self.knots)]
+        return self._arguments(*knots, *[f"lam={self.lam!r}"] * (self.lam is not None))
+
+
+def is_exact_smooth(model: Model) -> bool:
+    return isinstance(model, Smooth) and model.knots is None
+
+
+def breakpoints_of(model: Model) -> tuple[Any, ...]:
+    """None unless it is a Spline or a Smooth that was given them."""
+    knots = model.knots if isinstance(model, Spline | Smooth) else None
+    return knots if isinstance(knots, tuple) else ()
+
+
+def _as_knots(knots: Data, most: int) -> Any:
+    if isinstance(knots, int | np.integer):
+        if not 2 <= whole_number(knots, "knots") <= most:
+            raise ValueError(f"a spline needs from 2 to {most} knots, got {knots}")
+        return int(knots)
+    array = _read_parameter(knots, "knots")
+    if array.ndim != 1:
+        raise ValueError(f"knots must be a sequence of breakpoints, got shape {array.shape}")
+    if len(array) > most + 1:
+        raise ValueError(f"{len(array)} knots give more terms than the limit of {most}")
+    return _exact_values(array)
+
+
+def _shown_knots(knots: Any) -> str:
+    return str(knots) if isinstance(knots, int) else _abridged([*map(str, knots)])
 
 
 def _abridged(shown: list[str]) -> str:
@@ -361,6 +410,10 @@ def leaves(model: Model) -> list[Model]:
     return found
 
 
+def has_smooth(model: Model) -> bool:
+    return any(isinstance(leaf, Smooth) for leaf in leaves(model._shown))
+
+
 ModelLike = Model | SupportsIndex
 
 _cached_polynomial = cache(Polynomial)
@@ -398,6 +451,10 @@ def model_of(native: _core.Model, variables: Sequence[tuple[Any, ...]]) -> Model
             continue
         if kind in ("composite", "absorbed"):
             parts += _composite_of(order, *rest, variables) if kind == "composite" else []  # type: ignore[call-arg]
+            continue
+        if kind == "smooth":
+            knots = rest[0] and breakpoints_of(model_of(rest[0], variables))
+            parts.append(Smooth(knots, lam=order))
             continue
         if kind == "polynomial":
             parts.append(_cached_polynomial(tuple(rest[0]) or order, rest[1]))
@@ -449,5 +506,5 @@ def model_for_bytes(model: Model) -> Model | None:
 
 
 # Pickles then name only what is public.
-for _kind in (Polynomial, Fourier, Spline, Categorical, Functions, Sum, Product, Without):
+for _kind in (Polynomial, Fourier, Spline, Smooth, Categorical, Functions, Sum, Product, Without):
     _kind.__module__ = "leastwise"

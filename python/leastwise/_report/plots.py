@@ -28,11 +28,11 @@ except ImportError as error:
 Vector = NDArray[np.float64]
 Bars = tuple[Vector | None, Vector | None]  # in x and in y
 
-_DATA, _BARS, _CURVE, _OUTSIDE = "0.25", "0.5", "C0", "C3"
+_DATA, _BARS, CURVE, _OUTSIDE = "0.25", "0.5", "C0", "C3"
 _CURVE_POINTS = 1000
 
 
-class _Variable(Variable):
+class Plotted(Variable):
     """One input or y, converting among the user's data, counts of its unit, and the axis."""
 
     def counts(self, column: Column) -> Vector:
@@ -55,9 +55,13 @@ class _Variable(Variable):
             axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator()))
 
 
-def _scatter(
+def plotted_variables(fit: _core.Fit) -> list[Plotted]:
+    return [Plotted(n, *v[1:]) for n, v in zip(variable_names(fit), fit.variables(), strict=True)]
+
+
+def scatter(
     ax: Axes,
-    variables: list[_Variable],
+    variables: list[Plotted],
     columns: list[Vector],
     bars: Bars = (None, None),
     **style: Any,
@@ -65,7 +69,7 @@ def _scatter(
     rows = distinct_rows(*columns)
     points = [v.on_axis(column[rows]) for v, column in zip(variables, columns, strict=True)]
     size, is_dense = float(np.clip(40 / max(len(rows), 1) ** 0.5, 1.5, 4.5)), len(rows) > 2000
-    ax.plot(*points, "o", color=_DATA, ms=size, mew=0, rasterized=is_dense, **style)
+    ax.plot(*points, "o", ms=size, mew=0, rasterized=is_dense, **{"color": _DATA, **style})
     if any(bar is not None for bar in bars):
         xerr, yerr = (
             None if bar is None else v.on_axis(column[rows] + bar[rows]) - at
@@ -84,7 +88,7 @@ def _scatter(
         )
 
 
-def _error_bars(fit: _core.Fit, dataset: Dataset, variables: list[_Variable]) -> Bars:
+def _error_bars(fit: _core.Fit, dataset: Dataset, variables: list[Plotted]) -> Bars:
     settings, rows = dataset[2] or DEFAULTS, len(values_of(dataset[1]))
     bars: list[Vector | None] = []
     for name, variable in [("sigma_x", variables[0]), ("sigma", variables[-1])]:
@@ -99,7 +103,7 @@ def _error_bars(fit: _core.Fit, dataset: Dataset, variables: list[_Variable]) ->
     return bars[0] if fit.inputs() == 1 else None, bars[1]
 
 
-def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vector:
+def _curve_grid(fit: _core.Fit, model: Model, x: Plotted, xlim: Data) -> Vector:
     low, high = fit.range(0)
     if xlim is not None:
         start, end = sorted(x.counts(x.conform(read_real(xlim, "xlim")).column()))
@@ -109,7 +113,8 @@ def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vecto
         start, end = low - (high - low) / 20, high + (high - low) / 20
     # A spline's ends may be times that a float cannot hold, so the grid stays just inside them.
     ends = [low + 2 * abs(np.spacing(low)), high - 2 * abs(np.spacing(high))]
-    grid: Vector = np.union1d(np.linspace(start, end, _CURVE_POINTS), ends)
+    count = int(np.clip(10 * fit.edf(), _CURVE_POINTS, 20 * _CURVE_POINTS))
+    grid: Vector = np.union1d(np.linspace(start, end, count), ends)
     grid = grid[(grid != low) & (grid != high) & (grid >= start) & (grid <= end)]
     try:
         with np.errstate(all="ignore"):
@@ -122,17 +127,17 @@ def _curve_grid(fit: _core.Fit, model: Model, x: _Variable, xlim: Data) -> Vecto
 
 
 def _draw_curve(
-    ax: Axes, fit: _core.Fit, variables: list[_Variable], grid: Vector, level: float, factor: float
+    ax: Axes, fit: _core.Fit, variables: list[Plotted], grid: Vector, level: float, factor: float
 ) -> None:
     x, y = variables
     curve, half_width = fit.evaluate(grid, 0)[0], factor * fit.curve_errors(grid, 0)
     low, high = fit.range(0)
     inside = (grid >= low) & (grid <= high)
-    ax.plot(x.on_axis(grid[inside]), y.on_axis(curve[inside]), color=_CURVE, label="fit", zorder=3)
+    ax.plot(x.on_axis(grid[inside]), y.on_axis(curve[inside]), color=CURVE, label="fit", zorder=3)
     if np.isfinite(half_width).all():
         band = y.on_axis(curve - half_width), y.on_axis(curve + half_width)
         label = f"{100 * level:g}% confidence"
-        ax.fill_between(x.on_axis(grid), *band, color=_CURVE, alpha=0.2, lw=0, label=label)
+        ax.fill_between(x.on_axis(grid), *band, color=CURVE, alpha=0.2, lw=0, label=label)
     label = "extrapolation"
     for side in (grid < low, grid > high):
         if side.any():
@@ -145,7 +150,7 @@ def _draw_curve(
 
 
 def _draw_surface(
-    ax: Any, fit: _core.Fit, variables: list[_Variable], data: list[Vector] | None
+    ax: Any, fit: _core.Fit, variables: list[Plotted], data: list[Vector] | None
 ) -> None:
     grid = np.meshgrid(*(np.linspace(*fit.range(i), 60) for i in range(2)))
     height = fit.evaluate([axis.ravel() for axis in grid], 0)[0].reshape(grid[0].shape)
@@ -157,7 +162,7 @@ def _draw_surface(
         bar = ax.figure.colorbar(ax.contourf(*grid, height, 20), ax=ax)
         bar.set_label(variables.pop().name, **AS_TEXT)
     if data is not None:
-        _scatter(ax, variables, data[: len(variables)], alpha=0.6)
+        scatter(ax, variables, data[: len(variables)], alpha=0.6)
     variables[0].label(ax.xaxis)
     variables[1].label(ax.yaxis)
 
@@ -172,8 +177,7 @@ def plot_fit(
     xlim: Data,
     with_residuals: bool,
 ) -> Axes:
-    names = variable_names(fit)
-    variables = [_Variable(n, *v[1:]) for n, v in zip(names, fit.variables(), strict=True)]
+    names, variables = variable_names(fit), plotted_variables(fit)
     data = residuals = None
     bars: Bars = None, None
     if dataset is not None:
@@ -197,12 +201,12 @@ def plot_fit(
         data, bars = [data[-1] - residuals, data[-1]], (None, bars[1])
     ax = bottom = ax or pyplot.figure(layout="tight").add_subplot()
     if data is not None:
-        _scatter(ax, variables, data, bars, label="data")
+        scatter(ax, variables, data, bars, label="data")
     if grid is not None:
         _draw_curve(ax, fit, variables, grid, level, factor)
     elif data is not None:
         ends = variables[1].on_axis(np.array([np.nanmin(data[0]), np.nanmax(data[0])]))
-        ax.plot(ends, ends, color=_CURVE, label="fit")
+        ax.plot(ends, ends, color=CURVE, label="fit")
     variables[1].label(ax.yaxis)
     ax.set_title(repr(model), fontsize="medium", **AS_TEXT)
     ax.legend(loc="best", fontsize="small")
@@ -210,8 +214,8 @@ def plot_fit(
         bottom = make_axes_locatable(ax).append_axes("bottom", "30%", pad=0.1, sharex=ax)
         ax.tick_params(labelbottom=False)
         ax.xaxis.offsetText.set_visible(False)
-        _scatter(bottom, [variables[0], _Variable()], [data[0], residuals], (None, bars[1]))
-        bottom.axhline(0, color=_CURVE, lw=1)
+        scatter(bottom, [variables[0], Plotted()], [data[0], residuals], (None, bars[1]))
+        bottom.axhline(0, color=CURVE, lw=1)
         bottom.set_ylabel("residual")
     variables[0].label(bottom.xaxis)
     return ax
@@ -245,7 +249,7 @@ def plot_scores(
     if min(errors) > 0:
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:g}")
-    lines += scored.plot([*scores.values()], "o-", color=_CURVE, ms=4, label=TITLES[criterion])
+    lines += scored.plot([*scores.values()], "o-", color=CURVE, ms=4, label=TITLES[criterion])
     for (label, chosen), shape, size in zip(marks.items(), "os", (10, 14), strict=True):
         point = candidates.index(chosen), scores[chosen]
         lines += scored.plot(*point, shape, ms=size, mfc="none", color=_OUTSIDE, label=label)

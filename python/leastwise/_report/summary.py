@@ -118,8 +118,19 @@ def _omitted(fit: _core.Fit) -> list[str]:
 
 
 def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
-    coef, stderr, adjusted = fit.coef(), fit.stderr(), fit.adjusted()
-    rows = [[name, f"{c:.10g}"] for name, c in zip(_term_names(fit), coef, strict=True)]
+    """Of the terms that are in no smooth."""
+    in_smooths = [terms for *_, terms in fit.smooths()]
+    hidden = {j for terms in in_smooths for j in terms}
+    if [] in in_smooths or len(hidden) == len(fit.coef()):
+        return []
+    shown = [j for j in range(len(fit.coef())) if j not in hidden]
+    coef, stderr, adjusted, names = (
+        fit.coef()[shown],
+        fit.stderr()[shown],
+        fit.adjusted(),
+        _term_names(fit),
+    )
+    rows = [[names[j], f"{c:.10g}"] for j, c in zip(shown, coef, strict=True)]
     if reason := why_no_errors(adjusted):
         return [*table([["term", "estimate"], *rows]), "", f"{reason.capitalize()}."]
     with np.errstate(all="ignore"):
@@ -137,10 +148,22 @@ def _estimates(fit: _core.Fit, noise_dof: float, level: float) -> list[str]:
     return table([[*header, f"{100 * level:g}% interval"], *rows])
 
 
+def _smooths(fit: _core.Fit) -> list[str]:
+    rows = [
+        [printable(name), f"{edf:.2f}", ", ".join(f"{each:.6g}" for each in lam)]
+        for name, edf, lam, _ in fit.smooths()
+    ]
+    return table([["smooth", "edf", "lam"], *rows]) if rows else []
+
+
+def _dof(fit: _core.Fit) -> str:
+    return f"{fit.residual_dof():.2f}".removesuffix(".00") + " degrees of freedom"
+
+
 def _chi_squared(fit: _core.Fit) -> list[str]:
     if math.isnan(chance := fit.chi2_p()):
         return []
-    lines = [f"χ² {fit.chi2():.6g} on {fit.dof()} degrees of freedom, p {chance:.3g}"]
+    lines = [f"χ² {fit.chi2():.6g} on {_dof(fit)}, p {chance:.3g}"]
     if chance < _IMPLAUSIBLE:
         lines.append(
             f"The rows scatter {fit.residual_sd():.3g} times as much as their uncertainties say, "
@@ -156,16 +179,18 @@ def _chi_squared(fit: _core.Fit) -> list[str]:
 
 def summarize(fit: _core.Fit, model: str, noise_dof: float, level: float) -> Summary:
     weighting = {None: "", "weights": ", weighted", "sigma": ", with known sigma"}[fit.weighting()]
+    smooths = _smooths(fit)
+    paragraphs = [
+        [*([] if smooths else _equations(fit)), *_units(fit)],
+        _estimates(fit, noise_dof, level),
+        smooths,
+    ]
     lines = [
         ", ".join([f"{model} on {fit.n()} rows{weighting}", *describe(fit.adjusted())]),
         *_omitted(fit),
+        *(line for paragraph in paragraphs if paragraph for line in ["", *paragraph]),
         "",
-        *_equations(fit),
-        *_units(fit),
-        "",
-        *_estimates(fit, noise_dof, level),
-        "",
-        f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {fit.dof()} degrees of freedom",
+        f"R² {fit.r2():.6g}, residual sd {fit.residual_sd():.6g} on {_dof(fit)}",
         *_chi_squared(fit),
         f"{fit.digits():.1f} correct digits, by method {fit.method()!r}",
     ]

@@ -18,6 +18,7 @@ from leastwise._results.function import FittedFunction, Kind, Vector
 
 if TYPE_CHECKING:
     from numpy.polynomial import Chebyshev, Polynomial
+    from scipy.interpolate import PPoly
 
 # Above this, powers cancel in float64 even when they are centred.
 _HIGHEST_DEGREE_IN_POWERS = 12
@@ -162,6 +163,13 @@ class CurveMethods(FittedFunction):
         y = curve.evaluate(x, 1)[0]
         other = Chebyshev.fit(x, y, len(powers) - 1, [low, high])
         return series if abs(series(x) - y).max() <= abs(other(x) - y).max() else other
+
+    def to_scipy(self) -> "PPoly":
+        """A smooth, a spline or a polynomial as SciPy's piecewise polynomial."""
+        from scipy.interpolate import PPoly  # no dependency of ours
+
+        breaks, coef, has_tails = self._curve().to_piecewise()
+        return PPoly(coef.reshape(len(breaks) - 1, -1).T[::-1], breaks, has_tails)
 
     def to_c(self, name: str) -> str:
         """The source of `double name(double x)` in C99, in the well-conditioned form."""

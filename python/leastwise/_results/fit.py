@@ -17,7 +17,7 @@ from leastwise._data.points import read_points
 from leastwise._data.settings import as_settings, thread_count
 from leastwise._models.adjustments import describe
 from leastwise._models.saved import notes_of, opened
-from leastwise._models.terms import Model, ModelLike, model_for_bytes
+from leastwise._models.terms import Model, ModelLike, has_smooth, model_for_bytes
 from leastwise._report.summary import Summary, summarize
 from leastwise._report.warnings import (
     AccuracyWarning,
@@ -58,6 +58,15 @@ class Harmonics(NamedTuple):
     """In radians, from −π to π, counted from x = 0 or from 1970 UTC."""
     amplitude_stderr: Vector
     phase_stderr: Vector
+
+
+class SmoothTerm(NamedTuple):
+    """One smooth curve or surface. A `Smooth` times a category has one for each level."""
+
+    name: str
+    edf: float
+    lam: tuple[float, ...]
+    """One for each of its inputs."""
 
 
 class Omitted(NamedTuple):
@@ -115,9 +124,27 @@ class Fit(CurveMethods, Inference):
         return Omitted(*self._native.omitted())
 
     @property
-    def dof(self) -> int:
-        """The residual degrees of freedom: rows less the terms that the data had to settle."""
-        return self._native.dof()
+    def dof(self) -> float:
+        """The residual degrees of freedom: rows less the terms that the data had to settle.
+
+        It is an integer, unless the model has a `Smooth`.
+        """
+        return self._native.residual_dof() if has_smooth(self._model) else self._native.dof()
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom: the trace of the hat matrix."""
+        return self._native.edf()
+
+    @property
+    def lam(self) -> Vector:
+        """The strength of each penalty of the model's smooths, as given or chosen."""
+        return np.array([lam for smooth in self.smooths for lam in smooth.lam], float)
+
+    @property
+    def smooths(self) -> tuple[SmoothTerm, ...]:
+        """The name, `edf` and strengths of each smooth curve or surface."""
+        return tuple(SmoothTerm(name, edf, (*lam,)) for name, edf, lam, _ in self._native.smooths())
 
     @property
     def rss(self) -> float:
@@ -258,11 +285,12 @@ class Fit(CurveMethods, Inference):
         """Draws the data, the curve with its confidence band, and the residuals below.
 
         The curve runs over `xlim`, and is dashed outside the data. Two inputs give a surface, and
-        more give the data against the fitted values. Error bars show one standard
+        more give the data against the fitted values. An additive model gets a panel for each
+        term, with its band and the partial residuals. Error bars show one standard
         deviation: those given here, or else the one `sigma` that all the rows of the fit had.
         Returns the main axes.
         """
-        from leastwise._report import plots  # needs Matplotlib
+        from leastwise._report import effect_plots, plots  # need Matplotlib
 
         if (x is None) != (y is None):
             raise TypeError("give both x and y, or neither")
@@ -279,6 +307,8 @@ class Fit(CurveMethods, Inference):
                 rows = rows._replace(sigma=Labelled(np.sqrt(matrix.diagonal()), "cov_y"))
             dataset = rows.dataset(None)
         factor = _core.critical_value(level, self._noise_dof)
+        if effect_plots.is_additive(self._native, self._model):
+            return effect_plots.plot_effects(self._native, self._model, dataset, ax, factor)
         return plots.plot_fit(
             self._native, self._model, dataset, ax, level, factor, xlim, residuals
         )
@@ -324,13 +354,17 @@ class Fit(CurveMethods, Inference):
         return self
 
     def __repr__(self) -> str:
-        shown = [f"{value:.6g}" for value in self.coef]
-        if len(shown) > 12:
-            shown[4:-1] = [f"... {len(shown) - 5} more ..."]
+        if has_smooth(self._model):
+            estimates = f"edf={self.edf:.4g}"
+        else:
+            shown = [f"{value:.6g}" for value in self.coef]
+            if len(shown) > 12:
+                shown[4:-1] = [f"... {len(shown) - 5} more ..."]
+            estimates = f"coef=[{', '.join(shown)}]"
         figures = f"n={self.n}, r2={self.r2:.6g}, digits={self.digits:.1f}"
         figures += "" if self.rss_resolved else ", rss unresolved"
         figures = ", ".join([figures, *describe(self._native.adjusted())])
-        return f"Fit({self.model}, coef=[{', '.join(shown)}], {figures})"
+        return f"Fit({self.model}, {estimates}, {figures})"
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
@@ -338,3 +372,4 @@ class Fit(CurveMethods, Inference):
 
 # Pickles then name only what is public.
 Diagnostics.__module__ = Harmonics.__module__ = Omitted.__module__ = "leastwise"
+SmoothTerm.__module__ = "leastwise"

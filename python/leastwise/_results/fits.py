@@ -18,7 +18,7 @@ from leastwise._data.points import read_points
 from leastwise._data.schema import Schema
 from leastwise._data.settings import thread_count
 from leastwise._models.adjustments import Adjustments
-from leastwise._models.terms import Model, native_for
+from leastwise._models.terms import Model, is_exact_smooth, native_for
 from leastwise._report.warnings import AccuracyWarning, warn, warn_of_extrapolation
 from leastwise._results.fit import Fit
 
@@ -57,17 +57,46 @@ class Fits:
     def _by_term(self, values: Array) -> Array:
         return values.reshape(*self.shape, self._native.terms())
 
+    @property
+    def _has_own_knots(self) -> bool:
+        return is_exact_smooth(self.model) and not self._native.terms()
+
+    def _of_each(self, name: str) -> Array:
+        """From the single fits, along one more axis."""
+        found = [np.atleast_1d(getattr(fit, name)) for fit in self if fit is not None]
+        if len(sizes := {*map(len, found)}) > 1:
+            raise ValueError(
+                f"each smoothing spline has a {name} for each of its distinct x, from "
+                f"{min(sizes)} to "
+                f"{max(sizes)}; call the fits, or give the Smooth knots"
+            )
+        values = np.full((*self.shape, max(sizes, default=1)), np.nan)
+        values[self.ok] = found or np.nan
+        values.flags.writeable = False
+        return values
+
     @cached_property
     def coef(self) -> Array:
-        return self._by_term(self._native.coef())
+        return self._of_each("coef") if self._has_own_knots else self._by_term(self._native.coef())
 
     @cached_property
     def stderr(self) -> Array:
-        return self._by_term(self._native.stderr())
+        return (
+            self._of_each("stderr") if self._has_own_knots else self._by_term(self._native.stderr())
+        )
 
     @cached_property
     def p(self) -> Array:
-        return self._by_term(self._native.p())
+        return self._of_each("p") if self._has_own_knots else self._by_term(self._native.p())
+
+    @cached_property
+    def edf(self) -> Array:
+        return self._of_each("edf").reshape(self.shape)
+
+    @cached_property
+    def lam(self) -> Array:
+        """The strengths of each fit's smooths, along the last axis."""
+        return self._of_each("lam")
 
     @cached_property
     def residual_sd(self) -> Array:
@@ -106,6 +135,8 @@ class Fits:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The name of each term."""
+        if self._has_own_knots:
+            return next((fit.names for fit in self if fit is not None), ())[: self.coef.shape[-1]]
         return tuple(self._model._native.names(self._schema.all_names))
 
     def __call__(self, x: Data, *, threads: int | None = None) -> Array:
@@ -150,10 +181,10 @@ class Fits:
             columns |= {
                 f"index{k}": index.ravel() for k, index in enumerate(np.indices(self.shape))
             }
-        for kind, values in (("coef", self.coef), ("stderr", self.stderr)):
+        for kind in () if self._has_own_knots else ("coef", "stderr"):
             for j, name in enumerate(self.names):
                 label = f"{kind} {name}" + f" ({j})" * (self.names.count(name) > 1)
-                columns[label] = values[..., j].ravel()
+                columns[label] = getattr(self, kind)[..., j].ravel()
         return columns | {name: getattr(self, name).ravel() for name in self._figures}
 
     _figures: tuple[str, ...] = ("n", "rss", "r2", "ok", "status")
