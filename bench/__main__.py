@@ -8,11 +8,22 @@ import numpy as np
 from tqdm import tqdm
 
 import leastwise as lw
-from bench import calibration, command, many, matrices, polynomials, race, streams, sweep, tables
+from bench import (
+    calibration,
+    command,
+    many,
+    matrices,
+    polynomials,
+    race,
+    smoothing,
+    streams,
+    sweep,
+    tables,
+)
 
 TARGETS = [
     case
-    for area in (polynomials, matrices, many, streams, calibration, tables, command)
+    for area in (polynomials, matrices, many, streams, calibration, tables, smoothing, command)
     for case in area.CASES
 ]
 

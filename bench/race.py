@@ -13,6 +13,7 @@ class Entry:
     name: str
     run: Callable
     digits: Callable | None = None  # the correct digits in what `run` returns, if that is known
+    times_itself: bool = False  # `run` then returns its seconds and its result
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ def measure(entry):
     """The best of several batches of calls."""
     # An idle BLAS thread spins for a while after a call, and would take a core from the next entry.
     time.sleep(0.15)
+    if entry.times_itself:
+        seconds, result = entry.run()
+        return Timing(entry.name, seconds, entry.digits and entry.digits(result))
     start = time.perf_counter()
     result = entry.run()
     once = time.perf_counter() - start

@@ -1,6 +1,7 @@
 """Smoothing splines by the textbook equations, in arithmetic long enough for them to hold."""
 
 from decimal import Decimal, localcontext
+from itertools import pairwise
 
 import numpy as np
 
@@ -42,16 +43,25 @@ class SmoothingSpline:
         with localcontext(prec=250):
             inside = np.clip(x, self.knots[0], self.knots[-1])
             k = np.minimum(np.searchsorted(self.knots, inside, "right"), len(self._gaps)) - 1
-            t, h, bend, third = decimals(inside) - self._x[k], self._gaps[k], self._bends[k], self._thirds[k]
+            t, h, bend, third = (
+                decimals(inside) - self._x[k],
+                self._gaps[k],
+                self._bends[k],
+                self._thirds[k],
+            )
             start = (self._values[k + 1] - self._values[k]) / h - bend * h / 2 - third * h * h / 6
             slope = start + t * (bend + t * third / 2)
             value = self._values[k] + t * (start + t * (bend / 2 + t * third / 6))
-            return floats([value + slope * (decimals(x) - decimals(inside)), slope, bend + t * third][order])
+            return floats(
+                [value + slope * (decimals(x) - decimals(inside)), slope, bend + t * third][order]
+            )
 
 
 def _solve_banded(bands, right):
     size = len(right)
-    diagonal, near, far, right = ([*band, *[0] * (size + 2 - len(band))] for band in (*bands, right))
+    diagonal, near, far, right = (
+        [*band, *[0] * (size + 2 - len(band))] for band in (*bands, right)
+    )
     for i in range(size):
         first, second = near[i] / diagonal[i], far[i] / diagonal[i]
         diagonal[i + 1] -= first * near[i]
@@ -71,7 +81,7 @@ def spline_products(knots, order):
     """
     size = len(knots) + 2
     total = np.zeros((size, size), object)
-    for start, end in zip(knots, knots[1:], strict=False):
+    for start, end in pairwise(knots):
         x = start + (end - start) * np.array([0.125, 0.375, 0.625, 0.875])
         t, width = decimals(x) - Decimal(start), Decimal(end) - Decimal(start)
         powers = exact.solve(np.array([t**k for k in range(4)]).T, exact.b_splines(x, knots, 3))

@@ -39,8 +39,10 @@ Adjustments adjustments_of(py::handle given, std::size_t terms);
 // Python knows the values of an enumeration by these names.
 template <class Enum>
 using Names = std::initializer_list<std::pair<Enum, std::string_view>>;
-inline const Names<Method> kMethods = {
-    {Method::kAuto, "auto"}, {Method::kQr, "qr"}, {Method::kSums, "sums"}};
+inline const Names<Method> kMethods = {{Method::kAuto, "auto"},
+                                       {Method::kQr, "qr"},
+                                       {Method::kSums, "sums"},
+                                       {Method::kFilter, "filter"}};
 
 template <class Enum>
 Enum named(py::handle name, Names<Enum> names) {

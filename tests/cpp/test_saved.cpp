@@ -130,4 +130,24 @@ TEST_CASE("forged bytes never crash") {
   }
 }
 
+TEST_CASE("forged smooths never crash") {
+  const std::vector<double> x{0, 1, 2.5, 3, 5, 6, 8, 9};
+  const std::vector<double> y{1, 3, 2, 5, 4, 7, 9, 8};
+  for (const Model& model : {Model(Smooth()), Polynomial(1) + Model(Smooth(Spline({0, 4, 9})))}) {
+    const std::string original = fit(x, y, model).to_bytes();
+    std::mt19937_64 random(original.size());
+    int refused = 0;
+    for (int run = 0; run < 2000; ++run) {
+      try {
+        const Fit opened = Fit::from_bytes(forged(original, random));
+        static_cast<void>(opened.smooths());
+        use(opened);
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+    REQUIRE_UNARY(refused > 200 && refused < 2000);
+  }
+}
+
 }  // namespace

@@ -13,9 +13,10 @@ namespace leastwise {
 struct Relay;
 
 enum class Method : std::uint8_t {
-  kAuto,  // sums where their error bound allows, else QR
-  kQr,    // Householder QR with iterative refinement
-  kSums,  // normal equations in double-double; polynomials in one variable only
+  kAuto,    // sums where their error bound allows, else QR
+  kQr,      // Householder QR with iterative refinement
+  kSums,    // normal equations in double-double; polynomials in one variable only
+  kFilter,  // what an exact smoothing spline reports; it cannot be asked for
 };
 
 // What to do with a row that holds NaN or a masked value.

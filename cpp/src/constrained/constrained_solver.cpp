@@ -17,6 +17,7 @@ Purpose purpose_of(const Adjustments& adjustments) {
 }
 
 void check_adjustments(const Adjustments& adjustments, std::size_t terms, Method method) {
+  if (method == Method::kFilter) throw InputError("method must be 'auto', 'qr' or 'sums'");
   const std::vector<Limits>& bounds = adjustments.bounds;
   if (!bounds.empty() && bounds.size() != terms) {
     throw InputError(

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bases/fourier_basis.hpp"
+#include "bases/spline_basis.hpp"
 #include "curves/calculus.hpp"
 #include "leastwise/errors.hpp"
 
@@ -23,13 +24,15 @@ PiecewisePolynomial detail::piecewise_form(const CurveState& curve) {
   std::vector<double>& breaks = found.breaks;
   const Range data = curve.solution.box[0];
   if (breaks.empty()) breaks = {data.min, std::max(data.max, std::nextafter(data.min, kInfinity))};
-  std::vector<double> starts(breaks.begin(), breaks.end() - 1);
   if (leader.has_tails()) {
+    // At its last knot a spline still bends, so the tail starts just after that.
     const double width = breaks.back() - breaks.front();
+    if (leader.as<SplineBasis>() != nullptr)
+      breaks.back() = std::nextafter(breaks.back() + 0x1p-200 * width, kInfinity);
     breaks.insert(breaks.begin(), breaks.front() - width);
     breaks.push_back(breaks.back() + width);
-    starts.assign(breaks.begin(), breaks.end() - 1);
   }
+  const std::span starts = std::span(breaks).first(breaks.size() - 1);
   const std::size_t size = found.degree + 1;
   found.coef.resize(starts.size() * size);
   const Execution execution;
@@ -38,9 +41,6 @@ PiecewisePolynomial detail::piecewise_form(const CurveState& curve) {
   double factorial = 1;
   for (std::size_t power = 0; power < size; factorial *= static_cast<double>(++power)) {
     if (power > 0) own = derivative(own);
-    // At the last knot itself, the bending is still that of the spline.
-    if (power == 2 && leader.has_tails())
-      starts.back() = std::nextafter(starts.back() + 0x1p-200 * data.magnitude(), kInfinity);
     const std::vector<double> values = own.residuals(starts, {}, runner);
     for (std::size_t k = 0; k < starts.size(); ++k)
       found.coef[k * size + power] = 0 - values[k] / factorial;

@@ -93,7 +93,7 @@ void serialize(Archive& archive, FitState& state) {
           solution.centered_tss.value, solution.centered_tss.error);
   archive.require(solution.box.size() == state.inputs, "the number of inputs");
   (has_smooth(state.model) ? serialize_smoothing : serialize_basis)(archive, state);
-  archive.choice(solution.method, Method::kSums);
+  archive.choice(solution.method, Method::kFilter);
   archive(solution.spans_constant, solution.coef, solution.term_rms, solution.inverse_r,
           solution.rss.value, solution.rss.error, solution.curve_error, solution.output_rounding,
           state.coefficients.values, state.coefficients.normwise_error,

@@ -123,6 +123,7 @@ Solved fit_smoothing_spline(const Rows& rows, const ColumnStats& stats, std::siz
   solution.output_rounding = kRoundoff * std::sqrt(stats.y_squares.hi);
   const DoubleDouble rss = sums.squares + merged.squares_within;
   solution.rss = {rss, 4 * kRoundoff * rss.hi};
+  solution.method = Method::kFilter;
   UserCoefficients coefficients = user_coefficients(solution);
   return {std::move(solution), std::move(coefficients)};
 }

@@ -190,6 +190,12 @@ class Matching:
             if not self._awaits_knots(leaf, whole):
                 return leaf
             if isinstance(leaf, Smooth):
+                values = ordered[name]
+                if not ((values > values[:1]) & (values < values[-1:])).any():
+                    raise ValueError(
+                        f"{name} has too few distinct values for a Smooth, which needs 3: "
+                        f"{len(np.unique(values))}"
+                    )
                 return Smooth(_quantiles(ordered[name], leaf.knots, name), of=name, lam=leaf.lam)
             assert isinstance(leaf, Spline)
             return Spline(_quantiles(ordered[name], leaf.knots, name), leaf.degree, of=name)
@@ -220,10 +226,7 @@ def _quantiles(ordered: NDArray[Any], count: int | None, name: str) -> NDArray[A
     if len(ordered) >= wanted and len(np.unique(knots := among(ordered, wanted))) == wanted:
         return knots
     distinct = np.unique(ordered)
-    wanted = count or max(min(wanted, len(distinct)), 3)
-    if (
-        len(distinct) < (2 if count else 3)
-        or len(np.unique(knots := among(distinct, wanted))) < wanted
-    ):
+    wanted = count or min(wanted, len(distinct))
+    if not len(distinct) or len(np.unique(knots := among(distinct, wanted))) < wanted:
         raise ValueError(f"{name} has too few distinct values for {wanted} knots: {len(distinct)}")
     return knots

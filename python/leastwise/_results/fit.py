@@ -186,7 +186,7 @@ class Fit(CurveMethods, Inference):
 
     @property
     def method(self) -> str:
-        """The engine that ran: "sums" or "qr"."""
+        """The engine that ran: "sums", "qr", or "filter" for the exact smoothing spline."""
         return self._native.method()
 
     @property
