@@ -118,15 +118,32 @@ inline void held_out_of_runs(const SparseTile& tile, const StrengthTables& fits,
   }
 }
 
+namespace runs {
+
+// Swaps the odd lanes of one vector with the even ones of the other. That parts pairs into their
+// halves, out of order but without crossing a register, and also puts them together again.
+template <std::size_t... kLane>
+LEASTWISE_INLINE VecDd exchanged(VecDd pairs, std::index_sequence<kLane...> /*lanes*/) {
+  return {__builtin_shufflevector(pairs.hi, pairs.lo, (kLane / 2 * 2 + kLane % 2 * kLanes)...),
+          __builtin_shufflevector(pairs.hi, pairs.lo, (kLane / 2 * 2 + 1 + kLane % 2 * kLanes)...)};
+}
+
+}  // namespace runs
+
 inline void add_multiple_dds(const DoubleDouble* values, DoubleDouble factor, std::size_t count,
                              DoubleDouble* sums) {
+  const auto halves = [](const DoubleDouble* pairs) {
+    return runs::exchanged({load(&pairs->hi), load(&pairs[kLanes / 2].hi)}, kEachLane);
+  };
   const VecDd negated = splat(-factor);
-  for (std::size_t k = 0; k < count; k += kLanes) {
-    store(
-        sums + k, count - k,
-        fnma(load(sums + k, count - k, kEachLane), load(values + k, count - k, kEachLane), negated),
-        kEachLane);
+  std::size_t k = 0;
+  for (; k + kLanes <= count; k += kLanes) {
+    const VecDd pairs =
+        runs::exchanged(fnma(halves(sums + k), halves(values + k), negated), kEachLane);
+    store(&sums[k].hi, pairs.hi);
+    store(&sums[k + kLanes / 2].hi, pairs.lo);
   }
+  for (; k < count; ++k) sums[k] = fnma(sums[k], values[k], -factor);
 }
 
 }  // namespace LEASTWISE_ISA

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 namespace leastwise::detail {
@@ -80,6 +81,33 @@ class Reml {
   std::vector<Range> ranges_;
 };
 
+// With many rows and a very smooth truth, the likelihood leaves the fit rougher than is best. So
+// all the chosen strengths are doubled for as long as generalised cross-validation clearly gains.
+std::vector<double> stiffened(PenalizedSystem& system, const Reml& reml,
+                              std::vector<double> strengths, double rows) {
+  constexpr double kClearGain = 4;  // in variances of the noise
+  const auto score = [&](const std::vector<double>& tried) {
+    if (system.factor(tried)) return kNan;
+    const Trial trial = system.finish(tried);
+    DoubleDouble rss = trial.deviance;
+    double dof = rows - static_cast<double>(trial.coef.size());
+    for (std::size_t k = 0; k < tried.size(); ++k) {
+      rss = rss - trial.values[k];
+      dof += trial.traces[k];
+    }
+    return rows * std::log(rss.hi / dof / dof);
+  };
+  for (double best = score(strengths);;) {
+    std::vector<double> doubled = strengths;
+    for (std::size_t k = 0; k < doubled.size(); ++k)
+      doubled[k] = reml.moved(k, doubled[k], std::numbers::ln2);
+    const double next = score(doubled);
+    if (!(next < best - kClearGain)) return strengths;
+    best = next;
+    strengths = std::move(doubled);
+  }
+}
+
 }  // namespace
 
 std::vector<double> strengths_by_reml(PenalizedSystem& system,
@@ -112,7 +140,7 @@ std::vector<double> strengths_by_reml(PenalizedSystem& system,
     }
     best = std::move(next);
   }
-  return best.strengths;
+  return stiffened(system, reml, best.strengths, rows);
 }
 
 }  // namespace leastwise::detail

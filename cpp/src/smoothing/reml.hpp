@@ -1,4 +1,5 @@
-// Strengths by restricted maximum likelihood, which needs only the summary.
+// Strengths by restricted maximum likelihood, checked by generalised cross-validation. Both need
+// only the summary.
 #pragma once
 
 #include <optional>

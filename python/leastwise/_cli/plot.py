@@ -68,7 +68,7 @@ def save(path: str, panels: dict[str, tuple[Report, list[Any]]]) -> None:
     down = math.ceil(len(panels) / across)
     widest = max(len(report.fit.smooths) for report, _ in panels.values())
     figure = Figure(
-        (6.4 * across * (1.8 if widest > 1 else 1), 4.8 * down * (1.5 if widest > 3 else 1)),
+        (6.4 * across * (1.8 if widest > 1 else 1), 4.8 * down),
         layout="tight",
     )
     for k, (title, (report, data)) in enumerate(panels.items(), 1):

@@ -244,6 +244,8 @@ class Smooth(Model):
 
     def __repr__(self) -> str:
         knots = [] if self.knots is None else [_shown_knots(self.knots)]
+        if (count := len(breakpoints_of(self))) > 6:  # with a penalty, their places matter little
+            knots = [f"<{count} knots>"]
         return self._arguments(*knots, *[f"lam={self.lam!r}"] * (self.lam is not None))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from leastwise import _core
 from leastwise._data.columns import each_column
@@ -108,7 +109,8 @@ class _Panels:
         grid = np.meshgrid(*(self._grid(k, 60) for k in inputs))
         values = self._effect(inputs, dict(zip(inputs, grid, strict=True)), False)[0]
         axes = [self._variables[k].on_axis(axis) for k, axis in zip(inputs, grid, strict=True)]
-        bar = ax.figure.colorbar(ax.contourf(*axes, values.reshape(grid[0].shape), 20), ax=ax)
+        contours = ax.contourf(*axes, values.reshape(grid[0].shape), 20)
+        bar = ax.figure.colorbar(contours, ax=ax, location="top", ticks=MaxNLocator(5))
         bar.set_label(f"effect on {self._variables[-1].name}", **AS_TEXT)
         self._variables[inputs[0]].label(ax.xaxis)
         self._variables[inputs[1]].label(ax.yaxis)
