@@ -22,7 +22,8 @@ d <- as.data.frame(matrix(readBin("{folder}/in", "double", {size}), {rows}))
 names(d) <- c("y", paste0("x", seq_len(ncol(d) - 1)))
 seconds <- Inf
 for (run in 1:2) seconds <- min(seconds, system.time(fit <- {call})[["elapsed"]])
-writeBin(c(seconds, as.vector(if (inherits(fit, "bam")) fitted(fit) else predict(fit, d$x1)$y)), "{folder}/out")
+values <- if (inherits(fit, "bam")) fitted(fit) else predict(fit, d$x1)$y
+writeBin(c(seconds, as.vector(values)), "{folder}/out")
 """
 
 
