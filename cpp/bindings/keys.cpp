@@ -83,12 +83,12 @@ std::string_view in_view(const ArrowArray& array, std::int64_t at) {
 bool is_text(std::string_view format) { return format == "u" || format == "U" || format == "vu"; }
 
 void add_text(Grouping& grouping, const ArrowArray& array, char kind,
-              std::span<std::int32_t> numbers) {
+              std::span<std::int32_t> numbers, std::size_t start = 0) {
   std::array<std::string_view, 512> keys;
   for (std::size_t first = 0; first < numbers.size(); first += keys.size()) {
     const std::size_t count = std::min(keys.size(), numbers.size() - first);
     for (std::size_t i = 0; i < count; ++i) {
-      const std::int64_t at = array.offset + static_cast<std::int64_t>(first + i);
+      const std::int64_t at = array.offset + static_cast<std::int64_t>(start + first + i);
       keys[i] = is_null(array, at) ? std::string_view()
                 : kind == 'v'      ? in_view(array, at)
                 : kind == 'u'      ? between_offsets<std::int32_t>(array, at)
@@ -115,7 +115,7 @@ void add_dictionary(Grouping& grouping, const ArrowArray& array, const ArrowSche
 }
 
 // The grouping and each row's number, or None unless the column holds text.
-py::object group_arrow(const py::capsule& capsule, std::size_t rows) {
+py::object group_arrow(const py::capsule& capsule, std::size_t rows, unsigned threads) {
   if (capsule.name() == nullptr || std::string_view(capsule.name()) != "arrow_array_stream")
     throw py::type_error("expected a stream of Arrow");
   auto* const stream = capsule.get_pointer<ArrowArrayStream>();
@@ -132,24 +132,43 @@ py::object group_arrow(const py::capsule& capsule, std::size_t rows) {
       throw py::value_error("a column of Arrow did not give its rows");
     const std::span own = rest.first(static_cast<std::size_t>(array.length));
     without_gil(own.size(), [&] {
-      schema.dictionary == nullptr ? add_text(grouping, array, schema.format[0], own)
-                                   : add_dictionary(grouping, array, schema, own);
+      if (schema.dictionary != nullptr) return add_dictionary(grouping, array, schema, own);
+      const auto add_part = [&](Grouping& to, std::size_t first, std::span<std::int32_t> some) {
+        add_text(to, array, schema.format[0], some, first);
+      };
+      grouping.add_in_parts(own, add_part, interruptible(threads));
     });
     rest = rest.subspan(own.size());
   }
   return py::make_tuple(std::move(grouping), numbers);
 }
 
-py::tuple group_array(const py::array& keys) {
+py::tuple group_array(const py::array& keys, unsigned threads) {
   if (keys.ndim() != 1 || keys.dtype().has_fields() || keys.dtype().kind() == 'O')
     throw py::type_error("expected one plain key for each row");
   const auto rows = static_cast<std::size_t>(keys.size());
   Grouping grouping;
   py::array_t<std::int32_t> numbers(keys.size());
   const std::span out(numbers.mutable_data(), rows);
-  const auto [data, stride, width] = std::tuple(keys.data(), keys.strides(0), keys.itemsize());
-  without_gil(rows, [&] { grouping.add(data, stride, static_cast<std::size_t>(width), out); });
+  const auto add_part = [data = static_cast<const char*>(keys.data()), stride = keys.strides(0),
+                         width = static_cast<std::size_t>(keys.itemsize())](
+                            Grouping& to, std::size_t first, std::span<std::int32_t> some) {
+    to.add(data + static_cast<std::ptrdiff_t>(first) * stride, stride, width, some);
+  };
+  without_gil(rows, [&] { grouping.add_in_parts(out, add_part, interruptible(threads)); });
   return py::make_tuple(std::move(grouping), numbers);
+}
+
+using Numbers = py::array_t<std::int32_t, py::array::c_style | py::array::forcecast>;
+
+Numbers renumbered(const Numbers& numbers, const Numbers& places, unsigned threads) {
+  Numbers found(std::vector(numbers.shape(), numbers.shape() + numbers.ndim()));
+  const auto size = static_cast<std::size_t>(numbers.size());
+  const std::span given(numbers.data(), size);
+  const std::span table(places.data(), static_cast<std::size_t>(places.size()));
+  const std::span out(found.mutable_data(), size);
+  without_gil(size, [&] { renumber(given, table, out, interruptible(threads)); });
+  return found;
 }
 
 }  // namespace
@@ -170,6 +189,7 @@ void bind_keys(py::module_& module) {
       });
   module.def("group_arrow", group_arrow);
   module.def("group_array", group_array);
+  module.def("renumbered", renumbered);
 }
 
 }  // namespace leastwise::python

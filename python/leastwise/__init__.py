@@ -12,7 +12,8 @@ _HOMES = {
     for module, names in {
         "_api.accumulator": ["Accumulator"],
         "_results.curve": ["Curve"],
-        "_results.fits": ["Fits", "RollingFits"],
+        "_results.fits": ["Fits"],
+        "_results.rolling_fits": ["RollingFits"],
         "_api.chunks": ["fit_chunks", "select_chunks"],
         "_api.fit": ["fit"],
         "_compat.lstsq": ["lstsq"],

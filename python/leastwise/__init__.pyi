@@ -29,8 +29,9 @@ from leastwise._report.summary import Summary
 from leastwise._report.warnings import AccuracyWarning, ExtrapolationWarning
 from leastwise._results.curve import Curve
 from leastwise._results.fit import Diagnostics, Fit, Harmonics, Omitted, SmoothTerm
-from leastwise._results.fits import Fits, RollingFits
+from leastwise._results.fits import Fits
 from leastwise._results.inference import Comparison, Wald, compare
+from leastwise._results.rolling_fits import RollingFits
 
 __version__: str
 

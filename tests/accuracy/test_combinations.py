@@ -51,8 +51,10 @@ def test_every_call_gives_the_fit_in_memory(name, kind, route):
             twice[0][38:], twice[1][38:], model, window=40, weights=both["weights"][38:], **options
         ),
     ]
-    for fits in many:
+    for fits in many[:2]:
         assert np.array_equal(fits.coef[-1], expected.coef)
+    # Windows may merge sums, as streams do, so their last bit is their own.
+    assert digits(many[2].coef[-1], expected.coef) >= min(14, expected.digits - 1)
     for fit in stream.fit(**options), lw.fit_chunks(chunks, model, **options), many[2][-1]:
         np.testing.assert_allclose(fit(x), expected(x), rtol=0, atol=1e-13)
         assert digits(fit.coef, expected.coef) >= min(12, expected.digits - 1)

@@ -230,9 +230,10 @@ def test_groups_by_any_key(by):
     fits = lw.fit_groups(x, y, 2, by=by, weights=w)
     few = lw.fit_groups(x[:500], y[:500], 0, by=by[:500])
     assert list(few.keys) == list(fits.keys)
-    assert few.n.tolist() == np.unique(NUMBERS[:500], return_counts=True)[1].tolist()
-    assert list(fits.keys) == sorted(set(np.asarray(by)))
-    for i, number in enumerate(range(-100, 100, 10)):
+    order = slice(None, None, -1 if isinstance(by, pd.Categorical) else 1)
+    assert few.n.tolist() == np.unique(NUMBERS[:500], return_counts=True)[1].tolist()[order]
+    assert list(fits.keys) == sorted(set(np.asarray(by)))[order]
+    for i, number in enumerate(range(-100, 100, 10)[order]):
         rows = number == NUMBERS
         assert_is_the_separate_fit(fits, i, x[rows], y[rows], weights=w[rows])
     assert fits.of(fits.keys[3]).n == fits.n[3]

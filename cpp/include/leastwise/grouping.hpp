@@ -3,9 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#include "leastwise/options.hpp"
 
 namespace leastwise {
 
@@ -19,6 +22,13 @@ class Grouping {
 
   // A key whose data is null is missing, and gets −1.
   void add(std::span<const std::string_view> keys, std::span<std::int32_t> numbers);
+
+  // Lets several threads number the keys, with the same result as one. `add_part` adds those from
+  // row `first` on to the grouping that it is given, and may be asked for a row twice.
+  using AddPart =
+      std::function<void(Grouping& grouping, std::size_t first, std::span<std::int32_t> numbers)>;
+  void add_in_parts(std::span<std::int32_t> numbers, const AddPart& add_part,
+                    const Execution& execution);
 
   [[nodiscard]] std::size_t size() const noexcept { return ends_.size(); }
   [[nodiscard]] std::string_view key(std::size_t number) const noexcept;
@@ -35,12 +45,19 @@ class Grouping {
                    const Tag& tag_of);
   template <class Word>
   void add_words(const char* keys, std::ptrdiff_t stride, std::span<std::int32_t> numbers);
+  [[nodiscard]] std::int32_t number_of(std::string_view own, std::uint64_t tag, bool may_collide);
   std::int32_t insert(std::string_view key, std::uint64_t tag);
   [[nodiscard]] std::size_t home_of(std::uint64_t tag) const noexcept;
 
   std::vector<Slot> slots_ = std::vector<Slot>(256);
   std::vector<char> bytes_;
   std::vector<std::size_t> ends_;
+  bool is_frozen_ = false;  // while threads share it
 };
+
+// Sets out[i] to places[numbers[i]], or to −1 for a number that has no place. They may be one
+// array.
+void renumber(std::span<const std::int32_t> numbers, std::span<const std::int32_t> places,
+              std::span<std::int32_t> out, const Execution& execution = {});
 
 }  // namespace leastwise

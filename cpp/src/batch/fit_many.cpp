@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "batch/group_lines.hpp"
 #include "batch/groups.hpp"
 #include "batch/shared_design.hpp"
 #include "batch/simd_batch.hpp"
@@ -39,6 +40,11 @@ class Dispatcher {
                            (suits_lanes ? solves_together(left.size()) : left.size() > 1);
     if (may_share && (rows < kLongSeries || left.size() >= kBatchSeries))
       left = design_.emplace(whole_, state_.spec, runner_).fit_by_sums(left, state_, runner_);
+    fit_one_by_one(std::move(left));
+  }
+
+  void fit_one_by_one(std::vector<std::size_t> left) {
+    const std::size_t rows = starts_.empty() ? length(0) : starts_.back() / state_.status.size();
     const auto is_short = [&](std::size_t index) { return length(index) < kLongSeries; };
     const auto long_ones = std::ranges::stable_partition(left, is_short);
     runner_.run(
@@ -117,23 +123,21 @@ Fits fit_many(const Inputs& x, const View& y, std::size_t count, const Model& mo
 
 Fits fit_groups(const Inputs& x, const View& y, const View& groups, std::size_t count,
                 const Model& model, const Options& options, const Adjustments& adjustments) {
-  if (groups.size() != y.size()) {
-    throw InputError(
-        text("lengths differ: by has ", count_of(groups.size(), "value"), " and y has ", y.size()));
-  }
-  if (std::max(y.size(), count) >= UINT32_MAX - 2) {
-    throw InputError(text(std::max(y.size(), count), " rows or groups are above the limit of 4e9"));
-  }
+  check_groups(groups, count, y.size());
   if (adjustments.cov_y)
     throw InputError("cov_y is for one fit, or for series that share it, and not for groups");
   Series sorted(x, y, options, adjustments);
   auto state = sorted.results(model, count, false);
   ParallelFor runner(options.execution);
-  sorted.check_rows(runner);
+  std::optional<std::vector<std::size_t>> left = fit_group_lines(sorted, groups, *state, runner);
+  if (left && left->empty()) return Fits(std::move(state));
+  if (!left) sorted.check_rows(runner);
 
-  const SortedGroups order(sorted, groups, count, runner);
+  SortedGroups order(groups, count, runner);
+  order.arrange(sorted, runner);
   state->group_starts.assign(order.starts().begin(), order.starts().end());
-  Dispatcher(sorted, order.starts(), *state, options.execution).run();
+  Dispatcher dispatcher(sorted, order.starts(), *state, options.execution);
+  left ? dispatcher.fit_one_by_one(std::move(*left)) : dispatcher.run();
   return Fits(std::move(state));
 }
 

@@ -4,10 +4,12 @@
 #include <tuple>
 #include <utility>
 
+#include "batch/groups.hpp"
 #include "batch/predict.hpp"
 #include "leastwise/distributions.hpp"
 #include "leastwise/errors.hpp"
 #include "model/terms.hpp"
+#include "predict/evaluate.hpp"
 #include "support/format.hpp"
 
 namespace leastwise {
@@ -17,55 +19,87 @@ using namespace detail;
 constexpr const char* kWindowsAreNotKept =
     "the fits of windows are not kept; fit a window's rows again";
 
+namespace {
+
+template <class T>
+std::span<const T> by_row(const FitsState& state, std::span<const T> each,
+                          const Lazy<std::vector<T>>& copy) {
+  if (!state.places || each.empty()) return each;
+  return copy.get([&] { return state.reordered(each, each.size() / state.status.size()); });
+}
+
+// So many figures of each fit that succeeded, from its index and theirs.
+template <class Figure>
+std::vector<double> for_each_fit(const FitsState& state, std::size_t width, const Figure& figure) {
+  std::vector<double> all(state.status.size() * width, kNan);
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    if (state.status[k / width] == Status::kOk) all[k] = figure(k / width, k);
+  }
+  return state.places ? state.reordered<double>(all, width) : all;
+}
+
+}  // namespace
+
 Fits::Fits(std::shared_ptr<const FitsState> state) noexcept : state_(std::move(state)) {}
 
 std::size_t Fits::size() const noexcept { return state_->status.size(); }
 std::size_t Fits::terms() const noexcept { return state_->terms; }
 std::vector<Variable> Fits::variables() const { return state_->spec.variables(); }
-std::span<const Status> Fits::status() const noexcept { return state_->status; }
-std::span<const std::int64_t> Fits::n() const noexcept { return state_->n; }
-std::span<const double> Fits::coef() const noexcept { return state_->coef; }
-std::span<const double> Fits::standard_errors() const noexcept { return state_->errors; }
-std::span<const double> Fits::rss() const noexcept { return state_->rss; }
-std::span<const double> Fits::r2() const noexcept { return state_->r2; }
+const Model& Fits::model() const noexcept { return state_->spec.model; }
 std::size_t Fits::doubtful() const noexcept { return state_->doubtful; }
-std::span<const double> Fits::values() const noexcept { return state_->values; }
-std::span<const double> Fits::slopes() const noexcept { return state_->slopes; }
+
+std::span<const Status> Fits::status() const {
+  return by_row<Status>(*state_, state_->status, state_->in_row_order.status);
+}
+std::span<const std::int64_t> Fits::n() const {
+  return by_row<std::int64_t>(*state_, state_->n, state_->in_row_order.n);
+}
+std::span<const double> Fits::coef() const {
+  return by_row<double>(*state_, state_->coef, state_->in_row_order.coef);
+}
+std::span<const double> Fits::standard_errors() const {
+  return by_row<double>(*state_, state_->errors, state_->in_row_order.errors);
+}
+std::span<const double> Fits::rss() const {
+  return by_row<double>(*state_, state_->rss, state_->in_row_order.rss);
+}
+std::span<const double> Fits::r2() const {
+  return by_row<double>(*state_, state_->r2, state_->in_row_order.r2);
+}
+std::span<const double> Fits::values() const {
+  return by_row<double>(*state_, state_->values, state_->in_row_order.values);
+}
+std::span<const double> Fits::slopes() const {
+  return by_row<double>(*state_, state_->slopes, state_->in_row_order.slopes);
+}
 
 std::vector<double> Fits::p_values() const {
-  std::vector<double> chances(coef().size(), kNan);
-  for (std::size_t k = 0; k < chances.size(); ++k) {
-    if (status()[k / terms()] == Status::kOk)
-      chances[k] = two_sided_p(coef()[k] / standard_errors()[k], state_->noise_dof_at(k / terms()));
-  }
-  return chances;
+  return for_each_fit(*state_, terms(), [&](std::size_t index, std::size_t k) {
+    return two_sided_p(state_->coef[k] / state_->errors[k], state_->noise_dof_at(index));
+  });
 }
 
 std::vector<double> Fits::residual_sd() const {
-  std::vector<double> deviations(size(), kNan);
-  for (std::size_t index = 0; index < size(); ++index) {
-    if (status()[index] == Status::kOk) deviations[index] = state_->residual_sd_at(index);
-  }
-  return deviations;
+  return for_each_fit(
+      *state_, 1, [&](std::size_t index, std::size_t) { return state_->residual_sd_at(index); });
 }
 
 std::vector<double> Fits::chi2() const {
-  if (state_->spec.weighting == Weighting::kSigma) return {rss().begin(), rss().end()};
-  std::vector<double> unknown(size(), kNan);
-  return unknown;
+  const bool is_known = state_->spec.weighting == Weighting::kSigma;
+  return for_each_fit(*state_, 1, [&](std::size_t index, std::size_t) {
+    return is_known ? state_->rss[index] : kNan;
+  });
 }
 
 std::vector<double> Fits::chi2_p() const {
-  std::vector<double> chances = chi2();
-  for (std::size_t index = 0; index < size(); ++index) {
-    if (!std::isnan(chances[index]))
-      chances[index] = chi_squared_tail(chances[index], state_->dof_at(index));
-  }
-  return chances;
+  const bool is_known = state_->spec.weighting == Weighting::kSigma;
+  return for_each_fit(*state_, 1, [&](std::size_t index, std::size_t) {
+    return is_known ? chi_squared_tail(state_->rss[index], state_->dof_at(index)) : kNan;
+  });
 }
 
 Fit Fits::at(std::size_t index) const {
-  if (!values().empty()) throw InputError(kWindowsAreNotKept);
+  if (state_->is_rolling) throw InputError(kWindowsAreNotKept);
   if (index >= size() || status()[index] != Status::kOk)
     throw InputError(text("there is no fit number ", index));
   return state_->fit_at(index);
@@ -95,7 +129,7 @@ Extrapolation Fits::evaluate(const Inputs& x, std::span<double> out,
     throw InputError(text("the output has ", count_of(out.size(), "value"), " where ",
                           points * size(), " are needed"));
   }
-  if (!values().empty()) throw InputError(kWindowsAreNotKept);
+  if (state_->is_rolling) throw InputError(kWindowsAreNotKept);
   const double cost = 40 + static_cast<double>(points * terms()) / 4;
   Extrapolation worst;
   std::mutex mutex;
@@ -106,6 +140,47 @@ Extrapolation Fits::evaluate(const Inputs& x, std::span<double> out,
                const std::scoped_lock lock(mutex);
                worst = worse(worst, found);
              });
+  return worst;
+}
+
+Extrapolation Fits::evaluate_each(const Inputs& x, const View& fits, std::span<double> out,
+                                  const Execution& execution) const {
+  if (state_->is_rolling) throw InputError(kWindowsAreNotKept);
+  check_output_size(state_->spec.adapt(Rows::of_points(x)), out.size());
+  check_groups(fits, size(), out.size());
+  ParallelFor runner(execution);
+  SortedGroups order(fits, size(), runner);
+  std::vector<View> columns(x.columns().begin(), x.columns().end());
+  std::vector<View*> pointers(columns.size());
+  std::ranges::transform(columns, pointers.begin(), [](View& column) { return &column; });
+  order.arrange(pointers, runner);
+  std::vector<double> values(out.size(), kNan);
+  Extrapolation worst;
+  std::mutex mutex;
+  const double cost =
+      2000 + static_cast<double>(out.size() * terms()) / static_cast<double>(size() + 1);
+  runner.run(Partition::of(size(), 1, cost, has_functions(model()) ? SIZE_MAX : 1),
+             [&](std::size_t, std::size_t first, std::size_t end) {
+               for (std::size_t index = first; index < end; ++index) {
+                 const std::size_t start = order.starts()[index];
+                 const std::size_t count = order.starts()[index + 1] - start;
+                 if (count == 0 || state_->status[index] != Status::kOk) continue;
+                 runner.check_cancelled();
+                 std::vector<View> own = columns;
+                 for (View& column : own) column = column.slice(start, count);
+                 const Extrapolation found =
+                     state_->fit_at(index).evaluate(own, {&values[start], count});
+                 if (!found) continue;
+                 const std::scoped_lock lock(mutex);
+                 worst = worse(worst, {start + found.row, found.leverage});
+               }
+             });
+  const std::size_t worst_place = worst.row;
+  for (std::size_t row = 0; row < out.size(); ++row) {
+    const std::size_t place = order.places() ? (*order.places())[row] : row;
+    out[row] = values[place];
+    if (place == worst_place) worst.row = row;
+  }
   return worst;
 }
 

@@ -7,17 +7,20 @@
 
 #include "leastwise/inference.hpp"
 #include "model/smooths.hpp"
+#include "model/terms.hpp"
 #include "solve/from_power_sums.hpp"
 
 namespace leastwise::detail {
 
-FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool is_rolling)
+FitsState::FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool of_windows,
+                     std::optional<bool> has_lanes)
     : spec(std::move(shared)),
       purpose(for_purpose),
       terms(as_exact_smooth(spec.model) ? 0 : spec.model.terms(spec.inputs)),
-      lane_polynomial(spec.units.y.quantity == Quantity::kNumber &&
-                              spec.weighting != Weighting::kRoot
-                          ? for_lanes(job())
+      is_rolling(of_windows),
+      lane_polynomial(has_lanes.value_or(reads_in_lanes(spec) && for_lanes(job()) != nullptr) &&
+                              terms <= kMaxLaneDegree + 1
+                          ? as_univariate_polynomial(spec.model, spec.inputs)
                           : nullptr),
       status(count),
       n(count),

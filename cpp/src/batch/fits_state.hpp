@@ -11,12 +11,18 @@
 #include "fit/fit_state.hpp"
 #include "leastwise/fits.hpp"
 #include "support/large_array.hpp"
+#include "support/lazy.hpp"
 
 namespace leastwise::detail {
 
+inline bool reads_in_lanes(const FitSpec& spec) {
+  return spec.units.y.quantity == Quantity::kNumber && spec.weighting != Weighting::kRoot;
+}
+
 class FitsState {
  public:
-  FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool is_rolling);
+  FitsState(FitSpec shared, Purpose for_purpose, std::size_t count, bool of_windows,
+            std::optional<bool> has_lanes = {});
 
   [[nodiscard]] Job job() const { return {spec.model, spec.inputs, Method::kAuto, purpose}; }
 
@@ -66,9 +72,27 @@ class FitsState {
   [[nodiscard]] std::optional<CompactFit> compact_at(std::size_t index,
                                                      std::span<DoubleDouble> space) const;
 
+  // So many values for each fit, brought into the order of the rows if they are not in it.
+  template <class T>
+  [[nodiscard]] std::vector<T> reordered(std::span<const T> each, std::size_t width) const {
+    std::vector<T> found = large_vector<T>(each.size());
+    const auto move = [&](auto size) {
+      for (std::size_t row = 0; row < status.size(); ++row) {
+        for (std::size_t j = 0; j < size; ++j)
+          found[row * size + j] = each[(places ? (*places)[row] : row) * size + j];
+      }
+    };
+    width == 1 ? move(std::integral_constant<std::size_t, 1>()) : move(width);
+    return found;
+  }
+
+  // All but the arguments of the constructor.
+  void serialize(Archive& archive);
+
   const FitSpec spec;  // each fit has origins of its own
   const Purpose purpose;
   const std::size_t terms;  // zero for exact smoothing splines, which each have their own
+  const bool is_rolling;
   const Polynomial* const lane_polynomial;  // the model, if its fits can be made side by side
   const LargeArray<Status> status;
   const LargeArray<std::int64_t> n;
@@ -82,6 +106,14 @@ class FitsState {
   // How many rows each fit was given: the steps between `group_starts`, or else `series_length`.
   std::vector<std::size_t> group_starts;
   std::size_t series_length = 0;
+  // Windows within groups are fitted group by group, and this is where each row's went. An array is
+  // brought back into the rows' order when it is first asked for.
+  std::shared_ptr<const LargeArray<std::uint32_t>> places;
+  struct {
+    Lazy<std::vector<Status>> status;
+    Lazy<std::vector<std::int64_t>> n;
+    Lazy<std::vector<double>> coef, errors, rss, r2, values, slopes;
+  } in_row_order;
 
  private:
   static constexpr std::size_t kKeptFields = FitBatch::kXOrigin + 1;
@@ -90,6 +122,7 @@ class FitsState {
   [[nodiscard]] bool is_shared(std::size_t index) const {
     return shared_ && shared_->has_fit[index] != 0;
   }
+  void serialize_kept(Archive& archive, std::size_t index);
   [[nodiscard]] Solution solution_from_lanes(std::size_t index, FitSpec& own) const;
   [[nodiscard]] Solution solution_from_shared(std::size_t index) const;
 

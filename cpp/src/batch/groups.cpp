@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <utility>
 
+#include "leastwise/errors.hpp"
+#include "support/format.hpp"
+
 namespace leastwise::detail {
 namespace {
 
@@ -27,9 +30,17 @@ bool read_labels(const View& groups, std::size_t first, std::size_t count,
 
 }  // namespace
 
-SortedGroups::SortedGroups(Series& rows, const View& groups, std::size_t count, ParallelFor& runner)
+void check_groups(const View& groups, std::size_t count, std::size_t rows) {
+  if (groups.size() != rows)
+    throw InputError(
+        text("lengths differ: by has ", count_of(groups.size(), "value"), " and y has ", rows));
+  if (std::max(rows, count) >= UINT32_MAX - 2)
+    throw InputError(text(std::max(rows, count), " rows or groups are above the limit of 4e9"));
+}
+
+SortedGroups::SortedGroups(const View& groups, std::size_t count, ParallelFor& runner)
     : starts_(count + 1) {
-  const LargeArray<std::uint32_t> places(groups.size());
+  LargeArray<std::uint32_t> places(groups.size());
   // Each part has a tally of its own, which must stay small beside its rows.
   const Partition partition =
       Partition::of(places.size(), kLabelBlock, 2, std::max(places.size() / 8, 8 * count));
@@ -62,16 +73,24 @@ SortedGroups::SortedGroups(Series& rows, const View& groups, std::size_t count, 
     for (std::size_t row = first; row < end; ++row)
       places[row] = next[part * (count + 1) + places[row]]++;
   });
+  places_ = std::make_shared<const LargeArray<std::uint32_t>>(std::move(places));
+}
 
-  std::vector<View*> columns;
-  rows.for_each_column([&](View& column) {
-    columns.push_back(&column);
-    copies_.emplace_back(column.size() * (column.encoding().bytes + 1U));
-  });
-  runner.run({columns.size(), 1, columns.size(), 5 * static_cast<double>(places.size())},
+void SortedGroups::arrange(std::span<View* const> columns, ParallelFor& runner) {
+  if (!places_) return;
+  const std::size_t first = copies_.size();
+  for (const View* const column : columns)
+    copies_.emplace_back(column->size() * (column->encoding().bytes + 1U));
+  runner.run({columns.size(), 1, columns.size(), 5 * static_cast<double>(places_->size())},
              [&](std::size_t k, std::size_t, std::size_t) {
-               *columns[k] = columns[k]->rearranged(places, copies_[k].data());
+               *columns[k] = columns[k]->rearranged(*places_, copies_[first + k].data());
              });
+}
+
+void SortedGroups::arrange(Series& rows, ParallelFor& runner) {
+  std::vector<View*> columns;
+  rows.for_each_column([&](View& column) { columns.push_back(&column); });
+  arrange(columns, runner);
 }
 
 }  // namespace leastwise::detail

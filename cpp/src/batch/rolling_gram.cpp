@@ -3,6 +3,7 @@
 // data without noise needs no second pass for each window.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "bases/design_tiles.hpp"
 #include "batch/rolling.hpp"
@@ -14,8 +15,10 @@ namespace {
 
 class BlockRoller {
  public:
-  BlockRoller(const Windows& windows, const Series& rows, const FitState& reference)
+  BlockRoller(const Windows& windows, const PendingBlock& block, const Series& rows,
+              const FitState& reference)
       : windows_(windows),
+        block_(block),
         reference_(reference),
         window_(std::make_shared<FitState>(reference)),
         terms_(windows.state.terms),
@@ -45,40 +48,42 @@ class BlockRoller {
         }
       };
     });
-    y_centre_ = values_[windows.length * size_ - 1].hi;  // of the row that lies in every window
+    y_centre_ = values_[block.length(0) * size_ - 1].hi;  // of the row that lies in every window
     for (std::size_t i = size_ - 1; i < values_.size(); i += size_)
       values_[i] = two_sum(values_[i].hi, -y_centre_);
   }
 
   // Suffixes are kept only at intervals, and filled in between, so that memory stays small.
-  void roll(std::size_t first, std::span<std::uint8_t> pending) {
-    const std::size_t back = windows_.length - 1;
-    const auto interval = static_cast<std::size_t>(std::sqrt(back)) + 1;
+  void roll() {
+    const std::size_t split = block_.length(0);
+    const auto interval = static_cast<std::size_t>(std::sqrt(split)) + 1;
     const Sums none{Gram(size_), 0};
-    std::vector<Sums> marks(back / interval + 2, none);
-    Sums suffix = none;
-    for (std::size_t row = back; row-- > 0;) {
-      add(row, suffix);
-      if (row % interval == 0) marks[row / interval] = suffix;
+    std::vector<Sums> marks(split / interval + 2, none);
+    Sums window = none;
+    for (std::size_t row = split; row-- > 0;) {
+      add(row, window);
+      if (row % interval == 0) marks[row / interval] = window;
     }
     std::vector<Sums> suffixes(interval + 1, none);
+    std::size_t filled = SIZE_MAX;
     Sums prefix = none;
-    for (std::size_t i = 0; i < pending.size(); ++i) {
-      if (i % interval == 0) {
-        windows_.runner.check_cancelled();
-        suffixes[interval] = marks[i / interval + 1];
+    for (std::size_t i = 0, next = split; i < block_.size(); ++i) {
+      if (i % 256 == 0) windows_.runner.check_cancelled();
+      for (; next < block_.ends[i] - block_.starts[0]; ++next) add(next, prefix);
+      if (block_.pending[i] == 0) continue;
+      const std::size_t start = block_.starts[i] - block_.starts[0];
+      if (const std::size_t mark = start / interval; mark != std::exchange(filled, mark)) {
+        suffixes[interval] = marks[mark + 1];
         for (std::size_t k = interval; k-- > 0;) {
           suffixes[k] = suffixes[k + 1];
-          if (i + k < back) add(i + k, suffixes[k]);
+          if (mark * interval + k < split) add(mark * interval + k, suffixes[k]);
         }
       }
-      add(back + i, prefix);
-      if (pending[i] == 0) continue;
-      Sums& window = suffixes[i % interval];
+      window = suffixes[start % interval];
       kernel().add_dds(prefix.gram.products.data(), size_ * size_, window.gram.products.data());
       if (!solve(window.gram, window.rows + prefix.rows)) continue;
-      record(first + i, back + i);
-      pending[i] = 0;
+      record(block_.first + i, block_.first + i - block_.starts[0]);
+      block_.pending[i] = 0;
     }
   }
 
@@ -100,7 +105,7 @@ class BlockRoller {
     constexpr double kUnderflow = 0x1p-400;
     for (std::size_t j = 0; j <= terms_; ++j)
       gram.norms[j] = std::sqrt(gram.at(j, j).hi) + kUnderflow;
-    gram.error = kDdRoundoff * static_cast<double>(4 * windows_.length + 16 * size_);
+    gram.error = kDdRoundoff * static_cast<double>(4 * rows + 16 * size_);
     const DoubleDouble weight = gram.at(terms_ + 1, terms_ + 1);
     const DoubleDouble total = gram.at(terms_ + 1, terms_ + 2);
     const DoubleDouble squares = gram.at(terms_ + 2, terms_ + 2);
@@ -148,22 +153,23 @@ class BlockRoller {
                               std::vector(terms_, std::sqrt(solution.total_weight))) <= kMaxLoss;
   }
 
-  void record(std::size_t index, std::size_t last_row) const {
+  void record(std::size_t index, std::size_t own_row) const {
     const Fit fit(window_);
     FitsState& state = windows_.state;
     state.record(index, fit);
-    if (!windows_.is_at_own_rows || fit.inputs() == 1 || weights_[last_row].hi == 0)
+    if (!windows_.is_at_own_rows || fit.inputs() == 1 || weights_[own_row].hi == 0)
       return windows_.record_value_and_slope(index, fit);
     const Solution& solution = window_->solution;
     DoubleDouble value{};
     for (std::size_t j = 0; j < terms_; ++j)
-      value = value + values_[last_row * size_ + j] * solution.coef[j];
+      value = value + values_[own_row * size_ + j] * solution.coef[j];
     state.values[index] =
         rounded(scaled(value, power_of_two(solution.y_exponent)) + solution.y_origin);
     state.slopes[index] = kNan;
   }
 
   const Windows& windows_;
+  const PendingBlock& block_;
   const FitState& reference_;
   std::shared_ptr<FitState> window_;  // the fit of each in turn
   std::size_t terms_;
@@ -177,10 +183,8 @@ class BlockRoller {
 
 }  // namespace
 
-void roll_gram(const Windows& windows, std::size_t first, std::span<std::uint8_t> pending,
-               const Fit& reference) {
-  BlockRoller(windows, windows.rows_of(first, first + pending.size()), reference.state())
-      .roll(first, pending);
+void roll_gram(const Windows& windows, const PendingBlock& block, const Fit& reference) {
+  BlockRoller(windows, block, windows.rows_of(block), reference.state()).roll();
 }
 
 }  // namespace leastwise::detail

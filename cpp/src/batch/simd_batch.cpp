@@ -97,11 +97,22 @@ void Batch::start() {
     std::fill_n(&field(least, 0), kBatchSeries, kInfinity);
     std::fill_n(&field(least, 0) + kBatchSeries, kBatchSeries, -kInfinity);
   }
+}
+
+void Batch::choose_origins() {
   const View& x = whole_.x[0];
   for (std::size_t lane = 0; may_need_origin(x) && lane < kBatchSeries; ++lane) {
     const bool is_known = lane > 0 && starts_.empty() && x.is_shared();
     const double origin = is_known ? field(FitBatch::kXOrigin, 0) : origin_for(column_of(x, lane));
     field(FitBatch::kXOrigin, lane) = std::isnan(origin) ? 0 : origin;
+  }
+}
+
+void Batch::note_rounding() {
+  for (std::size_t lane = 0; may_need_origin(whole_.x[0]) && lane < kBatchSeries; ++lane) {
+    const Range range{field(FitBatch::kXMin, lane), field(FitBatch::kXMax, lane)};
+    const View own = column_of(whole_.x[0], lane).shifted(field(FitBatch::kXOrigin, lane));
+    field(FitBatch::kIsRounded, lane) = own.is_rounded(0, own.size(), range.magnitude()) ? 1 : 0;
   }
 }
 
@@ -112,10 +123,6 @@ void Batch::choose_scalings() {
     const Range range{field(FitBatch::kXMin, lane), field(FitBatch::kXMax, lane)};
     if (range != std::exchange(last_range, range)) x = scaling_for_x(range);
     const Scaling y = scaling_for_y({field(FitBatch::kYMin, lane), field(FitBatch::kYMax, lane)});
-    if (may_need_origin(whole_.x[0])) {
-      const View own = column_of(whole_.x[0], lane).shifted(field(FitBatch::kXOrigin, lane));
-      field(FitBatch::kIsRounded, lane) = own.is_rounded(0, own.size(), range.magnitude()) ? 1 : 0;
-    }
     field(FitBatch::kXScale, lane) = x.scale;
     field(FitBatch::kXCentre, lane) = x.centre;
     field(FitBatch::kXMaxAbs, lane) = x.max_abs;
@@ -152,11 +159,13 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, Parall
   for (std::size_t lane = 0; lane < indices.size(); ++lane)
     longest = std::max(longest, length(lane));
   start();
+  choose_origins();
   SeriesTile tile{};
   for (std::size_t first = 0; first < longest; first += kBatchRows) {
     if (first % (64 * kBatchRows) == kBatchRows) runner.check_cancelled();
     kernel().scan_series(tile = read_tile(first, std::min(kBatchRows, longest - first)), lanes_);
   }
+  note_rounding();
   choose_scalings();
   std::size_t gapless = tile.w == nullptr ? longest : 0;
   for (std::size_t lane = 0; lane < kBatchSeries; ++lane) {
@@ -177,9 +186,63 @@ std::vector<std::size_t> Batch::fit(std::span<const std::size_t> indices, Parall
     tile.has_powers = has_powers;
     kernel().add_series_sums(tile, lanes_);
   }
-  const DdMatrixView results{space_.column(3), nullptr, kBatchSeries};
   lanes_.shared_factors = shares_powers ? factors_.column(0) : nullptr;
   lanes_.has_factors = has_powers;
+  return solve();
+}
+
+std::vector<std::size_t> Batch::fit_lines(std::span<const std::size_t> indices,
+                                          std::span<const LineSums> table, double x_centre,
+                                          double y_centre) {
+  indices_ = indices;
+  start();
+  const auto sums_of = [&](std::size_t lane) -> const LineSums& {
+    return table[indices[std::min(lane, indices.size() - 1)]];
+  };
+  for (std::size_t lane = 0; lane < kBatchSeries; ++lane) {
+    const LineSums& own = sums_of(lane);
+    field(FitBatch::kRows, lane) = own.rows;
+    field(FitBatch::kXOrigin, lane) = state_.spec.units.axis(0).origin;
+    field(FitBatch::kXMin, lane) = own.extremes[0];
+    field(FitBatch::kXMax, lane) = -own.extremes[1];
+    field(FitBatch::kYMin, lane) = own.extremes[2];
+    field(FitBatch::kYMax, lane) = -own.extremes[3];
+  }
+  choose_scalings();
+  for (std::size_t lane = 0; lane < kBatchSeries; ++lane) {
+    const LineSums& own = sums_of(lane);
+    const auto sum = [&](std::size_t k, double scale) {
+      return scaled(DoubleDouble{own.sums.hi[k], own.sums.lo[k]}, scale);
+    };
+    const double x_scale = field(FitBatch::kXScale, lane);
+    const double y_scale = field(FitBatch::kYScale, lane);
+    const DoubleDouble x_step = two_sum(x_centre * x_scale, -field(FitBatch::kXCentre, lane));
+    const DoubleDouble y_step = two_sum(y_centre * y_scale, -field(FitBatch::kYCentre, lane));
+    const DoubleDouble t = sum(0, x_scale) + x_step * own.rows;
+    const DoubleDouble y = sum(2, y_scale) + y_step * own.rows;
+    const DoubleDouble moved[] = {
+        to_dd(own.rows),
+        t,
+        sum(1, x_scale * x_scale) + x_step * (sum(0, x_scale) + t),
+        y,
+        sum(3, x_scale * y_scale) + x_step * sum(2, y_scale) + y_step * t,
+        scaled(own.y_squares, y_scale * y_scale) + y_step * (sum(2, y_scale) + y)};
+    for (std::size_t j = 0; j < std::size(moved); ++j) {
+      lanes_.sums.hi[j * kBatchSeries + lane] = moved[j].hi;
+      lanes_.sums.lo[j * kBatchSeries + lane] = moved[j].lo;
+    }
+    const double reach = 1 + 2 * std::max(std::abs(x_step.hi) / field(FitBatch::kXMaxAbs, lane),
+                                          std::abs(y_step.hi) / field(FitBatch::kYMaxAbs, lane));
+    const bool may_underflow = std::max(x_scale, y_scale) > 0x1p400;
+    field(FitBatch::kError, lane) =
+        may_underflow ? kInfinity : kDdRoundoff * (4 * own.rows + 64) * own.rows * reach * reach;
+  }
+  return solve();
+}
+
+std::vector<std::size_t> Batch::solve() {
+  const std::span indices = indices_;
+  const DdMatrixView results{space_.column(3), nullptr, kBatchSeries};
   kernel().solve_lanes(lanes_, 0, indices.size(), results);
   // Any that fail, or are left to a single fit, are recorded again.
   const bool are_adjacent = indices.back() - indices.front() + 1 == indices.size();

@@ -17,6 +17,11 @@ class Batch {
   // Fits up to kBatchSeries of them, and returns those that need the passes of a single fit.
   std::vector<std::size_t> fit(std::span<const std::size_t> indices, ParallelFor& runner);
 
+  // The same from the sums of groups' lines, about these centres.
+  std::vector<std::size_t> fit_lines(std::span<const std::size_t> indices,
+                                     std::span<const LineSums> table, double x_centre,
+                                     double y_centre);
+
  private:
   [[nodiscard]] View column_of(const View& column, std::size_t lane) const;
   [[nodiscard]] std::size_t length(std::size_t lane) const;
@@ -28,7 +33,10 @@ class Batch {
   void gather(const View& column, bool shifted, std::size_t first, std::size_t rows, double* out);
   SeriesTile read_tile(std::size_t first, std::size_t rows);
   void start();
+  void choose_origins();
+  void note_rounding();
   void choose_scalings();
+  std::vector<std::size_t> solve();
 
   const Series& whole_;
   std::span<const std::size_t> starts_;

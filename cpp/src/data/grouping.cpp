@@ -9,11 +9,13 @@
 
 #include "leastwise/errors.hpp"
 #include "support/large_array.hpp"
+#include "support/parallel_for.hpp"
 
 namespace leastwise {
 namespace {
 
 constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15U;
+constexpr std::int32_t kUnknown = -2;  // the number of a new key, while the table is frozen
 constexpr std::uint64_t kIsHashed = std::uint64_t{1} << 63U;
 
 template <class Word>
@@ -66,7 +68,7 @@ std::int32_t Grouping::insert(std::string_view key, std::uint64_t tag) {
     slots_[at] = slot;
   };
   if (size() * (size() < 65536 ? 4 : 2) >= slots_.size()) {
-    for (const Slot& slot : std::exchange(slots_, detail::large_vector<Slot>(4 * slots_.size()))) {
+    for (const Slot& slot : std::exchange(slots_, detail::large_vector<Slot>(2 * slots_.size()))) {
       if (slot.number >= 0) place(slot);
     }
   }
@@ -77,29 +79,116 @@ std::int32_t Grouping::insert(std::string_view key, std::uint64_t tag) {
   return number;
 }
 
-// The slots of a batch are fetched together, since a large table misses the cache on every key.
+std::int32_t Grouping::number_of(std::string_view own, std::uint64_t tag, bool may_collide) {
+  for (std::size_t at = home_of(tag); slots_[at].number >= 0; at = (at + 1) & (slots_.size() - 1)) {
+    const Slot& slot = slots_[at];
+    if (slot.tag == tag &&
+        (!may_collide || tag < kIsHashed || key(static_cast<std::size_t>(slot.number)) == own))
+      return slot.number;
+  }
+  return is_frozen_ ? kUnknown : insert(own, tag);
+}
+
+// A batch's slots are fetched together, since a large table misses the cache on every key. Most
+// keys are in their first slot, and are taken from it without a branch. The others are listed for
+// later.
 template <class Key, class Tag>
 void Grouping::number_each(std::span<std::int32_t> numbers, bool may_collide, const Key& key_at,
                            const Tag& tag_of) {
-  std::array<std::uint64_t, 64> tags{};
-  for (std::size_t first = 0; first < numbers.size(); first += tags.size()) {
-    const std::size_t count = std::min(tags.size(), numbers.size() - first);
+  constexpr std::size_t kBatch = 128;
+  std::array<std::uint64_t, kBatch> tags{};
+  std::array<const Slot*, kBatch> homes{};
+  std::array<std::uint32_t, kBatch> others{};
+  for (std::size_t first = 0; first < numbers.size(); first += kBatch) {
+    const std::size_t count = std::min(kBatch, numbers.size() - first);
     for (std::size_t k = 0; k < count; ++k) {
-      tags[k] = tag_of(key_at(first + k));
-      __builtin_prefetch(&slots_[home_of(tags[k])]);
+      homes[k] = &slots_[home_of(tags[k] = tag_of(key_at(first + k)))];
+      __builtin_prefetch(homes[k]);
     }
-    for (std::size_t k = 0; k < count; ++k) {
+    std::size_t left = 0;
+    for (std::uint32_t k = 0; k < count; ++k) {
+      const Slot slot = *homes[k];
+      numbers[first + k] = slot.number;
+      others[left] = k;
+      const bool needs_look =
+          may_collide && (tags[k] >= kIsHashed || key_at(first + k).data() == nullptr);
+      left += static_cast<std::size_t>(slot.tag != tags[k]) |
+              static_cast<std::size_t>(slot.number < 0) | static_cast<std::size_t>(needs_look);
+    }
+    for (const std::uint32_t k : std::span(others).first(left)) {
       const std::string_view own = key_at(first + k);
-      const auto matches = [&](const Slot& slot) {
-        return slot.tag == tags[k] && (!may_collide || tags[k] < kIsHashed ||
-                                       key(static_cast<std::size_t>(slot.number)) == own);
-      };
-      std::size_t at = home_of(tags[k]);
-      while (slots_[at].number >= 0 && !matches(slots_[at])) at = (at + 1) & (slots_.size() - 1);
-      const std::int32_t known = slots_[at].number;
-      numbers[first + k] = own.data() == nullptr ? -1 : known >= 0 ? known : insert(own, tags[k]);
+      numbers[first + k] = own.data() == nullptr ? -1 : number_of(own, tags[k], may_collide);
     }
   }
+}
+
+// Threads share the table, and only look keys up in it. The rows whose keys are new are then added
+// in order. That pays once a sample of the later rows has few such keys.
+void Grouping::add_in_parts(std::span<std::int32_t> numbers, const AddPart& add_part,
+                            const Execution& execution) {
+  constexpr std::size_t kRunRows = 32768;
+  constexpr std::size_t kSampleRows = 256;
+  detail::ParallelFor runner(execution);
+  const auto look_up = [&](const std::function<void()>& work) {
+    is_frozen_ = true;
+    try {
+      work();
+    } catch (...) {
+      is_frozen_ = false;
+      throw;
+    }
+    is_frozen_ = false;
+  };
+  const auto partition_from = [&](std::size_t start) {
+    return detail::Partition::of(numbers.size() - start, 1, 3, kRunRows);
+  };
+  std::size_t start = 0;
+  for (bool knows_most = false; !knows_most;) {
+    runner.check_cancelled();
+    const std::size_t count = std::min(kRunRows, numbers.size() - start);
+    add_part(*this, start, numbers.subspan(start, count));
+    start += count;
+    if (start == numbers.size()) return;
+    if (runner.threads_for(partition_from(start)) == 1) continue;
+    const std::size_t middle = (start + numbers.size()) / 2;
+    const std::span sample = numbers.subspan(middle, kSampleRows);
+    look_up([&] { add_part(*this, middle, sample); });
+    knows_most = std::ranges::count(sample, kUnknown) <= 1;
+  }
+  const detail::Partition partition = partition_from(start);
+  std::vector<std::vector<std::size_t>> unknown(partition.parts);
+  look_up([&] {
+    runner.run(partition, [&](std::size_t part, std::size_t first, std::size_t end) {
+      for (first += start, end += start; first < end; first += kSampleRows * 16) {
+        const std::span some = numbers.subspan(first, std::min(kSampleRows * 16, end - first));
+        add_part(*this, first, some);
+        std::int32_t least = 0;
+        for (const std::int32_t number : some) least = std::min(least, number);
+        for (std::size_t i = 0; least == kUnknown && i < some.size(); ++i) {
+          if (some[i] == kUnknown) unknown[part].push_back(first + i);
+        }
+      }
+    });
+  });
+  for (const std::vector<std::size_t>& rows : unknown) {
+    runner.check_cancelled();
+    for (std::size_t k = 0, last = 0; k < rows.size(); k = ++last) {
+      while (last + 1 < rows.size() && rows[last + 1] - rows[last] < 16) ++last;
+      add_part(*this, rows[k], numbers.subspan(rows[k], rows[last] + 1 - rows[k]));
+    }
+  }
+}
+
+void renumber(std::span<const std::int32_t> numbers, std::span<const std::int32_t> places,
+              std::span<std::int32_t> out, const Execution& execution) {
+  if (out.size() != numbers.size()) throw InputError("renumbering needs room for each number");
+  detail::ParallelFor(execution).run(detail::Partition::of(numbers.size(), 1024, 0.5),
+                                     [&](std::size_t, std::size_t first, std::size_t end) {
+                                       for (std::size_t i = first; i < end; ++i) {
+                                         const auto number = static_cast<std::uint32_t>(numbers[i]);
+                                         out[i] = number < places.size() ? places[number] : -1;
+                                       }
+                                     });
 }
 
 template <class Word>

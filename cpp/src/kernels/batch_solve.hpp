@@ -22,8 +22,9 @@ struct LaneFactors {
 
 static_assert(sizeof(LaneFactors<kMaxLaneDegree + 1>) <= kLaneFactorValues * sizeof(double));
 
-// kTerms is zero if their number is not known when compiling.
-template <std::size_t kTerms>
+// kTerms is zero if their number is not known when compiling. kPlane is for a plane in several
+// inputs, and not a polynomial in one.
+template <std::size_t kTerms, bool kPlane>
 class LaneSolver {
  public:
   static constexpr std::size_t kMost = kTerms > 0 ? kTerms : kMaxLaneDegree + 1;
@@ -35,9 +36,9 @@ class LaneSolver {
   LEASTWISE_INLINE void factor() {
     const DdRows<Vec> matrix{factors_.matrix, terms()};
     for (std::size_t i = 0; i < terms(); ++i) {
-      for (std::size_t j = i; j < terms(); ++j) matrix.set(i, j, sum(i + j));
+      for (std::size_t j = i; j < terms(); ++j) matrix.set(i, j, product(i, j));
       const Vec power = i == 0 ? splat(1.0) : factors_.max_abs[i - 1] * own(FitBatch::kXMaxAbs);
-      factors_.max_abs[i] = lanes_.is_rolling ? norm(2 * i) : power;
+      factors_.max_abs[i] = lanes_.is_rolling ? norm(i) : power;
     }
     Vec variances[kMost] = {};
     VecDd row[kMost];
@@ -55,7 +56,7 @@ class LaneSolver {
   }
 
   LEASTWISE_INLINE void run() {
-    VecDd found = sum(3 * terms() - 1);
+    VecDd found = product(terms(), terms());
     const NormalBounds<Vec> bounds = solve(found);
     const Vec dof = own(FitBatch::kRows) - static_cast<double>(terms());
     Acceptance<Vec> rule{Vec{}, bounds.curve_error, Vec{}, found.hi, bounds.rss_error};
@@ -93,8 +94,15 @@ class LaneSolver {
   [[nodiscard]] LEASTWISE_INLINE Vec own(FitBatch::Field which) const {
     return load(field(lanes_, which, first_));
   }
-  [[nodiscard]] LEASTWISE_INLINE VecDd sum(std::size_t j) const {
-    return load(lanes_.sums, j * lanes_.sums.stride + first_);
+  // The sum of term i times term j, which is not below it. One past the last term is y.
+  [[nodiscard]] LEASTWISE_INLINE VecDd product(std::size_t i, std::size_t j) const {
+    const std::size_t sum = i + (kPlane ? j * (j + 1) / 2 : j < terms() ? j : 2 * terms() - 1);
+    const std::size_t at = sum * lanes_.sums.stride + first_;
+    return {load(lanes_.sums.hi + at), load(lanes_.sums.lo + at)};
+  }
+  enum AxisField : std::uint8_t { kScale, kCentre, kPoint };
+  [[nodiscard]] LEASTWISE_INLINE Vec axis(std::size_t term, AxisField which) const {
+    return load(lanes_.axes + (3 * (term - 1) + which) * lanes_.fields.stride + first_);
   }
   LEASTWISE_INLINE void write(std::size_t column, Vec value) const {
     store(results_.hi + column * results_.stride, value);
@@ -106,27 +114,33 @@ class LaneSolver {
   }
 
   // The floor stands for what may have underflowed beside an outlier that has left the window.
-  [[nodiscard]] LEASTWISE_INLINE Vec norm(std::size_t squares) const {
-    const Vec root = sqrt(sum(squares).hi);
+  [[nodiscard]] LEASTWISE_INLINE Vec norm(std::size_t term) const {
+    const Vec root = sqrt(product(term, term).hi);
     const auto is_exactly_zero = (root == 0) & (own(FitBatch::kYMaxAbs) == 0);
     return is_exactly_zero ? Vec{} : max(root, splat(0x1p-400));
   }
 
   // Rewrites coefficients of t in powers of the user's x, times its scale.
   LEASTWISE_INLINE void expand(VecDd* coef, std::size_t degree) const {
-    for (std::size_t j = degree; j-- > 0;) shift_step(coef, j, degree, centre_);
+    for (std::size_t j = degree; j-- > 0;) {
+      if constexpr (kPlane) {
+        coef[0] = fnma(coef[0], coef[j + 1], axis(j + 1, kCentre));
+      } else {
+        shift_step(coef, j, degree, centre_);
+      }
+    }
   }
 
   // The elimination's own rounding acts as a further error in the sums.
   [[nodiscard]] LEASTWISE_INLINE Vec sum_error() const {
     return own(FitBatch::kError) + 16 * kDdRoundoff * static_cast<double>(terms() + 2) *
-                                       (lanes_.is_rolling ? splat(1.0) : sum(0).hi);
+                                       (lanes_.is_rolling ? splat(1.0) : product(0, 0).hi);
   }
 
   // NaN, which fails the acceptance rule, if a dominant weight leaves it inaccurate.
   [[nodiscard]] LEASTWISE_INLINE VecDd summed_tss() const {
-    const VecDd total = sum(2 * terms() - 1);
-    VecDd tss = sum(3 * terms() - 1) - total * (total / sum(0));
+    const VecDd total = product(0, terms());
+    VecDd tss = product(terms(), terms()) - total * (total / product(0, 0));
     const Vec y_size = factors_.max_abs[terms()];
     tss.hi = sum_is_accurate(tss.hi, 4 * sum_error() * y_size * y_size) ? tss.hi : splat(kNan);
     store(field(lanes_, FitBatch::kCenteredTss, first_), tss.hi);
@@ -152,8 +166,8 @@ class LaneSolver {
 
   LEASTWISE_INLINE NormalBounds<Vec> solve(VecDd& squares) {
     const DdRows<Vec> matrix{factors_.matrix, terms()};
-    for (std::size_t j = 0; j < terms(); ++j) matrix.set(terms(), j, sum(2 * terms() - 1 + j));
-    factors_.max_abs[terms()] = lanes_.is_rolling ? norm(3 * terms() - 1) : own(FitBatch::kYMaxAbs);
+    for (std::size_t j = 0; j < terms(); ++j) matrix.set(terms(), j, product(j, terms()));
+    factors_.max_abs[terms()] = lanes_.is_rolling ? norm(terms()) : own(FitBatch::kYMaxAbs);
     const NormalBounds<Vec> bounds =
         substitute(terms(), matrix, factors_.inverses, squares, factors_.max_abs,
                    factors_.inverse_r_bound, sum_error());
@@ -163,6 +177,14 @@ class LaneSolver {
   }
 
   LEASTWISE_INLINE void write_value_and_slope(Vec y_unit) const {
+    if constexpr (kPlane) {
+      VecDd value = coef_[0];
+      for (std::size_t j = 1; j < terms(); ++j)
+        value = sloppy_mul_add(
+            coef_[j], two_sum(axis(j, kPoint) * axis(j, kScale), -axis(j, kCentre)), value);
+      write(LaneResult::kValue, (value.hi + value.lo) * y_unit);
+      return write(LaneResult::kSlope, splat(kNan));
+    }
     const VecDd t = two_sum(own(FitBatch::kAt) * own(FitBatch::kXScale), -own(FitBatch::kXCentre));
     VecDd value = coef_[terms() - 1];
     VecDd slope{t.hi * 0, Vec{}};
@@ -182,27 +204,33 @@ class LaneSolver {
     for (std::size_t k = 0; k < terms(); ++k)
       roundings[k] = 4 * kDdRoundoff * static_cast<double>(terms()) * abs(coef_[k].hi);
     for (std::size_t j = terms() - 1; j-- > 0;) {
-      for (std::size_t i = j; i + 1 < terms(); ++i)
+      if (kPlane) roundings[0] += roundings[j + 1] * abs(axis(j + 1, kCentre));
+      for (std::size_t i = j; !kPlane && i + 1 < terms(); ++i)
         roundings[i] += roundings[i + 1] * abs(centre_.hi);
     }
-    Vec size = abs(own(FitBatch::kYCentre)) + sqrt(tss * factors_.inverses[0]);
+    const Vec y_size = abs(own(FitBatch::kYCentre)) + sqrt(tss * factors_.inverses[0]);
+    Vec size = y_size;
     const Vec shrink = 1 / (abs(centre_.hi) + 2);
     expand(coef_, terms() - 1);
 
     auto accepted = size >= 0;
     VecDd unit{splat(1.0), Vec{}};
     for (std::size_t j = 0; j < terms(); ++j) {
+      if (kPlane && j > 0) {
+        unit.hi = axis(j, kScale);
+        size = y_size / (abs(axis(j, kCentre)) + 2);
+      }
       const Vec sensitivity = factors_.sensitivities[j];
       const Vec error = sensitivity * rule.curve_error + roundings[j];
       const auto is_zero = (abs(coef_[j].hi) <= error) & is_negligible(error, size);
-      const VecDd product = coef_[j] * unit;
-      const Vec value = is_zero ? Vec{} : (product.hi + product.lo) * y_unit;
+      const VecDd in_unit = coef_[j] * unit;
+      const Vec value = is_zero ? Vec{} : (in_unit.hi + in_unit.lo) * y_unit;
       accepted &= is_zero | (rule.accepts_coefficient(coef_[j].hi, error, size) &
                              is_ordinary(value, coef_[j].hi));
       accepted &= is_ordinary(unit.hi * y_unit, splat(1.0)) & is_ordinary(unit.hi, splat(1.0));
       write(LaneResult::kColumns + 2 * j, value);
       write(LaneResult::kColumns + 2 * j + 1, sensitivity * noise * unit.hi);
-      unit = unit * (own(FitBatch::kXScale) * lanes_.x_unit);
+      if (!kPlane) unit = unit * (own(FitBatch::kXScale) * lanes_.x_unit);
       size *= shrink;
     }
     return accepted;
@@ -217,17 +245,18 @@ class LaneSolver {
   VecDd coef_[kMost];
 };
 
-template <std::size_t kTerms>
+template <std::size_t kTerms, bool kPlane = false>
 void solve_lanes(const FitBatch& given, std::size_t first, std::size_t count,
                  DdMatrixView results) {
   const FitBatch lanes = given;  // a local copy cannot alias the results
-  using Factors = LaneFactors<LaneSolver<kTerms>::kMost>;
+  using Factors = LaneFactors<LaneSolver<kTerms, kPlane>::kMost>;
   Factors own;
   // A line's factors are quicker made again than fetched.
   const bool shares = kTerms == 0 && lanes.shared_factors != nullptr;
   Factors& factors = shares ? *reinterpret_cast<Factors*>(lanes.shared_factors) : own;
   for (std::size_t i = 0; i < count; i += kLanes) {
-    LaneSolver<kTerms> solver(lanes, first + i, {results.hi + i, nullptr, results.stride}, factors);
+    LaneSolver<kTerms, kPlane> solver(lanes, first + i, {results.hi + i, nullptr, results.stride},
+                                      factors);
     if (!shares || (i == 0 && !lanes.has_factors)) solver.factor();
     solver.run();
   }
@@ -235,7 +264,9 @@ void solve_lanes(const FitBatch& given, std::size_t first, std::size_t count,
 
 inline void solve_lanes(const FitBatch& lanes, std::size_t first, std::size_t count,
                         DdMatrixView results) {
-  (lanes.degree == 1 ? solve_lanes<2> : solve_lanes<0>)(lanes, first, count, results);
+  (lanes.axes != nullptr ? solve_lanes<0, true>
+   : lanes.degree == 1   ? solve_lanes<2>
+                         : solve_lanes<0>)(lanes, first, count, results);
 }
 
 }  // namespace LEASTWISE_ISA

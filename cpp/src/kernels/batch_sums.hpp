@@ -97,81 +97,8 @@ inline void add_series_sums(const SeriesTile& given, const FitBatch& given_lanes
   }
 }
 
-// Each row's own terms, about the centres of the window whose place they take.
-// kPlain promises that every weight is one, and sets the whole sum of those.
-template <bool kPlain>
-void write_terms(WindowRows rows, FitBatch lanes, std::size_t back, DdMatrixView out) {
-  const std::size_t degree = lanes.degree;
-  const std::size_t count = round_up(rows.count, rows.window);
-  for (std::size_t i = 0; i < count; i += kLanes) {
-    const auto own = [&](FitBatch::Field which) { return load(field(lanes, which, i)); };
-    const auto read = [&](const double* values) { return load(values + i - back); };
-    const auto keep = [&](std::size_t sum, VecDd value) {
-      store(out, sum * out.stride + i, value);
-    };
-    VecDd power = kPlain ? splat(to_dd(1)) : VecDd{read(rows.w_hi), read(rows.w_lo)};
-    const auto centred = [&](const double* values, FitBatch::Field scale, FitBatch::Field centre) {
-      return two_sum(power.hi > 0 ? read(values) * own(scale) : own(centre), -own(centre));
-    };
-    const VecDd t = centred(rows.x, FitBatch::kXScale, FitBatch::kXCentre);
-    VecDd y = centred(rows.y, FitBatch::kYScale, FitBatch::kYCentre);
-    if (lanes.reference.hi != nullptr) {
-      VecDd curve{};
-      for (std::size_t j = degree + 1; j-- > 0;)
-        curve = sloppy_mul_add(curve, t, load(lanes.reference, j * lanes.reference.stride + i));
-      y = normalized(sloppy_add(y, -curve));
-    }
-    const VecDd weighted_y = kPlain ? y : power * y;
-    keep(0, kPlain ? splat(to_dd(static_cast<double>(rows.window))) : power);
-    keep(2 * degree + 1, weighted_y);
-    keep(3 * degree + 2, weighted_y * y);
-    for (std::size_t j = 1; j <= 2 * degree; ++j) {
-      power = kPlain && j == 1 ? t : power * t;
-      keep(j, power);
-      if (j <= degree) keep(2 * degree + 1 + j, power * y);
-    }
-  }
-}
-
-// Turns one block's terms into their prefix sums, and another's into suffix sums, side by side.
-LEASTWISE_INLINE void scan_both_ways(DdMatrixView forward, DdMatrixView backward,
-                                     std::size_t size) {
-  using Both = double __attribute__((vector_size(2 * sizeof(double))));
-  DoubleWord<Both> sums{};
-  for (std::size_t i = 0, k = size - 1; i < size; ++i, --k) {
-    sums = sloppy_add(sums,
-                      {Both{forward.hi[i], backward.hi[k]}, Both{forward.lo[i], backward.lo[k]}});
-    if (i % 32 == 31) sums = normalized(sums);
-    forward.hi[i] = sums.hi[0];
-    forward.lo[i] = sums.lo[0];
-    backward.hi[k] = sums.hi[1];
-    backward.lo[k] = sums.lo[1];
-  }
-}
-
-// A window is a suffix of one block and a prefix of the next, so no row is ever subtracted.
-inline void window_sums(const WindowRows& given, const FitBatch& given_lanes) {
-  const WindowRows rows = given;  // local copies cannot alias the sums
-  const FitBatch lanes = given_lanes;
-  const auto write = rows.w_hi == nullptr ? write_terms<true> : write_terms<false>;
-  write(rows, lanes, 0, lanes.sums);
-  write(rows, lanes, rows.window - 1, rows.scratch);
-  for (std::size_t j = rows.w_hi == nullptr ? 1 : 0; j < 3 * lanes.degree + 3; ++j) {
-    const auto from = [&](DdMatrixView columns, std::size_t start) {
-      return DdMatrixView{columns.hi + j * columns.stride + start,
-                          columns.lo + j * columns.stride + start, 0};
-    };
-    for (std::size_t start = 0; start < rows.count; start += rows.window) {
-      const DdMatrixView suffixes = from(rows.scratch, start);
-      suffixes.hi[rows.window - 1] = suffixes.lo[rows.window - 1] =
-          0;  // that window is the block itself
-      scan_both_ways(from(lanes.sums, start), suffixes, rows.window);
-    }
-    for (std::size_t i = 0; i < rows.count; i += kLanes) {
-      store(from(lanes.sums, 0), i,
-            normalized(sloppy_add(load(from(lanes.sums, 0), i), load(from(rows.scratch, 0), i))));
-    }
-  }
+LEASTWISE_INLINE std::size_t count_sums(const FitBatch& lanes) {
+  return lanes.axes == nullptr ? 3 * lanes.degree + 3 : (lanes.degree + 2) * (lanes.degree + 3) / 2;
 }
 
 }  // namespace LEASTWISE_ISA

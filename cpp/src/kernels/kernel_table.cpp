@@ -6,6 +6,7 @@
 #include "kernels/fourier.hpp"
 #include "kernels/gram.hpp"
 #include "kernels/ldlt.hpp"
+#include "kernels/line_sums.hpp"
 #include "kernels/linear_predict.hpp"
 #include "kernels/loo.hpp"
 #include "kernels/multi_rhs.hpp"
@@ -16,6 +17,7 @@
 #include "kernels/smoothing.hpp"
 #include "kernels/sparse_rows.hpp"
 #include "kernels/spline.hpp"
+#include "kernels/window_sums.hpp"
 
 namespace leastwise::detail {
 inline namespace LEASTWISE_ISA {
@@ -34,7 +36,9 @@ constinit const Kernel kKernel{
     .solve_normal = solve_normal,
     .scan_series = scan_series,
     .add_series_sums = add_series_sums,
+    .partial_sums = partial_sums,
     .window_sums = window_sums,
+    .add_line_sums = add_line_sums,
     .solve_lanes = solve_lanes,
     .add_gram = add_gram,
     .add_row_gram = add_row_gram,

@@ -253,6 +253,9 @@ struct FitBatch {
   // For windows: unless null, the coefficients of t in a polynomial that is taken out of y before
   // it is summed. The kernel then fits the residuals, and adds this polynomial back.
   DdMatrixView reference = {};
+  // For windows of a plane in `degree` inputs, else null: the scale, the centre and the kAt of each
+  // input in turn. The sums are then the upper triangle of [1 | t | y], column by column.
+  double* axes = nullptr;
 };
 
 struct LaneResult {
@@ -271,16 +274,48 @@ struct SeriesTile {
   bool has_powers;  // the sums of powers of x are whole already, and are to stay as they are
 };
 
-// Whole blocks of windows, of which the last may be short. Row i is the last of window i, and
-// `window` − 1 rows lie before row 0. An unusable row has a weight of zero.
+// The rows of some windows. An unusable one has a weight of zero.
 struct WindowRows {
+  DdMatrixView values;  // a column for each input, and then y
+  const double* w_hi;   // null if all are one
+  const double* w_lo;
+  // A column for each sum. Entry i gets the sum from row i to its block's split, and entry
+  // `forward` + i that from the split to row i.
+  DdMatrixView partial;
+  std::size_t forward;
+};
+
+// Successive windows that all have the row before `split`, about which they are summed.
+struct WindowBlock {
+  std::size_t first;  // window
   std::size_t count;
-  std::size_t window;
+  std::size_t start;  // row
+  std::size_t split;
+  std::size_t end;
+  std::size_t flat_start;  // from this row to before the next, every y is the centre's
+  std::size_t flat_end;
+  double scales[kMaxLaneDegree + 1];  // of each input, and then of y
+  double centres[kMaxLaneDegree + 1];
+  DoubleDouble reference[kMaxLaneDegree + 1];
+};
+
+// The running sums of one group's line, with t and y taken about centres that all groups share.
+struct LineSums {
+  Run sums;            // Σt, Σt², Σy and Σt·y
+  double extremes[4];  // the least of x, −x, y and −y
+  DoubleDouble y_squares;
+  double rows;
+  double missing;
+};
+
+struct GroupedRows {
+  std::size_t rows;
   const double* x;
   const double* y;
-  const double* w_hi;  // null if all are one
-  const double* w_lo;
-  DdMatrixView scratch;  // as many as the sums
+  const double* groups;
+  double count;     // of groups. The table has one more entry, for the rows of none.
+  double x_centre;  // these subtract exactly
+  double y_centre;
 };
 
 // Each row's runs come in the order of their starts.
@@ -319,8 +354,12 @@ struct Kernel {
   // second adds to their sums and to the bounds on those.
   void (*scan_series)(const SeriesTile& tile, const FitBatch& lanes);
   void (*add_series_sums)(const SeriesTile& tile, const FitBatch& lanes);
-  // Sets the sums of each window.
-  void (*window_sums)(const WindowRows& rows, const FitBatch& lanes);
+  // Sets a block's partial sums. Blocks must come in order.
+  void (*partial_sums)(const WindowRows& rows, const WindowBlock& block, const FitBatch& lanes);
+  // Sets the sums of so many windows, each from two of the partial ones.
+  void (*window_sums)(const WindowRows& rows, const std::uint32_t* firsts,
+                      const std::uint32_t* seconds, std::size_t count, const FitBatch& lanes);
+  void (*add_line_sums)(const GroupedRows& rows, LineSums* table);
   // Writes columns of `count` results, in the order of LaneResult.
   void (*solve_lanes)(const FitBatch& lanes, std::size_t first, std::size_t count,
                       DdMatrixView results);

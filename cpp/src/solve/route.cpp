@@ -64,6 +64,18 @@ bool fills_lanes(std::size_t count, std::size_t rows) {
   return may_sum(count >= kBatchSeries / 2 || rows < 50 * count);
 }
 
+bool rolls_planes(const Job& job) {
+  const Polynomial* const line = for_lanes({job.model, 1, job.method, job.purpose});
+  return line != nullptr && line->degree() == 1 && line->degrees().empty() && job.inputs > 1 &&
+         job.inputs <= kMaxLaneDegree;
+}
+
+bool sums_groups_in_place(std::size_t count, std::size_t rows) {
+  return may_sum(rows >= 65536 && rows >= 16 * count);
+}
+
+bool merges_windows(std::size_t length) { return may_sum(length > 2048); }
+
 bool tries_gram(const Job& job, std::size_t rows, bool is_summed_already) {
   if (job.method != Method::kAuto || is_banded(job.model, job.inputs) ||
       job.purpose == Purpose::kScores || job.purpose == Purpose::kRidge)

@@ -39,6 +39,16 @@ const Polynomial* for_streamed_power_sums(const Job& job);
 const Polynomial* for_lanes(const Job& job);
 bool fills_lanes(std::size_t count, std::size_t rows);
 
+// Whether windows of a plane in several inputs go side by side too.
+bool rolls_planes(const Job& job);
+
+// Whether the lines of groups are summed as the rows come, and not after sorting them.
+bool sums_groups_in_place(std::size_t count, std::size_t rows);
+
+// Whether constrained windows of this length are fitted from merged summaries, and not from their
+// rows.
+bool merges_windows(std::size_t length);
+
 // Where power sums do not apply: whether to try the Gram matrix before QR.
 bool tries_gram(const Job& job, std::size_t rows, bool is_summed_already);
 bool tries_gram_of_matrix(std::size_t rows, std::size_t columns);

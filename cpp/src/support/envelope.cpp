@@ -76,8 +76,13 @@ Archive unseal(std::string_view bytes, Content content, std::string* notes) {
     throw FormatError("the saved bytes are truncated or altered: their checksum does not match");
   }
   if (bytes[kSignature.size()] != static_cast<char>(content)) {
-    throw FormatError(content == Content::kFit ? "the saved bytes hold an accumulator, not a fit"
-                                               : "the saved bytes hold a fit, not an accumulator");
+    const auto name = [](char kind) {
+      return kind == static_cast<char>(Content::kFit)    ? "a fit"
+             : kind == static_cast<char>(Content::kFits) ? "many fits"
+                                                         : "an accumulator";
+    };
+    throw FormatError(text("the saved bytes hold ", name(bytes[kSignature.size()]), ", not ",
+                           name(static_cast<char>(content))));
   }
   Archive archive(body.substr(kHeaderBytes), version);
   std::string unwanted;

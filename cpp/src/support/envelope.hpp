@@ -8,7 +8,7 @@
 
 namespace leastwise::detail {
 
-enum class Content : char { kAccumulator = 'A', kFit = 'F' };
+enum class Content : char { kAccumulator = 'A', kFit = 'F', kFits = 'M' };
 
 Archive start_saving(Content content, std::string_view notes);
 std::string seal(Archive&& archive);

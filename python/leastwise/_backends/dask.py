@@ -24,13 +24,13 @@ _FAN_IN = 16
 Part = tuple[Any, Any, Any, Any]
 
 
-def _tree(merge: Callable[..., Any], level: list[Any]) -> Any:
+def tree_of(merge: Callable[..., Any], level: list[Any]) -> Any:
     while len(level) > 1:
         level = [merge(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
     return level[0]
 
 
-def _one_thread_each(settings: Settings | None) -> Settings:
+def one_thread_each(settings: Settings | None) -> Settings:
     settings = settings or Settings()
     return settings._replace(threads=settings.threads or 1)
 
@@ -62,7 +62,7 @@ class Partitioned(Replayed):
         self._partitions = (
             Partitions(given) if has_keys else Partitions.of_rows(x, y, weights, sigma, None)
         )
-        self._settings = _one_thread_each(settings)
+        self._settings = one_thread_each(settings)
         empty: Part = self._partitions.empty()
         self._empty = read_dataset(*empty, self._settings)
 
@@ -94,7 +94,7 @@ class Partitioned(Replayed):
                 dask.delayed(_step)(shared, settings, *task)
                 for task in (tasks if job.finished else sampled)
             ]
-            merged = _tree(partial(dask.delayed(MultiPassJob.merge), shared), steps)
+            merged = tree_of(partial(dask.delayed(MultiPassJob.merge), shared), steps)
             outcome = dask.delayed(MultiPassJob.conclude)(shared, merged).compute()
             if not isinstance(outcome, bytes):
                 return cast(Outcome, outcome)
@@ -143,9 +143,9 @@ def accumulate(
     else:
         partitions = Partitions.of_rows(*rows, schema, is_read_once=True)
     shared, *options = (
-        dask.delayed(v, traverse=False) for v in (model, _one_thread_each(settings), schema)
+        dask.delayed(v, traverse=False) for v in (model, one_thread_each(settings), schema)
     )
     parts = partitions.aligned()[0] or [dask.delayed(partitions.empty(), traverse=False)]
     leaves = [dask.delayed(_saved_rows)(shared, start.to_bytes(), *options, data) for data in parts]
-    saved = _tree(partial(dask.delayed(_saved_sum), shared), leaves).compute()
+    saved = tree_of(partial(dask.delayed(_saved_sum), shared), leaves).compute()
     return _core.Accumulator.from_bytes(saved, model._native)

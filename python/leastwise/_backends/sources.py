@@ -26,11 +26,12 @@ class Call(NamedTuple):
     cluster: Data = None
     absorb: Data = None
     by: Data = None
+    on: Data = None
 
     def is_on_table(self, models: Sequence[Model]) -> bool:
         has_keys = self.cluster is not None or self.absorb is not None
         return has_keys or needs_table(
-            self.x, models, self.y, self.weights, self.sigma, self.sigma_x, self.by
+            self.x, models, self.y, self.weights, self.sigma, self.sigma_x, self.by, self.on
         )
 
     def table(self, is_shared: bool = False) -> Table:
@@ -40,27 +41,40 @@ class Call(NamedTuple):
             "sigma": self.sigma,
             "sigma_x": self.sigma_x,
             "by": self.by,
+            "on": self.on,
         }
         return Table(self.x, given, self.cluster, self.absorb, is_shared)
 
 
 def gathered_call(
-    call: Call, models: Sequence[Model], settings: Settings | None, is_shared: bool = False
+    call: Call,
+    models: Sequence[Model],
+    settings: Settings | None,
+    is_shared: bool = False,
+    stays_lazy: bool = False,
 ) -> tuple[Call, Sequence[Model]]:
-    """In memory, with keys as numbers. Any clusters are the last input; see `finished`."""
+    """In memory, with keys as numbers. Any clusters are the last input; see `finished`.
+
+    With `stays_lazy`, only a table is gathered.
+    """
     if not call.is_on_table(models):
         given = {name: value for name, value in call._asdict().items() if value is not None}
-        return call._replace(**dict(zip(given, gathered(given), strict=True))), models
+        arrays = given.values() if stays_lazy else gathered(given)
+        return call._replace(**dict(zip(given, arrays, strict=True))), models
     table = call.table(is_shared)
     matching = table.match(models)
-    x, y, weights, sigma, sigma_x, by = gathered({"x": table.picked(matching), **table.given})
+    x, y, weights, sigma, sigma_x, by, on = (
+        (in_memory(table.picked(matching), "x"), *table.given.values())
+        if stays_lazy
+        else gathered({"x": table.picked(matching), **table.given})
+    )
     survey = Survey(
         matching, x if isinstance(x, dict) else dict(zip(x.names, x.columns, strict=True))
     )
     if not is_shared:
         survey.find_usable(y, weights, sigma, settings)
     bound = survey.settle()
-    return Call(survey.inputs(), y, weights, sigma, sigma_x, table.cluster, by=by), bound
+    return Call(survey.inputs(), y, weights, sigma, sigma_x, table.cluster, by=by, on=on), bound
 
 
 def rows_of(call: Call) -> Rows:
@@ -93,19 +107,31 @@ def as_source(
     return InMemory(finished(rows.dataset(settings), call)), models, cov_y
 
 
+def coded_in_parts(
+    call: Call, models: Sequence[Model], settings: Settings | None
+) -> tuple[Call, Sequence[Model], Settings]:
+    """A call on a table in Dask, with the settings by which each partition numbers its keys."""
+    from leastwise._backends.dask import for_each_part  # needs Dask
+
+    table = call.table()
+    matching = table.match(models)
+    picked = Call(table.picked(matching), **table.given)
+    bound, coding = settle_parts(
+        matching,
+        call.cluster is not None,
+        lambda: for_each_part(partial(survey_part, matching, settings), picked[:4]),
+    )
+    return picked, bound, (settings or DEFAULTS)._replace(coding=coding)
+
+
 def _partitioned(
     call: Call, models: Sequence[Model], settings: Settings | None, is_on_table: bool
 ) -> tuple[Source, Sequence[Model]]:
-    from leastwise._backends.dask import Partitioned, for_each_part  # needs Dask
+    from leastwise._backends.dask import Partitioned  # needs Dask
 
-    if not is_on_table:
-        return Partitioned(call.x, call.y, call.weights, call.sigma, settings), models
-    table = call.table()
-    matching = table.match(models)
-    rows = table.picked(matching), table.given["y"], table.given["weights"], table.given["sigma"]
-    survey = partial(for_each_part, partial(survey_part, matching, settings), rows)
-    bound, coding = settle_parts(matching, table.cluster is not None, survey)
-    return Partitioned(*rows, (settings or DEFAULTS)._replace(coding=coding)), bound
+    if is_on_table:
+        call, models, settings = coded_in_parts(call, models, settings)
+    return Partitioned(call.x, call.y, call.weights, call.sigma, settings), models
 
 
 def _chunked(

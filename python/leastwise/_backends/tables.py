@@ -12,6 +12,7 @@ from leastwise._data.columns import Data, each_column, values_of
 from leastwise._data.containers import read, read_real
 from leastwise._data.dataset import Dataset, inputs_beside, read_rows, single_column
 from leastwise._data.frames import frame_of, is_column
+from leastwise._data.group_keys import ColumnNames
 from leastwise._data.inputs import Inputs, each_along
 from leastwise._data.keys import KeyColumn, Levels, holds_keys, read_key_column, sorting
 from leastwise._data.labelled import Labelled, library_of
@@ -47,7 +48,7 @@ class _Repeated:
 def needs_table(x: Data, models: Iterable[Model], *others: Data) -> bool:
     """Whether a call is more than one on all of x as numbers. `others` may name columns."""
     if any(model._needs_table for model in models) or any(
-        isinstance(other, str) for other in others
+        isinstance(other, str | ColumnNames) for other in others
     ):
         return True
     if (
@@ -85,6 +86,8 @@ class Table:
         defaults = dict.fromkeys(self.columns)
 
         def column(value: Data) -> Data:
+            if isinstance(value, ColumnNames):
+                return {name: column(name) for name in value}
             if not isinstance(value, str):
                 return value
             if self.is_positional:
@@ -113,7 +116,8 @@ class Table:
             self.absorbed.append(name)
             self.columns[name] = column(keys)
             defaults.pop(name, None)
-        self.defaults = [*defaults]
+        # The times of windows are the input if there is no other.
+        self.defaults = [*defaults] or [on for on in [given.get("on")] if isinstance(on, str)]
 
     def _column(self, name: str) -> Data:
         if isinstance(self.columns[name], _Repeated):

@@ -1,5 +1,6 @@
 """Columns of keys, as their distinct values and a number for each row. The core hashes them."""
 
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -26,9 +27,11 @@ class KeyColumn:
         count: int,
         values: Callable[[], NDArray[Any]],
         is_ordered: bool = False,
+        is_whole: bool = False,
     ) -> None:
         self.array, self.count, self._values = array, count, values
         self.is_ordered = is_ordered  # whether the values are categories in an order of their own
+        self.is_whole = is_whole  # whether every value is known to be in some row
 
     @cached_property
     def values(self) -> NDArray[Any]:
@@ -37,6 +40,8 @@ class KeyColumn:
 
     def present(self, rows: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
         """The positions of the values that some of these rows have."""
+        if self.is_whole and rows is None:
+            return np.arange(self.count)
         is_used = np.zeros(self.count + 1, bool)
         is_used[self.array.values if rows is None else self.array.values[rows]] = True
         return np.flatnonzero(is_used[:-1])
@@ -48,11 +53,11 @@ class KeyColumn:
             else positions[sorting(self.values[positions], self.array.title)]
         )
 
-    def renumbered(self, places: NDArray[Any] | None = None) -> Labelled:
+    def renumbered(self, places: NDArray[Any] | None = None, threads: int = 0) -> Labelled:
         """With each value's number replaced by its place, and masked where that is −1."""
         numbers = self.array.values
         if places is not None and not np.array_equal(places, np.arange(self.count)):
-            numbers = np.append(places, -1).astype(np.int32).take(numbers)
+            numbers = _core.renumbered(numbers, places, threads)
         has_gaps = numbers.size > 0 and numbers.min() < 0
         return self.array.replace(
             values=np.asarray(numbers),
@@ -77,8 +82,7 @@ def sorting(keys: NDArray[Any], title: str) -> NDArray[np.intp]:
         examples = {type(key): key for key in keys}
         raise TypeError(
             f"the keys in {title} cannot be put in order, since they mix {[*examples.values()]}; "
-            "give "
-            "them all one type"
+            "give them all one type"
         ) from None
 
 
@@ -100,8 +104,8 @@ def holds_keys(column: Data) -> bool:
     return False
 
 
-def read_key_column(column: Data, title: str) -> KeyColumn:
-    found = _from_table(column, title) if frames.is_column(column) else None
+def read_key_column(column: Data, title: str, threads: int = 0) -> KeyColumn:
+    found = _from_table(column, title, threads) if frames.is_column(column) else None
     if found is not None:
         frames.labels_of_series(column, found.array)
         return found
@@ -115,7 +119,7 @@ def read_key_column(column: Data, title: str) -> KeyColumn:
         is_gap = np.fromiter(map(is_missing, distinct), bool, len(distinct))
     else:
         grouping, numbers = _core.group_array(
-            values + 0.0 if values.dtype.kind == "f" else values
+            values + 0.0 if values.dtype.kind == "f" else values, threads
         )  # −0.0 is 0.0
         distinct = np.frombuffer(
             grouping.joined(),
@@ -127,10 +131,15 @@ def read_key_column(column: Data, title: str) -> KeyColumn:
         distinct = distinct[~is_gap]
     numbers = numbers.reshape(array.shape)
     numbers = numbers if array.mask is None else np.where(array.mask, np.int32(-1), numbers)
-    return KeyColumn(array.replace(values=numbers, mask=None), len(distinct), lambda: distinct)
+    return KeyColumn(
+        array.replace(values=numbers, mask=None),
+        len(distinct),
+        lambda: distinct,
+        is_whole=array.mask is None,
+    )
 
 
-def _from_table(column: Data, title: str) -> KeyColumn | None:
+def _from_table(column: Data, title: str, threads: int) -> KeyColumn | None:
     """Categories, and text that lies in Arrow's buffers."""
     dtype = getattr(column, "dtype", None)
     if str(dtype) == "category":
@@ -152,7 +161,7 @@ def _from_table(column: Data, title: str) -> KeyColumn | None:
 
         column = pa.chunked_array([column])
     stream = getattr(column, "__arrow_c_stream__", None)
-    if stream is None or (found := _core.group_arrow(stream(), len(column))) is None:
+    if stream is None or (found := _core.group_arrow(stream(), len(column), threads)) is None:
         return None
     grouping, numbers = found
     is_ordered = str(dtype).startswith("Enum") or getattr(
@@ -163,6 +172,7 @@ def _from_table(column: Data, title: str) -> KeyColumn | None:
         len(grouping),
         lambda: np.fromiter(grouping.texts(), object, len(grouping)),
         is_ordered,
+        is_whole=not re.search("(?i)categor|enum|dictionary", str(getattr(column, "type", dtype))),
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -18,18 +18,49 @@ from leastwise._data.labelled import Axis, Labelled
 from leastwise._data.settings import Settings, whole_number
 
 
+class Series(NamedTuple):
+    """Arrays, in memory or in Dask, that have one value for each row or y's axes."""
+
+    inputs: Inputs
+    response: Labelled
+    weighting: list[Labelled | None]  # weights, sigma and sigma_x
+    along: int  # the axis of the rows
+    axes: tuple[Axis, ...]  # the labels of y
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of the fits."""
+        return self.response.shape[: self.along] + self.response.shape[self.along + 1 :]
+
+    @property
+    def other_axes(self) -> tuple[Axis, ...]:
+        return self.axes[: self.along] + self.axes[self.along + 1 :]
+
+    def dataset(self, settings: Settings | None) -> Dataset:
+        """With the rows on the first axis, and any series on a second."""
+
+        def column(array: Labelled) -> Column:
+            return array.rearranged(
+                lambda values: _arranged(values, self.response.shape, self.along)
+            ).column()
+
+        given = (None if array is None else column(array) for array in self.weighting)
+        return (
+            [*map(column, self.inputs.arrays)],
+            column(self.response),
+            with_labels(settings, self.inputs, self.response, *given),
+        )
+
+
 def read_series(
     x: Data,
     y: Data,
     weights: Data,
     sigma: Data,
     sigma_x: Data,
-    settings: Settings | None,
     axis: int | None,
     dim: Hashable | None,
-) -> tuple[Dataset, tuple[int, ...], Axis]:
-    """Arrays with the rows on their first axis and any series on a second, the fits' shape, and
-    the labels of the rows."""
+) -> Series:
     response = read_real(y, "y")
     shape = response.shape
     weighting = read_weighting(weights, sigma, response.unit)
@@ -43,21 +74,23 @@ def read_series(
         along = _shared_axis(grid, arrays)
     inputs = (separate or _inputs_in(arrays[0], grid, along)).conformed(None)
 
-    def by_series(array: Labelled, is_input: bool = False) -> Column:
+    def by_series(array: Labelled, is_input: bool = False) -> Labelled:
         placed = grid.place(array, along)
         if is_input and placed is not array and placed.shape[along] != shape[along]:
             raise ValueError(
                 f"the labels of {array.title} run along another axis of y than {along}, which was "
                 "asked for; leave out axis and dim to follow them"
             )
-        return placed.rearranged(
-            lambda values: _arranged(values, shape, along, array.title)
-        ).column()
+        _check_shape(placed.shape, shape, along, array.title)
+        return placed
 
-    columns = [by_series(array, True) for array in inputs.arrays]
-    given = (None if array is None else by_series(array) for array in weighting)
-    dataset = columns, by_series(response), with_labels(settings, inputs, response, *given)
-    return dataset, shape[:along] + shape[along + 1 :], grid.axes[along]
+    return Series(
+        inputs._replace(arrays=[by_series(array, True) for array in inputs.arrays]),
+        by_series(response),
+        [None if array is None else by_series(array) for array in weighting],
+        along,
+        tuple(grid.axes),
+    )
 
 
 def _separate_inputs(x: Data, y: Labelled) -> Inputs | None:
@@ -140,7 +173,17 @@ def _inputs_in(x: Labelled, grid: Grid, along: int) -> Inputs:
     return each_along(x, axis, None, names or [f"x{i}" for i in range(size)])
 
 
-def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int, name: str) -> NDArray[Any]:
+def _check_shape(own: tuple[int, ...], shape: tuple[int, ...], axis: int, name: str) -> None:
+    pairs = zip(own, shape, strict=False)
+    is_like_y = len(own) == len(shape) and all(a in (1, b) for a, b in pairs)
+    if not is_like_y and own not in ((), (shape[axis],)):
+        raise ValueError(
+            f"{name} must have one value for each of the {shape[axis]} rows along axis {axis}, or "
+            f"y's shape {shape}; got {own}. Choose the axis with axis= or dim="
+        )
+
+
+def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int) -> NDArray[Any]:
     """Rows along the first axis, and series along a second unless they all share the values."""
     rows = shape[axis]
     if values.ndim == 0:
@@ -149,12 +192,6 @@ def _arranged(values: NDArray[Any], shape: tuple[int, ...], axis: int, name: str
         return values
     if values.ndim == 2 and values.shape == shape:  # the same as below, and much quicker
         return values.T if axis else values
-    pairs = zip(values.shape, shape, strict=False)
-    if values.ndim != len(shape) or any(a not in (1, b) for a, b in pairs):
-        raise ValueError(
-            f"{name} must have one value for each of the {rows} rows along axis {axis}, or y's "
-            f"shape {shape}; got {values.shape}. Choose the axis with axis= or dim="
-        )
     if values.size == values.shape[axis] == rows:
         return values.reshape(rows)
     spread = np.moveaxis(np.broadcast_to(values, shape), axis, 0)

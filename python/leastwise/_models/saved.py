@@ -25,7 +25,7 @@ from leastwise._models.terms import (
     with_fields,
 )
 
-Native = TypeVar("Native", _core.Fit, _core.Accumulator)
+Native = TypeVar("Native", _core.Fit, _core.Fits, _core.Accumulator)
 _NAMES = (
     "Polynomial",
     "Fourier",

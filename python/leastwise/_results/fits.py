@@ -3,24 +3,24 @@
 import math
 import operator
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leastwise import _core
-from leastwise._data.columns import Columns, Data, changed, each_column, values_of
-from leastwise._data.dataset import Dataset, take_rows
-from leastwise._data.group_keys import Keys
-from leastwise._data.lazy import in_memory
+from leastwise._data.columns import Columns, Data
+from leastwise._data.group_keys import named_columns, read_keys
+from leastwise._data.lazy import gathered
 from leastwise._data.points import read_points
 from leastwise._data.schema import Schema
 from leastwise._data.settings import thread_count
-from leastwise._models.adjustments import Adjustments
-from leastwise._models.terms import Model, is_exact_smooth, native_for
+from leastwise._models.saved import notes_of, opened
+from leastwise._models.terms import Model, is_exact_smooth, model_for_bytes
 from leastwise._report.warnings import AccuracyWarning, warn, warn_of_extrapolation
 from leastwise._results.fit import Fit
+from leastwise._results.fit_labels import FitLabels
 
 Array = NDArray[np.float64]
 
@@ -33,22 +33,40 @@ class Fits:
     A series that cannot be fitted has NaN, `ok` false and a reason in `status`.
     """
 
+    __module__ = "leastwise"  # where pickles look for it
+
     def __init__(
-        self,
-        native: _core.Fits,
-        model: Model,
-        shape: tuple[int, ...],
-        keys: Keys | None = None,
+        self, native: _core.Fits, model: Model, shape: tuple[int, ...], labels: FitLabels
     ) -> None:
-        self._native, self._keys = native, keys
-        self._model, self.model = model, model._shown
-        self.shape = shape
-        self.keys = None if keys is None else keys.values
-        """The sorted keys of groups, else None."""
+        self._set(native, model, shape, labels)
         if count := native.doubtful():
             warn(
                 AccuracyWarning(f"{count} of the fits have fewer than six digits that are certain")
             )
+
+    def _set(
+        self, native: _core.Fits, model: Model, shape: tuple[int, ...], labels: FitLabels
+    ) -> None:
+        self._native, self._labels, self._keys = native, labels, labels.keys
+        self._model, self.model = model, model._shown
+        self.shape = shape
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "bytes": self._native.to_bytes(notes_of(self._model)),
+            "model": model_for_bytes(self._model),
+            "shape": self.shape,
+            "labels": self._labels.saved(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        native, model = opened(_core.Fits, state["bytes"], state["model"])
+        self._set(native, model, state["shape"], FitLabels.opened(state["labels"]))
+
+    @cached_property
+    def keys(self) -> Any:
+        """The keys of groups in order, else None. Several columns of keys make tuples."""
+        return None if self._keys is None else self._keys.shown()
 
     @cached_property
     def _schema(self) -> Schema:
@@ -139,25 +157,43 @@ class Fits:
             return next((fit.names for fit in self if fit is not None), ())[: self.coef.shape[-1]]
         return tuple(self._model._native.names(self._schema.all_names))
 
-    def __call__(self, x: Data, *, threads: int | None = None) -> Array:
-        """Every curve at every x. The axes of the fits come first, and then those of x."""
-        points, grid = read_points(in_memory(x, "x"), self._schema)
-        return self._evaluate(points, thread_count(threads)).reshape(self.shape + grid.shape)
+    def __call__(self, x: Data, *, by: Data = None, threads: int | None = None) -> Array:
+        """Every curve at every x. The axes of the fits come first, and then those of x.
+
+        With `by`, each x is given to the curve of its own group alone.
+        """
+        x, by = gathered({"x": x, "by": named_columns(x, by)})
+        points, grid = read_points(x, self._schema)
+        if by is None:
+            return self._evaluate(points, thread_count(threads)).reshape(self.shape + grid.shape)
+        if self._keys is None:
+            raise ValueError("by picks among groups, so it needs the result of fit_groups")
+        keys, groups = read_keys(by, grid, thread_count(threads), is_sorted=False)
+        if groups.size != math.prod(grid.shape):
+            raise ValueError(f"lengths differ: by has {groups.size} values and x has {grid.shape}")
+        numbers = _core.renumbered(groups, self._keys.positions(keys), thread_count(threads))
+        values, leverage, row = self._native.evaluate_each(points, numbers, thread_count(threads))
+        if leverage:
+            warn_of_extrapolation(points, row, leverage)
+        return values.reshape(grid.shape)
 
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("the fit of a single series has no length; index it with ()")
         return self.shape[0]
 
-    def __getitem__(self, index: int | tuple[int, ...]) -> Fit:
-        """The fit at one position. Raises ValueError with the reason if there is none."""
+    def _position(self, index: int | tuple[int, ...]) -> tuple[int, ...]:
         position = tuple(map(operator.index, index if isinstance(index, tuple) else (index,)))
         if len(position) != len(self.shape):
             raise IndexError(
                 f"fits of shape {self.shape} need {len(self.shape)} indices, got {index}"
             )
-        self.n.item(position)  # checks the bounds
-        flat = int(np.ravel_multi_index(position, self.shape, mode="wrap"))
+        np.broadcast_to(0, self.shape).item(position)  # checks the bounds
+        return tuple(place % size for place, size in zip(position, self.shape, strict=True))
+
+    def __getitem__(self, index: int | tuple[int, ...]) -> Fit:
+        """The fit at one position. Raises ValueError with the reason if there is none."""
+        flat = int(np.ravel_multi_index(self._position(index), self.shape))
         if (code := self._native.status()[flat]) != _OK:
             raise ValueError(f"there is no fit at {index}: {_core.STATUS[code]}")
         return Fit(self._fit_at(flat), self._model)
@@ -174,20 +210,32 @@ class Fits:
             raise KeyError(key)
         return self[position]
 
-    def table(self) -> dict[str, NDArray[Any]]:
+    def table(self) -> dict[str, Any]:
         """One row for each fit, as columns that `pandas.DataFrame` and `polars.DataFrame` take."""
-        columns = {} if self.keys is None else {"key": self.keys}
-        if len(self.shape) > 1:
-            columns |= {
-                f"index{k}": index.ravel() for k, index in enumerate(np.indices(self.shape))
-            }
-        for kind in () if self._has_own_knots else ("coef", "stderr"):
-            for j, name in enumerate(self.names):
-                label = f"{kind} {name}" + f" ({j})" * (self.names.count(name) > 1)
-                columns[label] = getattr(self, kind)[..., j].ravel()
-        return columns | {name: getattr(self, name).ravel() for name in self._figures}
+        columns = {
+            f"{kind} {name}": getattr(self, kind)[..., j].ravel()
+            for kind in self._term_figures
+            for j, name in enumerate(self._distinct_names)
+        }
+        columns |= {name: getattr(self, name).ravel() for name in self._figures}
+        return self._labels.table(self.shape, columns)
 
-    _figures: tuple[str, ...] = ("n", "rss", "r2", "ok", "status")
+    def to_xarray(self) -> Any:
+        """A dataset with the labels of y, and `coef`, `stderr` and `p` along `term`."""
+        results = {name: getattr(self, name) for name in (*self._term_figures, *self._figures)}
+        terms = self._distinct_names if self._term_figures else []
+        return self._labels.dataset(len(self.shape), terms, results)
+
+    _figures: tuple[str, ...] = ("n", "rss", "residual_sd", "r2", "ok", "status")
+
+    @property
+    def _term_figures(self) -> tuple[str, ...]:
+        return () if self._has_own_knots else ("coef", "stderr", "p")
+
+    @property
+    def _distinct_names(self) -> list[str]:
+        names = self.names
+        return [name + f" ({j})" * (names.count(name) > 1) for j, name in enumerate(names)]
 
     def _fit_at(self, index: int) -> _core.Fit:
         return self._native.at(index)
@@ -204,58 +252,3 @@ class Fits:
         if self._keys is not None and self._keys.rows_without:
             figures += f", rows left out for a missing key={self._keys.rows_without}"
         return f"{type(self).__name__}({self.model}, {figures})"
-
-
-class RollingFits(Fits):
-    """One fit for each row. It keeps a copy of the rows, which is smaller than the fits."""
-
-    _figures = ("value", "slope", *Fits._figures)
-
-    def __init__(
-        self, dataset: Dataset, model: Model, adjustments: Adjustments | None, window: int
-    ) -> None:
-        native = _core.fit_rolling(
-            *dataset, native_for(model, dataset[2]), adjustments, window, None
-        )
-        super().__init__(native, model, (len(values_of(dataset[1])),))
-        self._dataset, self._adjustments = dataset, adjustments
-        self.window = window
-        self.value: Array = native.values()
-        """The curve at the last row of each window."""
-        self.slope: Array = native.slopes()
-        """Its derivative there. NaN where there are several inputs."""
-
-    def _fit_at(self, index: int) -> _core.Fit:
-        rows = take_rows(self._dataset, slice(index + 1 - self.window, index + 1))
-        return _core.fit(*rows, self._model._native, self._adjustments)
-
-    def _evaluate(self, points: Columns, threads: int) -> Array:
-        columns = each_column(points)
-        values = np.empty((len(self), len(values_of(columns[0]))))
-
-        def for_every_window(k: int, array: NDArray[Any]) -> NDArray[Any]:
-            return np.broadcast_to(array[k : k + 1], len(self))
-
-        for k in range(values.shape[1]):
-            at = [changed(column, partial(for_every_window, k)) for column in columns]
-            values[:, k] = _core.fit_rolling(
-                *self._dataset, self._model._native, self._adjustments, self.window, at
-            ).values()
-        self._check_reach(points)
-        return values
-
-    def _check_reach(self, points: Columns) -> None:
-        """Most windows are far from any one point, so only one beyond all the rows counts."""
-        if getattr(self._model, "absorbed", ()) or not (fitted := np.flatnonzero(self.ok)).size:
-            return
-        ends = [self._fit_at(index) for index in fitted[[0, -1]]]
-        leverage = np.fmin(*(fit.leverage(points, 1) for fit in ends))
-        if not (leverage >= _core.DOUBTFUL_LEVERAGE).any():
-            return
-        is_beyond = np.zeros(len(leverage), bool)
-        for column, data in zip(each_column(points), each_column(self._dataset[0]), strict=True):
-            at, known = values_of(column), values_of(data)
-            is_beyond |= (at < np.fmin.reduce(known)) | (at > np.fmax.reduce(known))
-        row = int(np.argmax(np.where(is_beyond & np.isfinite(leverage), leverage, 0)))
-        if is_beyond[row] and leverage[row] >= _core.DOUBTFUL_LEVERAGE:
-            warn_of_extrapolation(points, row, leverage[row])
