@@ -52,7 +52,8 @@ class Grouping {
   std::vector<Slot> slots_ = std::vector<Slot>(256);
   std::vector<char> bytes_;
   std::vector<std::size_t> ends_;
-  bool is_frozen_ = false;  // while threads share it
+  std::vector<std::int32_t> direct_;  // the number of each small integer, or −1
+  bool is_frozen_ = false;            // while threads share it
 };
 
 // Sets out[i] to places[numbers[i]], or to −1 for a number that has no place. They may be one

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -45,6 +46,18 @@ std::uint64_t tag_of_text(std::string_view key) {
     for (std::size_t k = 0; k < size; ++k) packed |= word_at<std::uint8_t>(bytes + k) << (8 * k);
   }
   return packed | std::uint64_t{size} << 56U;
+}
+
+// Of keys that have eight bytes or more. Unlike memcmp, it lets the fetches of many keys overlap.
+bool are_long_keys_equal(std::string_view first, std::string_view second) {
+  const std::size_t size = first.size();
+  if (size != second.size()) return false;
+  std::uint64_t differences = 0;
+  for (std::size_t at = 0; at < size; at += 8) {
+    const std::size_t start = std::min(at, size - 8);
+    differences |= word_at<std::uint64_t>(&first[start]) ^ word_at<std::uint64_t>(&second[start]);
+  }
+  return differences == 0;
 }
 
 }  // namespace
@@ -110,13 +123,22 @@ void Grouping::number_each(std::span<std::int32_t> numbers, bool may_collide, co
       const Slot slot = *homes[k];
       numbers[first + k] = slot.number;
       others[left] = k;
+      if (may_collide && slot.number >= 0)
+        __builtin_prefetch(&ends_[static_cast<std::size_t>(slot.number)]);
       const bool needs_look =
           may_collide && (tags[k] >= kIsHashed || key_at(first + k).data() == nullptr);
       left += static_cast<std::size_t>(slot.tag != tags[k]) |
               static_cast<std::size_t>(slot.number < 0) | static_cast<std::size_t>(needs_look);
     }
+    for (std::size_t k = 0; may_collide && left > kBatch / 2 && k < count; ++k) {
+      if (numbers[first + k] >= 0)
+        __builtin_prefetch(key(static_cast<std::size_t>(numbers[first + k])).data());
+    }
     for (const std::uint32_t k : std::span(others).first(left)) {
       const std::string_view own = key_at(first + k);
+      if (may_collide && tags[k] >= kIsHashed && numbers[first + k] >= 0 &&
+          are_long_keys_equal(own, key(static_cast<std::size_t>(numbers[first + k]))))
+        continue;
       numbers[first + k] = own.data() == nullptr ? -1 : number_of(own, tags[k], may_collide);
     }
   }
@@ -162,9 +184,9 @@ void Grouping::add_in_parts(std::span<std::int32_t> numbers, const AddPart& add_
       for (first += start, end += start; first < end; first += kSampleRows * 16) {
         const std::span some = numbers.subspan(first, std::min(kSampleRows * 16, end - first));
         add_part(*this, first, some);
-        std::int32_t least = 0;
-        for (const std::int32_t number : some) least = std::min(least, number);
-        for (std::size_t i = 0; least == kUnknown && i < some.size(); ++i) {
+        std::int32_t signs = 0;
+        for (const std::int32_t number : some) signs |= number;
+        for (std::size_t i = 0; signs < 0 && i < some.size(); ++i) {
           if (some[i] == kUnknown) unknown[part].push_back(first + i);
         }
       }
@@ -191,13 +213,30 @@ void renumber(std::span<const std::int32_t> numbers, std::span<const std::int32_
                                      });
 }
 
+// Small integers index their numbers directly, in a table that is far likelier to be in the cache.
+// The hash table has them too, and takes over at the first large one.
 template <class Word>
 void Grouping::add_words(const char* keys, std::ptrdiff_t stride, std::span<std::int32_t> numbers) {
+  constexpr std::size_t kMostDirect = 262144;
+  const auto at = [=](std::size_t row) { return keys + static_cast<std::ptrdiff_t>(row) * stride; };
+  std::size_t done = 0;
+  for (; done < numbers.size(); ++done) {
+    const std::span<const std::int32_t> direct = direct_;
+    std::uint64_t word = 0;
+    for (; done < numbers.size(); ++done) {
+      word = word_at<Word>(at(done));
+      if (word >= direct.size() || direct[word] < 0) break;
+      numbers[done] = direct[word];
+    }
+    if (done == numbers.size() || word >= kMostDirect) break;
+    numbers[done] = number_of({at(done), sizeof(Word)}, word, false);
+    if (is_frozen_) continue;
+    if (word >= direct_.size()) direct_.resize(std::bit_ceil(word + 1), -1);
+    direct_[word] = numbers[done];
+  }
   number_each(
-      numbers, false,
-      [=](std::size_t row) {
-        return std::string_view(keys + static_cast<std::ptrdiff_t>(row) * stride, sizeof(Word));
-      },
+      numbers.subspan(done), false,
+      [=](std::size_t row) { return std::string_view(at(done + row), sizeof(Word)); },
       [](std::string_view own) { return word_at<Word>(&own.front()); });
 }
 

@@ -1,6 +1,8 @@
 """Columns of keys, as their distinct values and a number for each row. The core hashes them."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -113,7 +115,7 @@ def read_key_column(column: Data, title: str, threads: int = 0) -> KeyColumn:
     values = array.values.ravel()
     if values.dtype.kind in "OT":
         items = unwrap_scalars(values.tolist())
-        seen = {key: number for number, key in enumerate(dict.fromkeys(items))}
+        seen: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
         numbers = np.fromiter(map(seen.__getitem__, items), np.int32, len(items))
         distinct = np.fromiter(seen, object, len(seen))
         is_gap = np.fromiter(map(is_missing, distinct), bool, len(distinct))
