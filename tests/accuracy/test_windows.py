@@ -117,6 +117,12 @@ def test_a_window_between_ticks_holds_the_rows_that_are_less_than_it_earlier():
         assert lw.fit_rolling(days, np.arange(6), 1, window=timedelta(hours=hours)).n[-1] == count
 
 
+def test_times_default_to_the_index():
+    x = pd.Series([1.0, 3, 2, 5], pd.date_range("2024", periods=4, tz="Asia/Tokyo"))
+    assert lw.fit_rolling(x, 2 * x, 1, window=timedelta(3)).n.tolist() == [1, 2, 3, 3]
+    assert lw.fit_rolling(x, 2 * x, 1, window=timedelta.max).n[-1] == 4
+
+
 def test_a_row_without_a_key_or_a_time_is_in_no_window():
     days = np.array([0, 1, "NaT", 2, 3, 4], object).astype("M8[D]")
     by = ["a", "a", "a", "a", None, "a"]

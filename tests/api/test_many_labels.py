@@ -25,13 +25,14 @@ def frame():
     return rows
 
 
-@pytest.mark.parametrize("form", ["frame", "dict", "names", "polars", "arrow"])
+@pytest.mark.parametrize("form", ["frame", "dict", "list", "names", "polars", "arrow"])
 def test_several_keys_keep_their_types_and_their_order(frame, form):
     names = ["size", "day", "shop"]
     frame.loc[3, "shop"] = None
     by = {
         "frame": frame[names],
         "dict": {name: frame[name] for name in names},
+        "list": [frame[name] for name in names],
         "names": names,
         "polars": pl.from_pandas(frame[names]).cast({"size": pl.Enum([*"SMXL"])}),
         "arrow": pa.table(frame[names]),

@@ -46,6 +46,8 @@ def frame():
         (["x"], 1, "size", {"through": (0, 1)}),
         (["x"], 1, "size", {"robust": "huber"}),
         (["x"], 1, "size", {"cov_type": "HC3"}),
+        (["x"], 1, "size", {"dependent": "drop"}),
+        (["x"], lw.Smooth([-5, 0, 1, 5]), "size", {}),
     ],
 )
 def test_groups_of_partitions_equal_those_in_memory(frame, columns, model, by, options):
@@ -65,6 +67,12 @@ def test_groups_by_name_and_of_arrays(frame):
     sigma = 1 + by / 3
     ours = lw.fit_groups(da.from_array(x, (200, 1)), da.from_array(y, 130), 1, by=by, sigma=sigma)
     assert_same(ours, lw.fit_groups(x, y, 1, by=by, sigma=sigma))
+
+
+def test_keys_in_memory_are_matched_by_their_index(frame):
+    rows = dd.from_pandas(frame, 4)
+    with pytest.raises(ValueError, match="indexes of y and by differ"):
+        lw.fit_groups(rows.x, rows.y, 1, by=frame.shop[::-1])
 
 
 def refuse(*_, **__):

@@ -65,4 +65,31 @@ TEST_CASE("many fits equal separate ones") {
   }
 }
 
+TEST_CASE("windows stay within groups, by count or by time") {
+  const Data data;
+  const std::vector<std::int64_t> times(data.x.begin(), data.x.end());
+  const Model line = Polynomial(1);
+  const Fits centred = fit_rolling(
+      data.x, data.y,
+      {.rows = 21, .is_centred = true, .min_rows = 5, .groups = data.groups, .group_count = kCount},
+      line, kOmit);
+  data.check_entry(centred, kRows + 50, kRows + 40, 21, line);
+  data.check_entry(centred, kRows + 2, kRows, 13, line);
+  const Fits timed = fit_rolling(data.x, data.y, {.times = times, .duration = 30}, line, kOmit);
+  data.check_entry(timed, 500, 471, 30, line);
+  data.check_entry(fit_rolling(data.x, data.y, Window{}, line, kOmit), 5000, 0, 5001, line);
+}
+
+TEST_CASE("many fits are saved whole, and damage is noticed") {
+  const Data data;
+  for (const Model& model : {Model(Polynomial(1)), Polynomial(1) + Fourier(7.3)}) {
+    const std::string saved = fit_groups(data.x, data.y, data.groups, kCount, model).to_bytes();
+    const Fits opened = Fits::from_bytes(saved);
+    data.check_entry(opened, 3, 3 * kRows, kRows, model);
+    CHECK(opened.to_bytes() == saved);
+    CHECK_THROWS_AS(static_cast<void>(Fits::from_bytes(saved.substr(0, 200))), FormatError);
+    CHECK_THROWS_AS(static_cast<void>(Fit::from_bytes(saved)), FormatError);
+  }
+}
+
 }  // namespace

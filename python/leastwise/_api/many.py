@@ -24,7 +24,14 @@ from leastwise._models.adjustments import (
     Robust,
     as_adjustments,
 )
-from leastwise._models.terms import Model, ModelLike, as_model, is_exact_smooth, native_for
+from leastwise._models.terms import (
+    Model,
+    ModelLike,
+    as_model,
+    has_smooth,
+    is_exact_smooth,
+    native_for,
+)
 from leastwise._results.fit_labels import FitLabels
 from leastwise._results.fits import Fits
 from leastwise._results.rolling_fits import RollingFits
@@ -93,7 +100,7 @@ def _may_sum_groups(call: Call, model: Model, needs_rows: bool) -> bool:
         and is_plain
         and has_rows_alone
         and is_flat
-        and not (needs_rows or is_exact_smooth(model))
+        and not (needs_rows or has_smooth(model))
     )
 
 
@@ -204,7 +211,7 @@ def fit_groups(
     adjust = _adjusting(through, bounds, ridge, robust, cov_type, lags, dependent)
     call = Call(x, y, weights, sigma, sigma_x, cluster, absorb, column_names_in(x, by))
     needs_rows = robust is not None or cov_type is not None or isinstance(ridge, str)
-    if _may_sum_groups(call, model, needs_rows):
+    if _may_sum_groups(call, model, needs_rows or dependent != "raise"):
         return _fit_summed_groups(call, model, settings, adjust)
     call, (model,) = gathered_call(call, [model], settings)
     rows = rows_of(call)

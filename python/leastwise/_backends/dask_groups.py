@@ -9,7 +9,8 @@ import numpy as np
 from leastwise import _core
 from leastwise._backends.dask import one_thread_each, tree_of
 from leastwise._data.columns import Data, values_of
-from leastwise._data.dataset import Dataset, read_dataset
+from leastwise._data.containers import read
+from leastwise._data.dataset import Dataset, read_dataset, single_column
 from leastwise._data.grid import Grid
 from leastwise._data.group_keys import Keys, check_complete, read_keys
 from leastwise._data.labelled import library_of
@@ -26,7 +27,9 @@ class Summaries(NamedTuple):
 def _of_partition(model: Model, settings: Settings, part: tuple[Any, ...]) -> list[Any]:
     x, y, weights, sigma, by = part
     dataset = read_dataset(x, y, weights, sigma, settings)
-    keys, groups = read_keys(by, Grid(values_of(dataset[1]).shape), settings.threads)
+    grid = Grid(values_of(dataset[1]).shape)
+    grid.place(single_column(read(y, "y")))  # so that the keys must have its index
+    keys, groups = read_keys(by, grid, settings.threads)
     check_complete(keys, groups, settings.omit_missing)
     native = native_for(model, dataset[2])
     return [keys, _core.summarize_groups(*dataset, native, groups, keys.size)]

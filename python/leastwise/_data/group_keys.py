@@ -147,14 +147,23 @@ def _take(column: Any, rows: NDArray[Any]) -> Any:
 
 
 def _columns_in(by: Data, grid: Grid) -> list[tuple[str, Data]]:
+    is_list = isinstance(by, list | tuple) and len(grid.shape) == 1 and len(by) > 0
+    if is_list and all(getattr(own, "shape", None) == grid.shape for own in by):
+        names = [*map(_name_of, by)]
+        are_distinct = all(names) and len({*names}) == len(names)
+        by = {name if are_distinct else f"key{k}": by[k] for k, name in enumerate(names)}
     if (frame := frame_of(by, "by")) is not None:
         if not frame.names or len({*frame.names}) < len(frame.names):
             raise ValueError(f"by needs columns with distinct names, got {frame.names}")
         return [*zip(frame.names, frame.columns, strict=True)]
     if len(grid.shape) == 1 and getattr(by, "shape", ())[1:] == (1,):
         by = by[:, 0]
-    name = getattr(by, "name", None)
-    return [(name if isinstance(name, str) else "", by)]
+    return [(_name_of(by), by)]
+
+
+def _name_of(column: Data) -> str:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) else ""
 
 
 def _read(given: Data, grid: Grid, threads: int) -> KeyColumn:

@@ -17,6 +17,7 @@ from leastwise._data.settings import DEFAULTS, whole_number
 from leastwise._data.times import from_objects, tick_of, with_fixed_tick
 
 Extent = int | datetime.timedelta | np.timedelta64 | None
+_LONGEST = datetime.timedelta(days=10**8)
 
 
 class Window(NamedTuple):
@@ -52,6 +53,8 @@ def _is_duration(extent: Extent) -> bool:
 
 def _ticks(extent: Extent, dtype: np.dtype[Any]) -> int:
     """Rounded up, since a row is in the window if it is less than this much earlier."""
+    if type(extent) is datetime.timedelta:  # NumPy would let a far longer one overflow
+        extent = min(max(extent, -_LONGEST), _LONGEST)
     length = with_fixed_tick(from_objects([extent], "window")[0], "window")
     if not length[0] > np.timedelta64(0) or np.datetime_data(length.dtype)[0] == "generic":
         raise ValueError(f"window must be a positive length of time, got {extent!r}")
@@ -60,8 +63,11 @@ def _ticks(extent: Extent, dtype: np.dtype[Any]) -> int:
 
 
 def _times_of(on: Data, dataset: Dataset, grid: Grid) -> Column:
+    found = [c for c in each_column(dataset[0]) if values_of(c).dtype.kind in "Mm"]
+    index = grid.axes[0].labels
+    if on is None and not found and getattr(getattr(index, "dtype", None), "kind", "O") in "Mm":
+        on = index
     if on is None:
-        found = [c for c in each_column(dataset[0]) if values_of(c).dtype.kind in "Mm"]
         if len(found) != 1:
             raise ValueError(
                 f"a window of time needs one column of times, but x has {len(found)}; give on="
