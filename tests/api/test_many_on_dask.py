@@ -71,6 +71,8 @@ def test_groups_by_name_and_of_arrays(frame):
 
 def test_keys_in_memory_are_matched_by_their_index(frame):
     rows = dd.from_pandas(frame, 4)
+    whole = lw.fit_groups(frame.x, frame.y, 1, by=frame.shop)
+    assert_same(lw.fit_groups(rows.x, rows.y, 1, by=frame.shop), whole)
     with pytest.raises(ValueError, match="indexes of y and by differ"):
         lw.fit_groups(rows.x, rows.y, 1, by=frame.shop[::-1])
 

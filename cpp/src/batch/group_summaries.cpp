@@ -42,7 +42,8 @@ Fits fit_each(std::size_t count, const Model& model,
     if (summary.model() != model)
       throw InputError("the accumulators must all have the given model");
     try {
-      if ((rows[index] = summary.n()) > 0) fits[index] = summary.fit({}, adjustments);
+      rows[index] = summary.n();
+      if (rows[index] > 0) fits[index] = summary.fit({}, adjustments);
     } catch (const RankError&) {
       continue;  // its status will say so
     }

@@ -21,7 +21,8 @@ void roll_summaries(const Windows& windows, const PendingBlock& block) {
   for (std::size_t end = split; end >= block.starts[0] + kRowsBetweenMarks;
        end -= kRowsBetweenMarks) {
     windows.runner.check_cancelled();
-    add(marks.emplace_back(Accumulator(marks.back())), end - kRowsBetweenMarks, end);
+    marks.push_back(marks.back());
+    add(marks.back(), end - kRowsBetweenMarks, end);
   }
   for (std::size_t i = 0; i < block.size(); ++i) {
     windows.runner.check_cancelled();

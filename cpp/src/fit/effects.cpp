@@ -90,7 +90,8 @@ void partial_effect(const Fit& fit, std::span<const std::size_t> inputs, const I
   std::vector<DoubleDouble> coef(taken.size());
   DoubleDouble mean{};
   for (std::size_t j = 0; j < taken.size(); ++j) {
-    if (!(is_own[j] = std::ranges::is_permutation(taken[j], inputs))) continue;
+    is_own[j] = std::ranges::is_permutation(taken[j], inputs);
+    if (!is_own[j]) continue;
     centre[j] = -solution.smoothing->means[j];
     coef[j] = solution.coef[j];
     mean = mean + coef[j] * solution.smoothing->means[j];

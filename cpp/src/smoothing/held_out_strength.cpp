@@ -35,7 +35,8 @@ class MergedRows {
       for (std::size_t i = 0; i < block.rows; ++i) {
         const auto own = static_cast<std::size_t>(numbers[i]);
         const double weight = weights.hi == nullptr ? 1 : weights.hi[i] * weights.scale;
-        if ((weights_[own] += weight) > 0)
+        weights_[own] += weight;
+        if (weights_[own] > 0)
           y_[own] +=
               weight / weights_[own] * (block.y.values[i] * target.scale - target.offset - y_[own]);
       }

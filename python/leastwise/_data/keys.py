@@ -91,7 +91,10 @@ def sorting(keys: NDArray[Any], title: str) -> NDArray[np.intp]:
 def holds_keys(column: Data) -> bool:
     """Whether it is text or categories, as far as its type and its first value tell."""
     if isinstance(column, Labelled):
-        return column.is_category or holds_keys(column.values)
+        has_fillers = column.mask is not None and column.dtype.kind == "O"
+        return column.is_category or holds_keys(
+            column.values[~column.mask] if has_fillers else column.values
+        )
     dtype = getattr(column, "dtype", getattr(column, "type", None))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return dtype.kind in "UST"
