@@ -64,6 +64,8 @@ if(LEASTWISE_X86)
   leastwise_add_kernel(avx512 ${wide} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
 endif()
 
+add_subdirectory(c)
+
 if(LEASTWISE_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 3.0.2 CONFIG REQUIRED)

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -108,17 +110,45 @@ def test_the_example_builds_without_eigen(prefix, tmp_path):
     report = run(built("cpp/examples", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}") / "calibrate")
     assert "1024000 readings, residual sd 0.050 C" in report
     assert "count 2500 is  47.50 C" in report
+    assert "138.5055 ohms is 100.00 C" in run(tmp_path / "thermometer")
+
+
+def program_in(page, language):
+    """The page's blocks are the body of one program."""
+    code = "\n".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+    includes = "".join(re.findall(r"#include .*\n", code))
+    body = re.sub(r"#include .*\n", "", code)
+    assert "assert(" in body
+    return f"{includes}int main(void) {{\n{body}}}\n"
+
+
+@pytest.mark.parametrize("route", ["installed", "wheel"])
+@pytest.mark.parametrize("tool", ["cmake", "pkg-config"])
+def test_a_host_in_plain_c_runs_the_manual(route, tool, prefix, tmp_path):
+    source = tmp_path / "main.c"
+    source.write_text(program_in((ROOT / "docs" / "c.md").read_text("utf-8"), "c"))
+    root = prefix if route == "installed" else Path(lw.get_cmake_dir()).parents[2]
+    if tool == "cmake":
+        (tmp_path / "CMakeLists.txt").write_text(
+            "cmake_minimum_required(VERSION 3.24)\nproject(app C)\n"
+            "find_package(leastwise REQUIRED)\n"
+            "add_executable(app main.c)\ntarget_link_libraries(app leastwise::c)\n"
+        )
+        run(built(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={root}") / "app")
+        return
+    if not shutil.which(tool):
+        pytest.skip("pkg-config is not installed")
+    folder = next(root.glob("**/pkgconfig"))
+    flags = run(tool, "--cflags", "--libs", "leastwise", PKG_CONFIG_PATH=str(folder))
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Werror", f"-Wl,-rpath,{folder.parent}"]
+    run("cc", source, *strict, *shlex.split(flags), "-o", tmp_path / "app")
+    run(tmp_path / "app")
 
 
 def test_the_examples_in_the_manual(prefix, tmp_path):
-    """The page's C++ blocks are the body of one program, and its CMake block builds that."""
     page = (ROOT / "docs" / "embedding.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```cpp\n(.*?)```", page, re.DOTALL))
-    includes = "".join(re.findall(r"#include .*\n", code))
-    body = re.sub(r"#include .*\n", "", code)
-    (tmp_path / "main.cpp").write_text(f"{includes}int main() {{\n{body}}}\n")
+    (tmp_path / "main.cpp").write_text(program_in(page, "cpp"))
     (tmp_path / "CMakeLists.txt").write_text(re.findall(r"```cmake\n(.*?)```", page, re.DOTALL)[0])
-    assert "assert(" in body
     run(built(tmp_path, tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}") / "app")
 
 
